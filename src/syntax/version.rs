@@ -1,0 +1,63 @@
+//! The version of the language, and a name for each way in which its syntax has changed.
+
+/// A release of Python. Other layers name their own differences in `impl Version` blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Version {
+    V3_11,
+    V3_12,
+    V3_13,
+    V3_14,
+    V3_15,
+}
+
+impl Version {
+    /// Python 3.`minor`, if it is supported.
+    pub fn from_minor(minor: u8) -> Option<Self> {
+        let all = [Self::V3_11, Self::V3_12, Self::V3_13, Self::V3_14, Self::V3_15];
+        all.into_iter().find(|version| version.minor() == minor)
+    }
+
+    pub fn minor(self) -> u8 {
+        11 + self as u8
+    }
+
+    /// PEP 695: `def f[T]()` and the `type` statement.
+    pub fn has_type_parameters(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// PEP 701: an f-string's fields are ordinary tokens, and its parts have their own positions.
+    pub fn tokenizes_format_strings(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// An invalid escape is a `SyntaxWarning`, no longer a `DeprecationWarning`.
+    pub fn shows_invalid_escapes(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// PEP 696: `def f[T = int]()`.
+    pub fn has_type_parameter_defaults(self) -> bool {
+        self >= Self::V3_13
+    }
+
+    /// PEP 750: `t"..."`.
+    pub fn has_template_strings(self) -> bool {
+        self >= Self::V3_14
+    }
+
+    /// PEP 758: `except A, B:`.
+    pub fn has_bare_exception_tuples(self) -> bool {
+        self >= Self::V3_14
+    }
+
+    /// PEP 810: `lazy import a`.
+    pub fn has_lazy_imports(self) -> bool {
+        self >= Self::V3_15
+    }
+
+    /// PEP 798: `[*a for a in b]`.
+    pub fn has_unpacking_comprehensions(self) -> bool {
+        self >= Self::V3_15
+    }
+}
