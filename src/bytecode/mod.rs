@@ -1,2 +1,25 @@
-//! To be written.
+//! The bytecode that the compiler emits and the VM runs: CPython 3.12's vocabulary, as plain data.
 #![forbid(unsafe_code)]
+
+mod assembler;
+mod body;
+mod code;
+mod constant;
+mod encoding;
+pub mod flags;
+mod instruction;
+mod opcode;
+mod operand;
+#[cfg(test)]
+mod tests;
+mod unbound;
+mod verify;
+
+pub use assembler::{Assembled, Assembler, Label, Setup};
+pub use body::{Body, Handler, Position};
+pub use code::{CodeData, Variable};
+pub use constant::Constant;
+pub use instruction::{Instruction, StackEffect};
+pub use opcode::Opcode;
+pub use operand::{BinaryOperator, CommonConstant, Comparison, Intrinsic1, Intrinsic2, Operand};
+pub use verify::{Invalid, Tables};

@@ -1,0 +1,93 @@
+//! Gives instructions their source positions, and keeps the NOPs that alone stand for a line.
+
+use super::graph::{Graph, NOP, Operation, Step};
+use crate::bytecode::Position;
+
+impl Graph {
+    pub fn drop_needless_nops(&mut self) {
+        let mut following_line = None;
+        for place in (0..self.order.len()).rev() {
+            let block = self.order[place];
+            drop_nops(&mut self[block], following_line);
+            following_line = self[block].first().map(|step| step.position.line).or(following_line);
+        }
+        self.drop_empty_blocks();
+    }
+
+    /// Gives each jump its own copy of a shared exit that has no line, such as the implicit
+    /// `return None`, so that the exit can take the line that led to it.
+    pub fn duplicate_exits_without_line(&mut self) {
+        let mut entries = self.count_entries(Step::label);
+        let mut copies = self.per_block(Vec::new());
+        let order = std::mem::take(&mut self.order);
+        for &block in &order {
+            if let Some(&Step { operation: Operation::Jump(opcode, exit), .. }) = self[block].last()
+                && entries[exit] > 1
+                && self.exits(exit)
+                && !self[exit].iter().any(|step| step.position.has_line())
+            {
+                let copy = self.new_block();
+                self[copy] = self[exit].clone();
+                let jump = self[block].len() - 1;
+                self[block][jump].operation = Operation::Jump(opcode, copy);
+                entries[exit] -= 1;
+                copies[exit].push(copy);
+            }
+        }
+        for block in order {
+            self.order.push(block);
+            self.order.extend(copies[block].iter().rev());
+        }
+    }
+
+    /// Gives a step with no position that of the step before it, where only one can be before it.
+    pub fn propagate_positions(&mut self) {
+        let entries = self.count_entries(Step::label);
+        let next = self.fall_throughs();
+        for place in 0..self.order.len() {
+            let block = self.order[place];
+            let mut latest = Position::NONE;
+            for step in &mut self[block] {
+                inherit(step, latest);
+                latest = step.position;
+            }
+            for successor in next[block].into_iter().chain(self.jump_target(block)) {
+                if let (1, Some(first)) = (entries[successor], self[successor].first_mut()) {
+                    inherit(first, latest);
+                }
+            }
+        }
+    }
+}
+
+fn inherit(step: &mut Step, position: Position) {
+    if !step.position.has_line() {
+        step.position = position;
+    }
+}
+
+/// Drops each NOP whose line is also that of a neighbour, or can be handed to the next step.
+fn drop_nops(steps: &mut Vec<Step>, following_line: Option<i32>) {
+    let mut kept = 0;
+    let mut previous_line = -1;
+    for index in 0..steps.len() {
+        let step = steps[index];
+        let line = step.position.line;
+        if step.operation == NOP {
+            if !step.position.has_line() || line == previous_line {
+                continue;
+            }
+            let next_line = steps.get_mut(index + 1).map(|next| {
+                inherit(next, step.position);
+                next.position.line
+            });
+            if next_line.or(following_line) == Some(line) {
+                continue;
+            }
+        }
+        steps[kept] = step;
+        kept += 1;
+        previous_line = line;
+    }
+    steps.truncate(kept);
+}
