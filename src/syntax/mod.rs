@@ -1,15 +1,26 @@
 //! Source text to syntax tree. Nothing outside this folder knows rustpython-parser.
+//!
+//! `scan` makes tokens, `grammar` has the crate parse them, and `lower` turns its tree into ours.
+//! Messages here are brief, because the host's parser words the error of a source that we refuse.
 #![forbid(unsafe_code)]
 
 mod error;
+mod grammar;
+mod lower;
+mod scan;
 mod text;
+mod token;
 pub mod tree;
+mod unparse;
 mod version;
 
 pub use error::{Category, ErrorKind, SyntaxError, Warning};
 pub use text::Text;
 pub use tree::*;
+pub use unparse::unparse;
 pub use version::Version;
+
+type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// The modes of the builtin `compile`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,18 +58,14 @@ pub trait Host {
 
 /// Parses a source, and refuses all that the host's parser refuses.
 pub fn parse(
-    _source: &str,
-    _mode: Mode,
-    _options: Options,
-    _host: &dyn Host,
-    _warnings: &mut Vec<Warning>,
-) -> Result<Module, SyntaxError> {
-    Err(SyntaxError::new("the parser is not built yet", Span::default()))
-}
-
-/// The text that `from __future__ import annotations` stores for an annotation.
-pub fn unparse(_expr: &Expr, _version: Version) -> Text {
-    unimplemented!("unparsing is not built yet")
+    source: &str,
+    mode: Mode,
+    options: Options,
+    host: &dyn Host,
+    warnings: &mut Vec<Warning>,
+) -> Result<Module> {
+    let tokens = scan::scan(source, mode, options, host, warnings)?;
+    lower::module(&tokens, mode, options.version)
 }
 
 /// Runs one step of a recursion over a tree, on a new piece of stack if this one is nearly full.

@@ -36,6 +36,26 @@ impl Version {
         self >= Self::V3_12
     }
 
+    /// `from __future__ import barry_as_FLUFL` acts on the rest of its own source.
+    pub fn applies_barry_at_once(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// In single quotes, a newline ends a format spec and is otherwise ignored.
+    pub fn ends_specs_at_newline(self) -> bool {
+        self == Self::V3_12
+    }
+
+    /// Escapes in a format spec are decoded even if the string is raw.
+    pub fn decodes_raw_specs(self) -> bool {
+        self == Self::V3_12
+    }
+
+    /// A name that normalises to `None`, `True` or `False` is an error.
+    pub fn refuses_respelled_constants(self) -> bool {
+        self >= Self::V3_13
+    }
+
     /// PEP 696: `def f[T = int]()`.
     pub fn has_type_parameter_defaults(self) -> bool {
         self >= Self::V3_13
@@ -49,6 +69,26 @@ impl Version {
     /// PEP 758: `except A, B:`.
     pub fn has_bare_exception_tuples(self) -> bool {
         self >= Self::V3_14
+    }
+
+    /// The warning about an invalid escape says what to write instead.
+    pub fn explains_invalid_escapes(self) -> bool {
+        self >= Self::V3_14
+    }
+
+    /// The host's parser measures the native stack, and so must not be moved to another.
+    pub fn parser_watches_stack(self) -> bool {
+        self >= Self::V3_14
+    }
+
+    /// `case +1:`.
+    pub fn has_plus_signs_in_patterns(self) -> bool {
+        self >= Self::V3_15
+    }
+
+    /// After a field in a format spec, `{{` is a brace and not the start of another field.
+    pub fn doubles_braces_in_specs(self) -> bool {
+        self >= Self::V3_12
     }
 
     /// PEP 810: `lazy import a`.

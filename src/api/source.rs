@@ -1,0 +1,172 @@
+//! From what `compile` is given to code data, with the host's warnings and exceptions.
+
+use pyo3::exceptions::{
+    PyDeprecationWarning, PyIndentationError, PyMemoryError, PyRecursionError, PySyntaxError,
+    PySyntaxWarning, PyTabError, PyTypeError,
+};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyMemoryView, PyString};
+
+use crate::bytecode::CodeData;
+use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
+use crate::compile;
+use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
+
+const DONT_IMPLY_DEDENT: u32 = 0x200;
+const ONLY_AST: u32 = 0x400;
+
+/// Compiles a string, or the bytes of any buffer. `flags` are those of the builtin `compile`.
+pub fn compile_source(
+    py: Python<'_>,
+    source: &Bound<'_, PyAny>,
+    filename: &Bound<'_, PyString>,
+    mode: Mode,
+    flags: u32,
+    optimize: u8,
+) -> PyResult<CodeData> {
+    let version = Version::from_minor(py.version_info().minor)
+        .expect("the module loads only on supported versions");
+    let request = Request { source, filename, mode, flags, version };
+    let module = request.parse()?;
+
+    let mut warnings = Vec::new();
+    let options = compile::Options { version, flags, optimize };
+    let code = compile::compile(&module, &options, &mut warnings);
+    for warning in &warnings {
+        if !request.warn(warning)? {
+            return Err(request.exception(SyntaxError::new(&warning.message, warning.span)));
+        }
+    }
+    code.map_err(|error| request.exception(error))
+}
+
+struct Request<'a, 'py> {
+    source: &'a Bound<'py, PyAny>,
+    filename: &'a Bound<'py, PyString>,
+    mode: Mode,
+    flags: u32,
+    version: Version,
+}
+
+impl<'py> Request<'_, 'py> {
+    fn parse(&self) -> PyResult<syntax::Module> {
+        let py = self.source.py();
+        let options = syntax::Options {
+            version: self.version,
+            barry_as_flufl: self.flags & FUTURE_BARRY_AS_BDFL != 0,
+            imply_dedent: self.flags & DONT_IMPLY_DEDENT == 0,
+            max_int_digits: py.import("sys")?.call_method0("get_int_max_str_digits")?.extract()?,
+        };
+        let text = self.text()?;
+        let mut warnings = Vec::new();
+        let module = syntax::parse(text.to_str()?, self.mode, options, &Unicode(py), &mut warnings)
+            .map_err(|error| self.refusal(error))?;
+        for warning in &warnings {
+            if !self.warn(warning)? {
+                return Err(self.refusal(SyntaxError::new(&warning.message, warning.span)));
+            }
+        }
+        Ok(module)
+    }
+
+    fn text(&self) -> PyResult<Bound<'py, PyString>> {
+        if let Ok(text) = self.source.cast::<PyString>() {
+            return Ok(text.clone());
+        }
+        let py = self.source.py();
+        let buffer = PyMemoryView::from(self.source).map_err(|_| {
+            PyTypeError::new_err("compile() arg 1 must be a string, bytes or AST object")
+        })?;
+        let bytes = buffer.call_method0("tobytes")?;
+        match py.import("importlib.util")?.call_method1("decode_source", (bytes,)) {
+            Ok(text) => Ok(text.cast_into()?),
+            Err(error) => {
+                let message = format!("cannot decode the source: {}", error.value(py));
+                Err(self.refusal(SyntaxError::new(message, Span::default())))
+            }
+        }
+    }
+
+    /// Issues a warning. Returns false if the filters make it an error.
+    fn warn(&self, warning: &Warning) -> PyResult<bool> {
+        let py = self.source.py();
+        let category = match warning.category {
+            Category::Syntax => py.get_type::<PySyntaxWarning>(),
+            Category::Deprecation => py.get_type::<PyDeprecationWarning>(),
+        };
+        let arguments = (&warning.message, &category, self.filename, warning.span.line);
+        match py.import("warnings")?.call_method1("warn_explicit", arguments) {
+            Ok(_) => Ok(true),
+            Err(error) if error.is_instance(py, &category) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The exception for a source that we cannot parse, in the host's words if it has any.
+    fn refusal(&self, error: SyntaxError) -> PyErr {
+        if matches!(error.kind, ErrorKind::Recursion | ErrorKind::Memory) {
+            return self.exception(error);
+        }
+        // The stack of a small thread is too short for a parser that does not watch it.
+        const HOST_PARSER_STACK: usize = 4 << 20;
+        let verdict = if self.version.parser_watches_stack() {
+            self.ask_host_parser()
+        } else {
+            stacker::maybe_grow(HOST_PARSER_STACK, HOST_PARSER_STACK, || self.ask_host_parser())
+        };
+        verdict.err().unwrap_or_else(|| self.exception(error))
+    }
+
+    fn ask_host_parser(&self) -> PyResult<()> {
+        let mode = match self.mode {
+            Mode::Exec => "exec",
+            Mode::Eval => "eval",
+            Mode::Single => "single",
+        };
+        let dont_inherit = true;
+        let arguments = (self.source, self.filename, mode, self.flags | ONLY_AST, dont_inherit);
+        self.source.py().import("builtins")?.call_method1("compile", arguments).map(drop)
+    }
+
+    fn exception(&self, error: SyntaxError) -> PyErr {
+        let SyntaxError { kind, message, span } = error;
+        let Span { line, column, end_line, end_column } = span;
+        let filename = self.filename.clone().unbind();
+        let place = (filename, line, column + 1, self.line_in_file(line), end_line, end_column + 1);
+        match kind {
+            ErrorKind::Syntax => PySyntaxError::new_err((message, place)),
+            ErrorKind::Indentation => PyIndentationError::new_err((message, place)),
+            ErrorKind::Tab => PyTabError::new_err((message, place)),
+            ErrorKind::Recursion => PyRecursionError::new_err(message),
+            ErrorKind::Memory => PyMemoryError::new_err(message),
+        }
+    }
+
+    /// Once a source is parsed, the host quotes its file, and so quotes nothing if there is none.
+    fn line_in_file(&self, line: u32) -> Option<String> {
+        let tokenize = self.source.py().import("tokenize").ok()?;
+        let file = tokenize.call_method1("open", (self.filename,)).ok()?;
+        let lines = file.call_method0("readlines");
+        file.call_method0("close").ok()?;
+        lines.ok()?.get_item(line.checked_sub(1)?).ok()?.extract().ok()
+    }
+}
+
+/// The host's Unicode database.
+struct Unicode<'py>(Python<'py>);
+
+impl syntax::Host for Unicode<'_> {
+    fn identifier(&self, name: &str) -> Option<String> {
+        let name = PyString::new(self.0, name);
+        if !name.call_method0("isidentifier").ok()?.is_truthy().ok()? {
+            return None;
+        }
+        let database = self.0.import("unicodedata").ok()?;
+        database.call_method1("normalize", ("NFKC", name)).ok()?.extract().ok()
+    }
+
+    fn character_named(&self, name: &str) -> Option<char> {
+        let escape = PyBytes::new(self.0, format!("\\N{{{name}}}").as_bytes());
+        escape.call_method1("decode", ("unicode_escape",)).ok()?.extract().ok()
+    }
+}

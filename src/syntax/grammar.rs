@@ -1,0 +1,61 @@
+//! Runs rustpython-parser's grammar over our tokens.
+//!
+//! The grammar is told as little as it needs. A token's position is its index, a name is spelled
+//! as its index, and every literal is the same number. So a node of its tree leads back to our
+//! tokens, which hold the real positions, names and values.
+
+use rustpython_parser::text_size::{TextRange, TextSize};
+use rustpython_parser::{Mode, Tok, ast, parse_tokens};
+
+use super::token::{Kind, Token};
+use super::{Result, Span, SyntaxError};
+
+/// Parses `tokens` and hands the tree to `lower`, on a stack that is deep enough to drop it.
+pub fn parse<T>(
+    tokens: &[Token],
+    mode: Mode,
+    lower: impl FnOnce(&ast::Mod) -> Result<T>,
+) -> Result<T> {
+    let stack = stack_needed(tokens);
+    stacker::maybe_grow(stack, stack + BASE_STACK, || {
+        let stand_ins = tokens.iter().zip(0..).filter_map(|(token, index)| {
+            let range = TextRange::at(TextSize::new(index), TextSize::new(1));
+            Some(Ok((stand_in(token, index)?, range)))
+        });
+        let tree = parse_tokens(stand_ins, mode, "").map_err(|error| {
+            let culprit = tokens.get(error.offset.to_usize()).or(tokens.last());
+            SyntaxError::new("invalid syntax", culprit.map_or(Span::default(), |token| token.span))
+        })?;
+        lower(&tree)
+    })
+}
+
+fn stand_in(token: &Token, index: u32) -> Option<Tok> {
+    Some(match &token.kind {
+        Kind::Plain(tok) => tok.clone(),
+        Kind::Name(_) => Tok::Name { name: index.to_string() },
+        Kind::Number(_) | Kind::Strings(_) | Kind::Embedded(_) => Tok::Float { value: 0.0 },
+        Kind::PlusSign => Tok::Minus,
+        Kind::TypeDefault(_) | Kind::Lazy => return None,
+    })
+}
+
+/// Enough for the grammar's walk over a target in 200 brackets.
+const BASE_STACK: usize = 1 << 20;
+
+/// The grammar's trees are dropped recursively, at any moment if there is an error. Each level
+/// of a tree takes an `elif`, or a keyword or operator of one logical line.
+fn stack_needed(tokens: &[Token]) -> usize {
+    const STACK_PER_LEVEL: usize = 512;
+    let (mut elifs, mut in_line, mut most_in_line) = (0, 0, 0);
+    for tok in tokens.iter().filter_map(Token::tok) {
+        match tok {
+            Tok::Elif => elifs += 1,
+            Tok::Newline => in_line = 0,
+            Tok::Comma | Tok::Colon | Tok::Rpar | Tok::Rsqb | Tok::Rbrace => {}
+            _ => in_line += 1,
+        }
+        most_in_line = most_in_line.max(in_line);
+    }
+    BASE_STACK + STACK_PER_LEVEL * (elifs + most_in_line)
+}
