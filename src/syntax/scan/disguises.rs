@@ -58,15 +58,7 @@ impl Scanner<'_> {
             Some(Tok::With) => self.refuse_starred_target(first)?,
             _ => {}
         }
-        // From the right, so that folding moves nothing that is still to be looked at.
-        for index in (start..self.tokens.len().saturating_sub(2)).rev() {
-            if matches!(self.tokens[index].tok(), Some(Tok::Def | Tok::Class | Tok::Type))
-                && self.tokens[index + 2].is(Tok::Lsqb)
-            {
-                self.hide_type_defaults(index + 3)?;
-            }
-        }
-        Ok(())
+        self.hide_type_defaults(start)
     }
 
     /// `except A, B:`
@@ -103,20 +95,28 @@ impl Scanner<'_> {
         Err(SyntaxError::new("starred assignment target must be in a list or tuple", span))
     }
 
-    /// `def f[T = int]()`, where the list's contents begin at token `start`.
-    fn hide_type_defaults(&mut self, start: usize) -> Result<()> {
+    /// `def f[T = int]()`
+    fn hide_type_defaults(&mut self, mut index: usize) -> Result<()> {
         let version = self.options.version;
-        if !version.has_type_parameters() {
-            return Err(SyntaxError::new("invalid syntax", self.tokens[start - 1].span));
-        }
-        if version.has_type_parameter_defaults()
-            && let Some(end) = self.find(start..self.tokens.len(), &[Tok::Rsqb])
-        {
-            let default = |item: Range<usize>| {
-                let equal = self.find(item.clone(), &[Tok::Equal])?;
-                (equal > item.start).then_some(equal..item.end)
+        let mut defaults = Vec::new();
+        while let [keyword, _name, bracket, ..] = &self.tokens[index..] {
+            if !matches!(keyword.tok(), Some(Tok::Def | Tok::Class | Tok::Type))
+                || !bracket.is(Tok::Lsqb)
+            {
+                index += 1;
+                continue;
+            }
+            let end = self.find(index + 3..self.tokens.len(), &[Tok::Rsqb]);
+            let Some(end) = end.filter(|_| version.has_type_parameters()) else {
+                return Err(SyntaxError::new("invalid syntax", bracket.span));
             };
-            let defaults = self.items(start..end).into_iter().filter_map(default).collect();
+            for item in self.items(index + 3..end) {
+                let equal = self.find(item.clone(), &[Tok::Equal]).filter(|&at| at > item.start);
+                defaults.extend(equal.map(|equal| equal..item.end));
+            }
+            index = end;
+        }
+        if version.has_type_parameter_defaults() {
             self.fold(defaults, Kind::TypeDefault);
         }
         Ok(())

@@ -1,21 +1,28 @@
 //! Backslash escapes, and the warnings about invalid ones.
 
+use std::mem;
+
 use super::Scanner;
 use super::strings::Quoting;
 use crate::syntax::token::Flavor;
 use crate::syntax::{Category, Result, Span, Text, Warning};
 
+/// A stretch of text that CPython decodes at once. Only its first invalid escape is reported.
+pub struct Piece {
+    pub line: u32,
+    pub has_warned: bool,
+}
+
 impl Scanner<'_> {
-    /// Decodes the escape at the current position. Of a run of text only the first invalid
-    /// escape is reported, which is what `may_warn` keeps track of.
+    /// Decodes the escape at the current position.
     pub(super) fn escape(
         &mut self,
         quoting: Quoting,
         text: &mut Text,
-        may_warn: &mut bool,
+        piece: &mut Piece,
     ) -> Result<()> {
-        let (start, place) = (self.position + 1, self.here());
         self.position += 1;
+        let start = self.position;
         let Some(letter) = self.peek() else { return Ok(()) };
         if quoting.prefix.is_raw {
             text.push('\\');
@@ -39,8 +46,9 @@ impl Scanner<'_> {
             b'U' if !is_bytes => text.push(self.hexadecimal_escape(8)?),
             b'N' if !is_bytes => {
                 text.push(self.named_escape()?);
-                *may_warn |=
-                    quoting.has_fields() && self.options.version.tokenizes_format_strings();
+                if quoting.has_fields() && self.options.version.tokenizes_format_strings() {
+                    *piece = Piece { line: self.line, has_warned: false };
+                }
             }
             _ => match single_letter_escape(letter) {
                 Some(byte) => {
@@ -53,18 +61,18 @@ impl Scanner<'_> {
                 }
             },
         }
-        // A backslash before a brace is reported as the brace is found, whatever came before.
-        let is_brace = quoting.has_fields() && matches!(letter, b'{' | b'}');
-        if let Some((kind, sequence)) = invalid
-            && (*may_warn || is_brace)
-        {
-            *may_warn = false;
-            self.warn_of_escape(kind, sequence, place, quoting);
+        if let Some((kind, sequence)) = invalid {
+            self.warn_of_escape(kind, sequence, quoting, piece);
         }
         Ok(())
     }
 
-    fn warn_of_escape(&mut self, kind: &str, sequence: &str, place: Span, quoting: Quoting) {
+    fn warn_of_escape(&mut self, kind: &str, sequence: &str, quoting: Quoting, piece: &mut Piece) {
+        // A backslash before a brace is reported as the brace is found, whatever came before.
+        let is_brace = quoting.has_fields() && matches!(sequence, "{" | "}");
+        if mem::replace(&mut piece.has_warned, true) && !is_brace {
+            return;
+        }
         let version = self.options.version;
         let message = if version.explains_invalid_escapes() {
             format!(
@@ -75,11 +83,17 @@ impl Scanner<'_> {
         } else {
             format!("invalid {kind}escape sequence '\\{sequence}'")
         };
-        self.warnings.push(if version.shows_invalid_escapes() {
-            Warning::new(message, place)
+        let warning = Warning::new(message, self.here());
+        if !version.shows_invalid_escapes() {
+            let (category, span) = (Category::Deprecation, quoting.start);
+            self.warnings.push(Warning { category, span, ..warning });
+        } else if quoting.has_fields() && !quoting.in_spec && !is_brace {
+            // CPython counts the piece's lines from the closing quote.
+            let span = Span { line: self.line - piece.line, ..warning.span };
+            self.held_warnings.push(Warning { span, ..warning });
         } else {
-            Warning { category: Category::Deprecation, message, span: quoting.start }
-        });
+            self.warnings.push(warning);
+        }
     }
 
     /// Reads at most `count` digits.

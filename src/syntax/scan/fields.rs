@@ -35,7 +35,7 @@ impl Scanner<'_> {
         }
 
         let is_interpolation = quoting.prefix.flavor == Flavor::Template && depth == 0;
-        let expression_source = is_interpolation.then(|| source.trim_end().into());
+        let expression_source = is_interpolation.then(|| source.as_str().into());
         let shows_source = self.eat(b'=');
         if shows_source {
             source.push('=');
@@ -45,7 +45,7 @@ impl Scanner<'_> {
         let mut conversion = self.conversion()?;
         let colon = self.here();
         let format_spec = if self.eat(b':') {
-            let mut quoting = quoting;
+            let mut quoting = Quoting { in_spec: true, ..quoting };
             quoting.prefix.is_raw &= !self.options.version.decodes_raw_specs();
             Some((self.parts(quoting, depth + 1)?, colon.to(self.here())))
         } else {

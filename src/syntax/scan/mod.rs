@@ -46,6 +46,7 @@ pub fn scan(
         tokens: Vec::with_capacity(source.len() / 8),
         brackets: Vec::new(),
         open_format_strings: 0,
+        held_warnings: Vec::new(),
         names: FxHashMap::default(),
     };
     scanner.lines(mode)?;
@@ -75,6 +76,8 @@ struct Scanner<'a> {
     tokens: Vec<Token>,
     brackets: Vec<Bracket>,
     open_format_strings: usize,
+    /// Warnings that wait for the end of their f-string, with lines that count from there.
+    held_warnings: Vec<Warning>,
     /// The name that each spelling stands for.
     names: FxHashMap<&'a str, Name>,
 }

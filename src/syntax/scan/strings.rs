@@ -1,5 +1,6 @@
 //! String literals of every flavour, as far as their text goes.
 
+use super::escapes::Piece;
 use super::{Kind, Scanner, Token};
 use crate::syntax::token::{Flavor, Literal, Part};
 use crate::syntax::{Result, Span, Text, Version, with_stack};
@@ -35,6 +36,7 @@ pub struct Quoting<'a> {
     pub prefix: Prefix,
     pub quotes: &'a [u8],
     pub start: Span,
+    pub in_spec: bool,
 }
 
 impl Quoting<'_> {
@@ -49,7 +51,7 @@ impl Scanner<'_> {
         let is_triple = matches!(self.rest(), [a, b, c, ..] if a == b && b == c);
         let quotes = &self.rest()[..if is_triple { 3 } else { 1 }];
         self.position += quotes.len();
-        let quoting = Quoting { prefix, quotes, start };
+        let quoting = Quoting { prefix, quotes, start, in_spec: false };
         let parts = if quoting.has_fields() {
             self.format_string(quoting)?
         } else {
@@ -76,10 +78,14 @@ impl Scanner<'_> {
         if self.open_format_strings == MAX_OPEN_FORMAT_STRINGS {
             return self.fail("too many nested f-strings");
         }
-        let start = self.position;
+        let (start, held) = (self.position, self.held_warnings.len());
         self.open_format_strings += 1;
         let parts = with_stack(|| self.parts(quoting, 0))?;
         self.open_format_strings -= 1;
+        for mut warning in self.held_warnings.drain(held..) {
+            warning.span.line += self.line;
+            self.warnings.push(warning);
+        }
         if !self.options.version.tokenizes_format_strings()
             && !is_one_literal(&self.source.as_bytes()[start..], quoting, self.position - start)
         {
@@ -129,7 +135,7 @@ impl Scanner<'_> {
         let start = self.here();
         let (quote, has_fields) = (quoting.quotes[0], quoting.has_fields());
         let mut text = Text::new();
-        let mut may_warn = true;
+        let mut piece = Piece { line: self.line, has_warned: false };
         loop {
             let run = self.take_while(|byte| match byte {
                 b'\\' | b'\n' => false,
@@ -141,7 +147,7 @@ impl Scanner<'_> {
             }
             text.push_str(run);
             match self.peek() {
-                Some(b'\\') => self.escape(quoting, &mut text, &mut may_warn)?,
+                Some(b'\\') => self.escape(quoting, &mut text, &mut piece)?,
                 Some(b'\n') if quoting.quotes.len() == 3 => self.copy_byte(&mut text),
                 Some(byte) if byte == quote && !self.rest().starts_with(quoting.quotes) => {
                     self.copy_byte(&mut text);
