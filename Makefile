@@ -1,0 +1,48 @@
+# Each target builds what it needs. For another host: make test PYTHON=python3.14 VENV=.venv-3.14
+PYTHON ?= python3
+VENV ?= .venv
+# `dev` builds faster and runs slower.
+PROFILE ?= release
+
+BIN := $(abspath $(VENV))/bin
+ACTIVE := env -u CONDA_PREFIX VIRTUAL_ENV="$(abspath $(VENV))" PYO3_PYTHON="$(BIN)/python"
+
+.PHONY: demo test pytest build lint cpython-tests library-tests reference
+
+demo: build
+	"$(BIN)/python" examples/demo.py
+
+test: pytest
+	$(ACTIVE) LD_LIBRARY_PATH="$$("$(BIN)/python" -c 'import sys; print(sys.base_prefix)')/lib" \
+		cargo test --quiet
+
+pytest: build
+	"$(BIN)/python" -m pytest -q
+
+build: $(VENV)/.test
+	$(ACTIVE) "$(BIN)/maturin" develop --quiet --profile $(PROFILE)
+
+lint: build $(VENV)/.lint
+	cargo fmt --check
+	$(ACTIVE) cargo clippy --quiet --all-targets -- -D warnings
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/python" -m mypy.stubtest funcvm._native
+
+cpython-tests: build
+	"$(BIN)/python" -m tools.conformance.cpython $(MODULES)
+
+library-tests: build
+	"$(BIN)/python" -m tools.conformance.libraries
+
+reference: build
+	"$(BIN)/python" -m tools.instruction_reference > docs/instructions.md
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet "pip>=25.1"
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
+	"$(BIN)/python" -m pip install --quiet --group $*
+	touch "$@"

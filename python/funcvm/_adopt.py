@@ -1,0 +1,156 @@
+"""Gives a CPython function a twin in the VM, compiled from the function's source.
+
+CPython's compiler is used here only to check that the source is still that of the function.
+"""
+
+import __future__
+
+import ast
+import dis
+import functools
+import inspect
+import types
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar, cast
+
+from funcvm import _native
+from funcvm._listing import get_instructions
+from funcvm._versions import DEFERS_ANNOTATIONS
+
+_Adoptable = TypeVar("_Adoptable")
+
+_FUTURE_FLAGS = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
+_COPIED_ATTRIBUTES = ("__qualname__", "__doc__", "__module__", "__type_params__")
+# The global that pytest's rewritten assertions use.
+_PYTEST_HELPER = "@pytest_ar"
+
+
+def adopt(function: _Adoptable) -> _Adoptable:
+    """Return a VM function with the globals, cells, defaults and attributes of `function`.
+
+    A bound method, class method or static method gives one of the same kind, and a VM function is
+    returned as it is. Raises OSError if there is no source, and ValueError if it has changed.
+    """
+    original: Any = function
+    twin: object
+    if type(original) is _native.Function:
+        twin = original
+    elif type(original) is types.FunctionType:
+        twin = _twin_of(original)
+    elif type(original) is types.MethodType:
+        twin = types.MethodType(adopt(original.__func__), original.__self__)
+    elif type(original) in (classmethod, staticmethod):
+        twin = type(original)(adopt(original.__func__))
+    else:
+        raise TypeError(f"adopt() needs a function written in Python, not {original!r}")
+    return cast(_Adoptable, twin)
+
+
+def _twin_of(function: types.FunctionType) -> _native.Function:
+    code = _recompile(function.__code__)
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    twin = _native.Function(
+        code,
+        function.__globals__,
+        function.__name__,
+        function.__defaults__,
+        tuple(cells[name] for name in code.co_freevars) or None,
+        function.__kwdefaults__,
+    )
+    # Reading deferred annotations would evaluate them.
+    is_deferred = DEFERS_ANNOTATIONS and getattr(function, "__annotate__", None) is not None
+    for name in (*_COPIED_ATTRIBUTES, "__annotate__" if is_deferred else "__annotations__"):
+        if hasattr(function, name):
+            setattr(twin, name, getattr(function, name))
+    vars(twin).update(vars(function))
+    return twin
+
+
+def _recompile(original: types.CodeType) -> _native.Code:
+    """Compile the whole file, since a function's meaning depends on the blocks around it."""
+    name, filename = original.co_qualname, original.co_filename
+    try:
+        source = "".join(inspect.findsource(original)[0])
+    except OSError as error:
+        raise OSError(
+            f"cannot adopt {name}: its source is not available from {filename}"
+        ) from error
+    changed = ValueError(f"cannot adopt {name}: the source in {filename} no longer matches it")
+    flags = original.co_flags & _FUTURE_FLAGS
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            span = _locate(original, source, flags)
+            module = _compile_in_vm(source, filename, flags)
+    except SyntaxError as error:
+        raise changed from error
+    candidates = dict(_namesakes(original, module, get_instructions))
+    if span is None or not candidates:
+        raise changed
+    code: _native.Code = candidates[span] if len(candidates) > 1 else candidates.popitem()[1]
+    # `types.coroutine` sets this flag after compiling.
+    return code.replace(co_flags=code.co_flags | original.co_flags & inspect.CO_ITERABLE_COROUTINE)
+
+
+def _locate(original: types.CodeType, source: str, flags: int) -> dis.Positions | None:
+    """The span of the definition in `source` that CPython compiles to `original`."""
+    for module in _host_compilations(original, source, flags):
+        for span, candidate in _namesakes(original, module, dis.get_instructions):
+            if _is_same(candidate, original):
+                return span
+    return None
+
+
+def _host_compilations(original: types.CodeType, source: str, flags: int) -> Iterator[Any]:
+    filename = original.co_filename
+    yield _compile_on_host(source, filename, flags)
+    # Notebooks compile one statement at a time, which can give different instructions.
+    for statement in ast.parse(source, filename).body:
+        if original.co_firstlineno <= (statement.end_lineno or 0):
+            yield compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True)
+            return
+
+
+# Adopting one function of a file is often followed by adopting the next.
+@functools.lru_cache(maxsize=4)
+def _compile_on_host(source: str, filename: str, flags: int) -> Any:
+    return compile(source, filename, "exec", flags, dont_inherit=True)
+
+
+@functools.lru_cache(maxsize=4)
+def _compile_in_vm(source: str, filename: str, flags: int) -> _native.Code:
+    return _native.compile(source, filename, "exec", flags, dont_inherit=True)
+
+
+def _nested(code: Any) -> list[Any]:
+    return [constant for constant in code.co_consts if type(constant) is type(code)]
+
+
+def _namesakes(
+    original: types.CodeType, module: Any, instructions: Callable[[Any], Iterable[Any]]
+) -> Iterator[tuple[dis.Positions, Any]]:
+    """The code in `module` with the name and line of `original`, each with its definition's span.
+
+    There are several if lambdas share a line.
+    """
+    wanted = (original.co_qualname, original.co_firstlineno)
+    pending = [module]
+    while pending:
+        parent = pending.pop()
+        nested = _nested(parent)
+        pending.extend(nested)
+        found = {id(code) for code in nested if (code.co_qualname, code.co_firstlineno) == wanted}
+        for instruction in instructions(parent) if found else ():
+            if id(instruction.argval) in found:
+                yield instruction.positions, instruction.argval
+
+
+def _is_same(candidate: types.CodeType, original: types.CodeType) -> bool:
+    if _has_rewritten_assertions(original):
+        return inspect.getargs(candidate) == inspect.getargs(original)
+    original = original.replace(co_flags=original.co_flags & ~inspect.CO_ITERABLE_COROUTINE)
+    return candidate == original and list(candidate.co_positions()) == list(original.co_positions())
+
+
+def _has_rewritten_assertions(code: types.CodeType) -> bool:
+    return _PYTEST_HELPER in code.co_names or any(map(_has_rewritten_assertions, _nested(code)))

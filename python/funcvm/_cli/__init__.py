@@ -1,0 +1,95 @@
+"""The `funcvm` command: reads the arguments and hands over to a subcommand."""
+
+import argparse
+import os
+import sys
+
+from funcvm import _native
+from funcvm._cli.files import UsageError, read_source
+
+# The options of `run` and `compare` that take a value and come before the program.
+_OPTIONS = ("--include",)
+
+
+def main() -> int:
+    own, program = _split(sys.argv[1:])
+    parser = _parser()
+    options = parser.parse_args(own)
+    if options.command != "dis" and program in ([], ["-c"], ["-m"]):
+        parser.error(f"{options.command} needs a FILE, -c CODE or -m MODULE")
+    try:
+        # Subcommands load on demand, so that a program starts with few modules imported.
+        if options.command == "run":
+            from funcvm._cli.run import run
+
+            return run(program, options.include)
+        if options.command == "compare":
+            from funcvm._cli.compare import compare
+
+            return compare(program, options.include)
+        return _disassemble(options.file)
+    except UsageError as error:
+        print(f"funcvm: {error}", file=sys.stderr)
+        return 2
+
+
+def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Separate funcvm's arguments from the program and its own, which may look like options."""
+    if arguments[:1] not in (["run"], ["compare"]):
+        return arguments, []
+    index = 1
+    while index < len(arguments):
+        argument = arguments[index]
+        if argument == "--":
+            return arguments[:index], arguments[index + 1 :]
+        if argument[:2] in ("-c", "-m") and argument[2:]:
+            return arguments[:index], [argument[:2], argument[2:], *arguments[index + 1 :]]
+        if argument in ("-c", "-m", "-") or not argument.startswith("-"):
+            break
+        index += 2 if argument in _OPTIONS else 1
+    return arguments[:index], arguments[index:]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("funcvm", description="Run Python in funcvm's VM.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in [
+        ("run", "run a program in the VM, as python would"),
+        ("compare", "run a program in CPython and in the VM, and show where they differ"),
+    ]:
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            usage=f"funcvm {name} [--include PKG] (FILE | -c CODE | -m MODULE) [ARG ...]",
+            allow_abbrev=False,
+        )
+        command.add_argument(
+            "--include",
+            action="append",
+            default=[],
+            metavar="PKG",
+            help="also run this package and its submodules in the VM (repeatable)",
+        )
+    summary = "show a file's bytecode without running it"
+    commands.add_parser("dis", help=summary, description=summary).add_argument(
+        "file", metavar="FILE"
+    )
+    return parser
+
+
+def _disassemble(path: str) -> int:
+    import traceback
+
+    from funcvm._listing import dis
+
+    try:
+        dis(_native.compile(read_source(path), path, "exec", dont_inherit=True))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. Without this, the flush at exit would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        sys.stderr.writelines(traceback.format_exception_only(error))
+        return 1
+    return 0

@@ -1,0 +1,156 @@
+"""`funcvm run`: starts a program as `python` does, but in the VM."""
+
+import builtins
+import importlib.util
+import os
+import runpy
+import sys
+from importlib.machinery import BuiltinImporter, ModuleSpec, SourceFileLoader
+from types import ModuleType, SimpleNamespace, TracebackType
+from typing import Any
+
+from funcvm import _native, _versions
+from funcvm._cli.files import UsageError, read_source
+from funcvm._importing import Finder, has_source, in_vm
+from funcvm._rebind import rebind, vm_globals
+
+# The functions of `runpy` that `python -m` goes through.
+_RUNPY_FUNCTIONS = (
+    "_run_module_as_main",
+    "_run_code",
+    "_get_module_details",
+    "_get_main_module_details",
+)
+
+
+def run(program: list[str], packages: list[str]) -> int:
+    """Run `program`, which is the arguments that `python` would be given."""
+    try:
+        Finder(packages).install()
+    except ValueError as error:
+        raise UsageError(f"--include: {error}") from None
+    if not sys.flags.safe_path:
+        del sys.path[0]
+    try:
+        match program:
+            case ["-c", command, *arguments]:
+                sys.argv[:] = ["-c", *arguments]
+                _run_command(command)
+            case ["-m", module, *arguments]:
+                sys.argv[:] = ["-m", *arguments]
+                _start_path_with(os.getcwd())
+                _run_module(module, alter_argv=True)
+            case _:
+                sys.argv[:] = program
+                _run_path(program[0])
+    except (SystemExit, UsageError):
+        raise
+    except BaseException as error:
+        _report_without_own_frames(error)
+        raise
+    return 0
+
+
+def _start_path_with(entry: str) -> None:
+    if not sys.flags.safe_path:
+        sys.path.insert(0, entry)
+
+
+def _new_main() -> dict[str, Any]:
+    sys.modules["__main__"] = module = ModuleType("__main__")
+    namespace = vars(module)
+    if not _versions.DEFERS_ANNOTATIONS:
+        namespace["__annotations__"] = {}
+    namespace.update(__loader__=BuiltinImporter, __builtins__=builtins)
+    return namespace
+
+
+def _run_command(command: str) -> None:
+    source = command + "\n"
+    if _versions.DEDENTS_COMMANDS:
+        import textwrap
+
+        source = textwrap.dedent(source)
+    code = _native.compile(source, "<string>", "exec", dont_inherit=True)
+    if _versions.SHOWS_COMMAND_SOURCE:
+        linecache: Any = importlib.import_module("linecache")
+        # The first releases of 3.13 keep the source by file name, and later ones by code object.
+        key = code if hasattr(linecache, "_interactive_cache") else "<string>"
+        linecache._register_code(key, source, "<string>")
+    _start_path_with("")
+    _native.exec(code, _new_main())
+
+
+def _run_path(path: str) -> None:
+    if path == "-":
+        _start_path_with("")
+        _run_script(read_source(path), "<stdin>", BuiltinImporter)
+        return
+    path = os.getcwd() if path == "." else os.path.join(os.getcwd(), path)
+    if _is_importable(path):
+        sys.path.insert(0, path)
+        _run_module("__main__", alter_argv=False)
+    else:
+        _start_path_with(os.path.dirname(os.path.realpath(path)))
+        _run_script(read_source(path), path, SourceFileLoader("__main__", path))
+
+
+def _is_importable(path: str) -> bool:
+    """Whether `path` is a directory, an archive or anything else that can be on `sys.path`."""
+    for hook in sys.path_hooks:
+        try:
+            hook(path)
+        except ImportError:
+            continue
+        return True
+    return False
+
+
+def _run_script(source: bytes, filename: str, loader: object) -> None:
+    namespace = _new_main()
+    namespace.update(__file__=filename, __loader__=loader)
+    if _versions.SETS_CACHED:
+        namespace["__cached__"] = None
+    _native.exec(_native.compile(source, filename, "exec", dont_inherit=True), namespace)
+
+
+def _run_module(name: str, *, alter_argv: bool) -> None:
+    namespace = vm_globals(runpy.__name__)
+    namespace["importlib"] = SimpleNamespace(util=SimpleNamespace(find_spec=_find_main))
+    for function in _RUNPY_FUNCTIONS:
+        namespace[function] = rebind(namespace[function], namespace)
+    _new_main()
+    namespace["_run_module_as_main"](name, alter_argv)
+
+
+def _find_main(name: str) -> ModuleSpec | None:
+    spec = importlib.util.find_spec(name)
+    if spec is None or spec.submodule_search_locations is not None:
+        return spec
+    if not spec.origin or not has_source(spec):
+        raise UsageError(f"module {name!r} has no Python source to run")
+    # An imported module keeps its own spec.
+    main = importlib.util.spec_from_file_location(name, spec.origin, loader=spec.loader)
+    return main and in_vm(main)
+
+
+def _report_without_own_frames(error: BaseException) -> None:
+    """Arrange for `error` to be shown without funcvm's frames once it reaches the interpreter.
+
+    Leaving the rest to the interpreter gives the usual exit status, also after Ctrl-C.
+    """
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    program_hook = sys.excepthook
+
+    def hook(kind: type[BaseException], value: BaseException, _: TracebackType | None) -> None:
+        sys.excepthook = program_hook
+        sys.last_traceback = frames
+        try:
+            program_hook(kind, value.with_traceback(frames), frames)
+        except BaseException as failure:
+            failure.__traceback__ = failure.__traceback__ and failure.__traceback__.tb_next
+            raise
+
+    sys.excepthook = hook

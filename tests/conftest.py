@@ -1,0 +1,94 @@
+"""Fixtures that start processes and write source files."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import funcvm
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a source file under a temporary directory, and returns its path."""
+
+    def write(name, source=""):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(source if isinstance(source, bytes) else textwrap.dedent(source).encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs this interpreter in the temporary directory."""
+    package_home = str(Path(funcvm.__file__).parents[1])
+    environment = {
+        **os.environ,
+        "PYTHONPATH": package_home,
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+    }
+
+    def python(*arguments, stdin=""):
+        return subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=tmp_path,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            check=False,
+        )
+
+    return python
+
+
+@pytest.fixture
+def command(python):
+    """Runs the `funcvm` command."""
+    return lambda *arguments, **options: python("-m", "funcvm", *arguments, **options)
+
+
+@pytest.fixture
+def same_as_python(python, command):
+    """Checks that `funcvm run` does what `python` does, and returns the result."""
+
+    def observed(result):
+        streams = (re.sub(r"at 0x\w+", "at 0x", text) for text in (result.stdout, result.stderr))
+        return dict(zip(("stdout", "stderr"), streams, strict=True), status=result.returncode)
+
+    def same_as_python(*arguments, **options):
+        expected = python(*arguments, **options)
+        assert observed(command("run", *arguments, **options)) == observed(expected)
+        return expected
+
+    return same_as_python
+
+
+@pytest.fixture
+def define():
+    """Runs source in the VM, and returns its globals."""
+
+    def define(source):
+        namespace = {"__name__": "sample"}
+        funcvm.exec(textwrap.dedent(source), namespace)
+        return namespace
+
+    return define
+
+
+@pytest.fixture
+def importable(tmp_path, monkeypatch):
+    """Puts the temporary directory on `sys.path`, and afterwards forgets what came from it."""
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in [name for name in sys.modules if name.startswith("sample")]:
+        del sys.modules[name]
