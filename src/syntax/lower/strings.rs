@@ -62,6 +62,7 @@ impl Lower<'_> {
                 Part::Text(text, _) if origin.literal.flavor == Flavor::Plain => {
                     (text, origin.literal.span)
                 }
+                Part::Text(text, _) if text.is_empty() => continue,
                 Part::Text(text, span) => (text, *span),
             };
             if let Some(last) = values.last_mut()

@@ -27,10 +27,11 @@ impl Scanner<'_> {
                 Some(Tok::Import) if index > start => self.notice_import(index),
                 Some(_) => {}
                 // Nowhere else may one name follow another.
-                None if next.name().is_some() => {
-                    if version.has_type_parameters() && self.is_spelled(index, "type") {
-                        self.tokens[index].kind = Kind::Plain(Tok::Type);
-                    }
+                None if next.name().is_some()
+                    && version.has_type_parameters()
+                    && self.is_spelled(index, "type") =>
+                {
+                    self.tokens[index].kind = Kind::Plain(Tok::Type);
                 }
                 None if matches!(next.tok(), Some(Tok::Import | Tok::From)) && !in_raise => {
                     let starts_statement = index == start
