@@ -1,4 +1,121 @@
-//! To be written.
+//! Code generation: a syntax tree and its scopes become bytecode.
+//!
+//! The instructions are CPython 3.12's on every host. What a program can observe (names, flags,
+//! positions, order of evaluation) follows the version that is asked for.
 #![forbid(unsafe_code)]
 
-pub mod fold;
+mod annotations;
+mod blocks;
+mod calls;
+mod classes;
+mod comprehensions;
+mod conditions;
+mod containers;
+mod docstring;
+mod emit;
+mod exceptions;
+mod expressions;
+mod fold;
+mod functions;
+mod future;
+mod generics;
+mod imports;
+mod keys;
+mod loops;
+mod names;
+mod patterns;
+mod printf;
+mod statements;
+mod strings;
+mod suspension;
+mod targets;
+mod unit;
+mod version;
+mod warnings;
+
+use crate::bytecode::{CodeData, flags};
+use crate::scope::{self, Scopes};
+use crate::syntax::{Module, Span, SyntaxError, Version, Warning};
+use fold::Folder;
+use future::Futures;
+use unit::Unit;
+
+/// What the builtin `compile` takes besides the source.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub version: Version,
+    /// The `co_flags` bits of the future features that are in force from the start.
+    pub future_flags: u32,
+    /// 1 drops assertions, and 2 drops docstrings too.
+    pub optimize: u8,
+    pub allow_top_level_await: bool,
+}
+
+impl Options {
+    pub fn new(version: Version) -> Self {
+        Self { version, future_flags: 0, optimize: 0, allow_top_level_await: false }
+    }
+}
+
+/// Compiles a module, and refuses all that the host refuses after parsing.
+pub fn compile(
+    module: &Module,
+    options: &Options,
+    warnings: &mut Vec<Warning>,
+) -> Result<CodeData, SyntaxError> {
+    let Options { version, optimize, allow_top_level_await, .. } = *options;
+    let futures = Futures::of(module, options)?;
+    if version.warns_of_jumps_from_finally() {
+        warnings::jumps_from_finally(module, warnings);
+    }
+    let annotations_are_text = futures.flags & flags::code::FUTURE_ANNOTATIONS != 0;
+    let scope_options = scope::Options { version, annotations_are_text, allow_top_level_await };
+    let scopes = scope::analyze(module, scope_options)?;
+    let mut compiler = Compiler {
+        version,
+        optimize,
+        futures,
+        annotations_are_text,
+        is_interactive: matches!(module, Module::Single(_)),
+        scopes: &scopes,
+        folder: Folder::new(version, optimize == 0),
+        warnings: Vec::new(),
+        unit: Unit::new(scopes.module(), "<module>".into(), "<module>".into(), 1),
+        enclosing: Vec::new(),
+    };
+    let mut result = compiler.module(module);
+
+    // The host would have stopped at this error, unless it met another one first.
+    if let Some(late) = &scopes.late_error {
+        let precedes = |span: Span| (span.line, span.column) < (late.span.line, late.span.column);
+        compiler.warnings.retain(|warning| precedes(warning.span));
+        if !result.as_ref().is_err_and(|error| precedes(error.span)) {
+            result = Err(late.clone());
+        }
+    }
+    warnings.append(&mut compiler.warnings);
+    result
+}
+
+type Outcome<T = ()> = Result<T, SyntaxError>;
+
+fn refuse<T>(message: impl Into<String>, span: Span) -> Outcome<T> {
+    Err(SyntaxError::new(message, span))
+}
+
+/// The state of code generation. Each file in this folder adds the methods for one kind of syntax.
+struct Compiler<'a> {
+    version: Version,
+    optimize: u8,
+    futures: Futures,
+    annotations_are_text: bool,
+    /// Whether the module's expression statements print their values.
+    is_interactive: bool,
+    scopes: &'a Scopes,
+    folder: Folder,
+    warnings: Vec<Warning>,
+    /// The code object being generated.
+    unit: Unit<'a>,
+    /// The unfinished code objects around it, outermost first.
+    enclosing: Vec<Unit<'a>>,
+}

@@ -1,0 +1,95 @@
+//! A name for each way in which generated code differs between versions.
+
+use crate::syntax::Version;
+
+impl Version {
+    /// A failing `for`, `with` or test is blamed on the expression, not on all that is around it.
+    pub(super) fn blames_operands(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// How many loops, `try` and `with` blocks may be open at once.
+    pub(super) fn most_nested_blocks(self) -> usize {
+        if self >= Self::V3_12 { 21 } else { 20 }
+    }
+
+    /// `StopIteration` becomes `RuntimeError` in a handler that only `def` and generator
+    /// expressions have, and which counts as a block. Before, every generator's did.
+    pub(super) fn converts_stop_iteration_in_code(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// Messages tell `yield from` from `yield`.
+    pub(super) fn names_yield_from(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// The warning about `is` with a literal gives the literal's type.
+    pub(super) fn names_literal_types(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// An unknown future feature is blamed, rather than the statement that imports it.
+    pub(super) fn blames_future_features(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// `from .__future__ import x` is an ordinary import.
+    pub(super) fn ignores_relative_futures(self) -> bool {
+        self >= Self::V3_13
+    }
+
+    /// Classes have `__firstlineno__` and `__static_attributes__`.
+    pub(super) fn describes_class_bodies(self) -> bool {
+        self >= Self::V3_13
+    }
+
+    pub(super) fn dedents_docstrings(self) -> bool {
+        self >= Self::V3_13
+    }
+
+    /// A comprehension calls `iter` again on its outermost iterator.
+    pub(super) fn repeats_iter_in_comprehensions(self) -> bool {
+        self == Self::V3_13
+    }
+
+    /// In `(a and b) or c`, a false `a` is asked for its truth once, not twice.
+    pub(super) fn remembers_truth_of_operands(self) -> bool {
+        !matches!(self, Self::V3_12 | Self::V3_13)
+    }
+
+    /// A comprehension in a class body has a slot for each name that it mentions.
+    pub(super) fn hides_every_name_in_class_comprehensions(self) -> bool {
+        self < Self::V3_14
+    }
+
+    /// Constants are folded before the code is checked, so `x is -1` compares with a literal.
+    pub(super) fn folds_before_checking(self) -> bool {
+        self < Self::V3_14
+    }
+
+    /// `co_flags` marks methods and docstrings, so `None` need not stand in for a docstring.
+    pub(super) fn flags_docstrings_and_methods(self) -> bool {
+        self >= Self::V3_14
+    }
+
+    /// PEP 765: `return`, `break` or `continue` out of `finally` is warned of.
+    pub(super) fn warns_of_jumps_from_finally(self) -> bool {
+        self >= Self::V3_14
+    }
+
+    /// The test of a `while` is compiled once, and so warned of once.
+    pub(super) fn warns_once_of_loop_tests(self) -> bool {
+        self >= Self::V3_14
+    }
+
+    /// A `finally` block is warned of once, however many copies of it there are.
+    pub(super) fn warns_once_of_finally_blocks(self) -> bool {
+        self >= Self::V3_13
+    }
+
+    /// The qualified name of a function's `__annotate__` includes the function's name.
+    pub(super) fn qualifies_annotate_functions(self) -> bool {
+        self >= Self::V3_15
+    }
+}
