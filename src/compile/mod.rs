@@ -44,18 +44,14 @@ use unit::Unit;
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub version: Version,
-    /// The `co_flags` bits of the future features that are in force from the start.
-    pub future_flags: u32,
+    /// The future features that are in force from the start, and whether `await` may stand at the
+    /// top level. The bits that are for the parser are ignored.
+    pub flags: u32,
     /// 1 drops assertions, and 2 drops docstrings too.
     pub optimize: u8,
-    pub allow_top_level_await: bool,
 }
 
-impl Options {
-    pub fn new(version: Version) -> Self {
-        Self { version, future_flags: 0, optimize: 0, allow_top_level_await: false }
-    }
-}
+const ALLOW_TOP_LEVEL_AWAIT: u32 = 0x2000;
 
 /// Compiles a module, and refuses all that the host refuses after parsing.
 pub fn compile(
@@ -63,7 +59,8 @@ pub fn compile(
     options: &Options,
     warnings: &mut Vec<Warning>,
 ) -> Result<CodeData, SyntaxError> {
-    let Options { version, optimize, allow_top_level_await, .. } = *options;
+    let Options { version, optimize, .. } = *options;
+    let allow_top_level_await = options.flags & ALLOW_TOP_LEVEL_AWAIT != 0;
     let futures = Futures::of(module, options)?;
     if version.warns_of_jumps_from_finally() {
         warnings::jumps_from_finally(module, warnings);
