@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use super::emit::position;
 use super::unit::Slots;
 use super::{Compiler, Outcome};
 use crate::bytecode::Opcode::*;
@@ -78,7 +79,8 @@ impl<'a> Compiler<'a> {
         if !self.annotations_are_text {
             return self.type_expression(annotation);
         }
-        self.load(Constant::Str(unparse(annotation, self.version).into_bytes()));
+        let text = Constant::Str(unparse(annotation, self.version).into_bytes());
+        self.visiting(position(annotation.span), |this| this.load(text));
         Ok(())
     }
 

@@ -72,10 +72,9 @@ impl<'a> Compiler<'a> {
 
     fn iterator(&mut self, clause: &ForClause, span: Span) -> Outcome {
         self.read_only_iterable(&clause.iter)?;
-        self.at(span);
         self.at_operand(clause.iter.span);
         self.op(if clause.is_async { GetAiter } else { GetIter });
-        self.at(span);
+        self.at_operand(span);
         Ok(())
     }
 
@@ -97,11 +96,11 @@ impl<'a> Compiler<'a> {
             self.branch(ForIter, exhausted);
             self.turn(whole, index, depth, span)?;
         }
-        self.at_element(whole, span);
+        self.at_element(whole);
         self.jump(start);
         self.bind(exhausted);
         if clause.is_async {
-            self.at(span);
+            self.at_operand(span);
             self.op(EndAsyncFor);
         } else {
             self.at_nothing();
@@ -119,7 +118,7 @@ impl<'a> Compiler<'a> {
             self.jump_if(condition, false, rejected)?;
         }
         with_stack(|| match whole.clauses.get(index + 1) {
-            None => self.element(whole, depth, span),
+            None => self.element(whole, depth),
             // `for y in [f(x)]` is the way to write an assignment, and needs no loop.
             Some(next) => match sole_item(next) {
                 Some(item) => {
@@ -136,20 +135,19 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn at_element(&mut self, whole: &Comprehension, span: Span) {
+    fn at_element(&mut self, whole: &Comprehension) {
         let last = whole.value.as_ref().unwrap_or(&whole.element);
-        self.at(span);
         self.at_operand(whole.element.span.to(last.span));
     }
 
-    fn element(&mut self, whole: &Comprehension, depth: usize, span: Span) -> Outcome {
+    fn element(&mut self, whole: &Comprehension, depth: usize) -> Outcome {
         let (element, unpacks) = match &whole.element.kind {
             ExprKind::Starred(iterable) => (&**iterable, true),
             _ => (&whole.element, whole.kind == Kind::Dict && whole.value.is_none()),
         };
         self.expression(element)?;
         self.expressions(&whole.value)?;
-        self.at_element(whole, span);
+        self.at_element(whole);
         match (whole.kind, unpacks) {
             (Kind::List, false) => self.counted(ListAppend, depth + 1),
             (Kind::List, true) => self.counted(ListExtend, depth + 1),

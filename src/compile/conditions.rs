@@ -50,9 +50,8 @@ impl Compiler<'_> {
             kind => {
                 self.expression(test)?;
                 match kind {
-                    ExprKind::Compare { .. } | ExprKind::UnaryOp { op: UnaryOp::Not, .. } => {
-                        self.at(test.span);
-                    }
+                    ExprKind::Compare { .. } => self.at(test.span),
+                    ExprKind::UnaryOp { op: UnaryOp::Not, operand } => self.at(operand.span),
                     _ => self.at_operand(test.span),
                 }
                 self.branch_on(truth, target);
@@ -197,9 +196,10 @@ impl Compiler<'_> {
     }
 
     /// Generates `not a is b` as `a is not b`, and tells whether the operand was of that form.
-    pub(super) fn opposite_comparison(&mut self, operand: &Expr, span: Span) -> Outcome<bool> {
+    pub(super) fn opposite_comparison(&mut self, operand: &Expr) -> Outcome<bool> {
         let Some((left, operator, right)) = self.opposite(operand) else { return Ok(false) };
-        self.check_comparison(left, [(operator, right)], span);
+        self.at(operand.span);
+        self.check_comparison(left, [(operator, right)], operand.span);
         self.expression(left)?;
         self.compare_with(operator, right)?;
         Ok(true)

@@ -29,7 +29,7 @@ fn dedent(text: &[u8]) -> Vec<u8> {
     let indentation = |line: &[u8]| line.iter().take_while(|&&byte| byte == b' ').count();
     let mut lines = text.split_inclusive(|&byte| byte == b'\n');
     let first = lines.next().unwrap_or_default();
-    let filled = lines.clone().filter(|line| &line[indentation(line)..] != b"\n");
+    let filled = lines.clone().filter(|line| !matches!(&line[indentation(line)..], b"" | b"\n"));
     let margin = filled.map(indentation).min().unwrap_or(0);
     let mut dedented = first[indentation(first)..].to_vec();
     for line in lines {

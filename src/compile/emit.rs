@@ -49,12 +49,21 @@ impl Compiler<'_> {
         self.unit.assembler.set_position(position);
     }
 
+    /// The current position, which must be that of some source.
+    pub(super) fn span(&self) -> Span {
+        let Position { line, end_line, column, end_column } = self.unit.assembler.position();
+        let [line, end_line, column, end_column] =
+            [line, end_line, column, end_column].map(i32::unsigned_abs);
+        Span { line, end_line, column, end_column }
+    }
+
     /// Marks the instructions that follow as belonging to no source of their own.
     pub(super) fn at_nothing(&mut self) {
         self.at_position(Position::NONE);
     }
 
-    /// Moves to an operand on hosts that blame operands. Others stay on the construct around it.
+    /// Moves to a span on hosts that blame operands. The others stay where they were, which is
+    /// on the construct around it or on the last comparison tested.
     pub(super) fn at_operand(&mut self, span: Span) {
         if self.version.blames_operands() {
             self.at(span);

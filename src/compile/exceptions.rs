@@ -94,6 +94,7 @@ impl<'a> Compiler<'a> {
     fn except_clause(&mut self, handler: &'a ExceptHandler, end: Label) -> Outcome {
         let [failed, no_match] = self.labels();
         let name = handler.name.as_ref();
+        self.scopes.admit(handler.span)?;
         self.at(handler.span);
         if let Some(class) = &handler.class {
             self.expression(class)?;
@@ -173,6 +174,7 @@ impl<'a> Compiler<'a> {
     fn except_star_clause(&mut self, handler: &'a ExceptHandler) -> Outcome {
         let [failed, no_match, next] = self.labels();
         let name = handler.name.as_ref();
+        self.scopes.admit(handler.span)?;
         self.at(handler.span);
         self.expressions(&handler.class)?;
         self.op(CheckEgMatch);

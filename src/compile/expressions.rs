@@ -33,6 +33,7 @@ pub(super) fn is_starred(item: &Expr) -> bool {
 impl Compiler<'_> {
     /// Pushes an expression's value. The current position is the same afterwards.
     pub(super) fn expression(&mut self, value: &Expr) -> Outcome {
+        self.scopes.admit(value.span)?;
         self.visiting(position(value.span), |this| {
             match (this.folder.constant(value), &value.kind) {
                 (Some(constant), _) => this.load(constant),
@@ -81,7 +82,7 @@ impl Compiler<'_> {
                     self.emit(BinaryOp, binary_operator(*op));
                 }
             }
-            ExprKind::UnaryOp { op, operand } => self.unary_operation(*op, operand, span)?,
+            ExprKind::UnaryOp { op, operand } => self.unary_operation(*op, operand)?,
             ExprKind::Compare { left, comparisons } => self.comparison(left, comparisons, span)?,
             ExprKind::IfExp { test, body, orelse } => self.conditional(test, body, orelse)?,
             ExprKind::Lambda { parameters, body } => self.lambda(parameters, body, span)?,
@@ -120,8 +121,8 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn unary_operation(&mut self, operator: UnaryOp, operand: &Expr, span: Span) -> Outcome {
-        if operator == UnaryOp::Not && self.opposite_comparison(operand, span)? {
+    fn unary_operation(&mut self, operator: UnaryOp, operand: &Expr) -> Outcome {
+        if operator == UnaryOp::Not && self.opposite_comparison(operand)? {
             return Ok(());
         }
         self.expression(operand)?;

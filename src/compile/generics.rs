@@ -115,6 +115,7 @@ impl<'a> Compiler<'a> {
     fn type_parameters(&mut self, parameters: &[TypeParam], definition: Span) -> Outcome {
         let mut follows_default = false;
         for TypeParam { kind, name, bound, default, span } in parameters {
+            self.scopes.admit(*span)?;
             self.at(*span);
             self.load(Constant::string(name));
             match (kind, bound) {

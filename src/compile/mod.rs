@@ -76,22 +76,11 @@ pub fn compile(
         is_interactive: matches!(module, Module::Single(_)),
         scopes: &scopes,
         folder: Folder::new(version, optimize == 0),
-        warnings: Vec::new(),
+        warnings,
         unit: Unit::new(scopes.module(), "<module>".into(), "<module>".into(), 1),
         enclosing: Vec::new(),
     };
-    let mut result = compiler.module(module);
-
-    // The host would have stopped at this error, unless it met another one first.
-    if let Some(late) = &scopes.late_error {
-        let precedes = |span: Span| (span.line, span.column) < (late.span.line, late.span.column);
-        compiler.warnings.retain(|warning| precedes(warning.span));
-        if !result.as_ref().is_err_and(|error| precedes(error.span)) {
-            result = Err(late.clone());
-        }
-    }
-    warnings.append(&mut compiler.warnings);
-    result
+    compiler.module(module)
 }
 
 type Outcome<T = ()> = Result<T, SyntaxError>;
@@ -110,7 +99,7 @@ struct Compiler<'a> {
     is_interactive: bool,
     scopes: &'a Scopes,
     folder: Folder,
-    warnings: Vec<Warning>,
+    warnings: &'a mut Vec<Warning>,
     /// The code object being generated.
     unit: Unit<'a>,
     /// The unfinished code objects around it, outermost first.

@@ -89,7 +89,7 @@ impl Compiler<'_> {
     /// Pushes the cell that an inner function knows by this name.
     pub(super) fn load_cell(&mut self, mangled: &str) {
         let is_own = self.unit.scope.offers_class_cell(mangled)
-            || self.unit.binding(mangled) != Some(Binding::Free);
+            || self.unit.binding(mangled) == Some(Binding::Cell);
         self.slotted(LoadClosure, if is_own { Slots::Cell } else { Slots::Free }, mangled.into());
     }
 }

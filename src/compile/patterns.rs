@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::calls::first_repeated;
-use super::emit::{name_tuple, position};
+use super::emit::name_tuple;
 use super::{Compiler, Outcome, fold, keys, refuse};
 use crate::bytecode::Opcode::*;
 use crate::bytecode::{BinaryOperator, Comparison, Constant, Label};
@@ -119,7 +119,8 @@ impl<'a> Compiler<'a> {
 
     fn pattern(&mut self, pattern: &Pattern, attempt: &mut Attempt) -> Outcome {
         let span = pattern.span;
-        let generate = |this: &mut Self| match &pattern.kind {
+        self.scopes.admit(span)?;
+        let mut generate = |this: &mut Self| match &pattern.kind {
             PatternKind::Value(value) => {
                 if this.folder.constant(value).is_none() && !is_attribute(value) {
                     return refuse("patterns may only match literals and attribute lookups", span);
@@ -148,18 +149,24 @@ impl<'a> Compiler<'a> {
                 refuse(format!("{what} makes remaining patterns unreachable"), span)
             }
             PatternKind::As { pattern: None, name } | PatternKind::Star(name) => {
-                this.capture(name.as_ref(), attempt, span)
+                this.capture(name.as_ref(), attempt)
             }
             PatternKind::As { pattern: Some(inner), name } => {
                 this.copy(1);
                 attempt.working += 1;
                 this.pattern(inner, attempt)?;
                 attempt.working -= 1;
-                this.capture(name.as_ref(), attempt, span)
+                this.capture(name.as_ref(), attempt)
             }
             PatternKind::Or(alternatives) => this.or_pattern(alternatives, attempt, span),
         };
-        with_stack(|| self.visiting(position(span), generate))
+        let outer = self.unit.assembler.position();
+        self.at(span);
+        with_stack(|| generate(self))?;
+        if self.version.blames_operands() {
+            self.at_position(outer);
+        }
+        Ok(())
     }
 
     /// A part of a pattern that can fail for other reasons, so this part need not be able to.
@@ -195,13 +202,13 @@ impl<'a> Compiler<'a> {
         self.counted(UnpackSequence, count);
     }
 
-    fn capture(&mut self, name: Option<&Name>, attempt: &mut Attempt, span: Span) -> Outcome {
+    fn capture(&mut self, name: Option<&Name>, attempt: &mut Attempt) -> Outcome {
         let Some(name) = name else {
             self.op(PopTop);
             return Ok(());
         };
         self.bury(attempt.working + attempt.captures.len());
-        add_capture(name, attempt, span)
+        add_capture(name, attempt, self.span())
     }
 
     fn sequence_pattern(
@@ -292,7 +299,7 @@ impl<'a> Compiler<'a> {
         } else {
             self.op(PopTop);
         }
-        self.capture(rest, attempt, span)
+        self.capture(rest, attempt)
     }
 
     fn check_keys(&mut self, keys: &[Expr], span: Span) -> Outcome {
@@ -343,13 +350,14 @@ impl<'a> Compiler<'a> {
             let expected = expected.get_or_insert_with(|| attempt.captures.clone());
             // Sets are equal whatever their order.
             if *expected != attempt.captures {
-                return refuse("alternative patterns bind different names", span);
+                self.at_operand(span);
+                return refuse("alternative patterns bind different names", self.span());
             }
             self.reorder(Vec::from_iter(&attempt.captures), &Vec::from_iter(&*expected));
             self.jump(matched);
             self.bind_failures(&attempt);
         }
-        self.at(span);
+        self.at_operand(span);
         self.op(PopTop);
         let failure = self.failure(outer);
         self.jump(failure);
@@ -360,7 +368,7 @@ impl<'a> Compiler<'a> {
         let depth = captures.len() + outer.working + outer.captures.len();
         for name in &captures {
             self.bury(depth);
-            add_capture(name, outer, span)?;
+            add_capture(name, outer, self.span())?;
         }
         self.op(PopTop);
         Ok(())

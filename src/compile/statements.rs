@@ -22,6 +22,7 @@ impl<'a> Compiler<'a> {
 
     fn statement(&mut self, statement: &'a Stmt) -> Outcome {
         let span = statement.span;
+        self.scopes.admit(span)?;
         self.at(span);
         match &statement.kind {
             StmtKind::FunctionDef(function) => self.function_definition(function, span),
@@ -115,7 +116,7 @@ impl<'a> Compiler<'a> {
         }
         let holds = self.label();
         self.jump_if(test, true, holds)?;
-        self.at(span);
+        self.at_operand(span);
         self.op(LoadAssertionError);
         if let Some(message) = message {
             self.expression(message)?;

@@ -21,6 +21,7 @@ impl Compiler<'_> {
     /// Pops a value into a target. The current position is the same afterwards.
     pub(super) fn assign(&mut self, target: &Expr) -> Outcome {
         let span = target.span;
+        self.scopes.admit(span)?;
         self.visiting(position(span), |this| {
             match &target.kind {
                 ExprKind::Name(name) => this.store_variable(name),
@@ -71,6 +72,7 @@ impl Compiler<'_> {
 
     pub(super) fn delete(&mut self, target: &Expr) -> Outcome {
         let span = target.span;
+        self.scopes.admit(span)?;
         self.at(span);
         match &target.kind {
             ExprKind::Name(name) => self.delete_variable(name),

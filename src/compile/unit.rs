@@ -181,7 +181,13 @@ impl<'a> Compiler<'a> {
     /// The `co_qualname` of a code object that is about to begin inside the current one.
     fn qualified_name(&self, scope: &Scope, name: &str) -> String {
         let mut parent = &self.unit;
-        if parent.scope.kind.serves_types() {
+        let is_named_function = |kind| match kind {
+            ScopeKind::TypeAlias => self.version.qualifies_names_by_aliases(),
+            kind => {
+                matches!(kind, ScopeKind::Function | ScopeKind::AsyncFunction | ScopeKind::Lambda)
+            }
+        };
+        if parent.scope.kind.serves_types() && !is_named_function(parent.scope.kind) {
             parent = self.enclosing.last().unwrap_or(parent);
         }
         let is_declared_global =
@@ -191,7 +197,7 @@ impl<'a> Compiler<'a> {
         match parent.scope.kind {
             ScopeKind::Module => name.into(),
             _ if is_declared_global => name.into(),
-            ScopeKind::Function | ScopeKind::AsyncFunction | ScopeKind::Lambda => {
+            kind if is_named_function(kind) => {
                 format!("{}.<locals>.{name}", parent.code.qualname)
             }
             _ => format!("{}.{name}", parent.code.qualname),

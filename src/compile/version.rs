@@ -88,6 +88,11 @@ impl Version {
         self >= Self::V3_13
     }
 
+    /// A lambda in the value of `type A` is called `A.<locals>.<lambda>`.
+    pub(super) fn qualifies_names_by_aliases(self) -> bool {
+        self < Self::V3_14
+    }
+
     /// The qualified name of a function's `__annotate__` includes the function's name.
     pub(super) fn qualifies_annotate_functions(self) -> bool {
         self >= Self::V3_15

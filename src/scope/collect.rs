@@ -35,7 +35,7 @@ pub(super) fn collect(module: &Module, options: Options) -> Result<Scopes, Synta
     let all = vec![Scope::new(ScopeKind::Module, None)];
     let mut collector = Collector {
         options,
-        scopes: Scopes { all, by_node: FxHashMap::default(), late_error: None },
+        scopes: Scopes { all, by_node: FxHashMap::default(), late_errors: FxHashMap::default() },
         current: Scopes::MODULE,
         enclosing: Vec::new(),
         place: Place::default(),
@@ -162,13 +162,14 @@ impl Collector {
 
     /// Refuses a construct that is out of place, at the stage where the host does.
     pub fn refuse_context(&mut self, message: impl Into<String>, span: Span) -> Outcome {
-        let error = SyntaxError::new(message, span);
+        self.refuse_node(span, SyntaxError::new(message, span))
+    }
+
+    pub fn refuse_node(&mut self, node: Span, error: SyntaxError) -> Outcome {
         if self.options.version.checks_context_early() {
             return Err(error);
         }
-        if !self.place.in_unevaluated_annotation {
-            self.scopes.late_error.get_or_insert(error);
-        }
+        self.scopes.late_errors.entry(node).or_insert(error);
         Ok(())
     }
 

@@ -81,7 +81,10 @@ impl Collector {
 
     fn check_argument_name(&mut self, name: &str, part: Span, whole: Span) -> Outcome {
         let span = if self.options.version.blames_debug_arguments() { part } else { whole };
-        self.check_not_debug(name, "assign to", span)
+        if name == "__debug__" {
+            return self.refuse_node(whole, SyntaxError::new("cannot assign to __debug__", span));
+        }
+        Ok(())
     }
 
     pub fn class(&mut self, class: &ClassDef, span: Span) -> Outcome {

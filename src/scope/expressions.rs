@@ -112,6 +112,10 @@ impl Collector {
 
     fn check_not_in_type_scope(&self, what: &str, span: Span) -> Outcome {
         let place = match self.kind() {
+            ScopeKind::Annotations if self.options.version.quotes_misplaced_expressions() => {
+                let message = format!("'{what} expression' can not be used within an annotation");
+                return Err(SyntaxError::new(message, span));
+            }
             ScopeKind::Annotations => "an annotation",
             ScopeKind::TypeVariable(words) => words,
             ScopeKind::TypeAlias => "a type alias",
@@ -210,7 +214,11 @@ impl Collector {
             is_async = this.scope().is_coroutine;
             Ok(())
         })?;
-        if is_async && comprehension.kind != ComprehensionKind::Generator && !self.suspends() {
+        let at_async_top_level =
+            self.options.allow_top_level_await && self.kind() == ScopeKind::Module;
+        let is_awaited = comprehension.kind != ComprehensionKind::Generator
+            || (at_async_top_level && self.options.version.suspends_modules_for_async_generators());
+        if is_async && is_awaited && !self.suspends() {
             let message = "asynchronous comprehension outside of an asynchronous function";
             return self.refuse_context(message, span);
         }

@@ -215,8 +215,8 @@ pub(super) fn key<Node>(node: &Node, role: Role) -> NodeKey {
 pub struct Scopes {
     pub(super) all: Vec<Scope>,
     pub(super) by_node: FxHashMap<NodeKey, ScopeId>,
-    /// A fault that the host finds only while generating code, so that others can precede it.
-    pub late_error: Option<SyntaxError>,
+    /// Faults that the host finds only on generating the code for a node, by that node's span.
+    pub(super) late_errors: FxHashMap<Span, SyntaxError>,
 }
 
 impl Scopes {
@@ -224,6 +224,11 @@ impl Scopes {
 
     pub fn module(&self) -> &Scope {
         &self.all[Self::MODULE]
+    }
+
+    /// Refuses a node that is out of place, now that code is to be generated for it.
+    pub fn admit(&self, node: Span) -> Result<(), SyntaxError> {
+        self.late_errors.get(&node).cloned().map_or(Ok(()), Err)
     }
 
     /// The scope that a node of the analyzed tree opens.

@@ -23,6 +23,11 @@ impl Version {
         self >= Self::V3_14
     }
 
+    /// With top-level `await`, merely making an asynchronous generator makes the code a coroutine.
+    pub(super) fn suspends_modules_for_async_generators(self) -> bool {
+        self < Self::V3_14
+    }
+
     /// A name that a comprehension's target only reads may be the target of `:=`.
     pub(super) fn lets_walrus_bind_names_read_by_targets(self) -> bool {
         self >= Self::V3_12
@@ -41,6 +46,11 @@ impl Version {
     /// Messages tell a type variable's constraints from its bound.
     pub(super) fn names_constraints(self) -> bool {
         self >= Self::V3_13
+    }
+
+    /// The message about `yield`, `await` or `:=` in an annotation has its oldest wording.
+    pub(super) fn quotes_misplaced_expressions(self) -> bool {
+        self < Self::V3_12
     }
 
     /// What the message about a repeated parameter calls it.
