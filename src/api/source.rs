@@ -1,8 +1,8 @@
 //! From what `compile` is given to code data, with the host's warnings and exceptions.
 
 use pyo3::exceptions::{
-    PyDeprecationWarning, PyIndentationError, PyMemoryError, PyRecursionError, PySyntaxError,
-    PySyntaxWarning, PyTabError, PyTypeError,
+    PyDeprecationWarning, PyMemoryError, PyRecursionError, PySyntaxError, PySyntaxWarning,
+    PyTypeError,
 };
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView, PyString};
@@ -135,8 +135,6 @@ impl<'py> Request<'_, 'py> {
         let place = (filename, line, column + 1, self.line_in_file(line), end_line, end_column + 1);
         match kind {
             ErrorKind::Syntax => PySyntaxError::new_err((message, place)),
-            ErrorKind::Indentation => PyIndentationError::new_err((message, place)),
-            ErrorKind::Tab => PyTabError::new_err((message, place)),
             ErrorKind::Recursion => PyRecursionError::new_err(message),
             ErrorKind::Memory => PyMemoryError::new_err(message),
         }

@@ -6,8 +6,6 @@ use super::Span;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     Syntax,
-    Indentation,
-    Tab,
     /// The tree is too deep to compile.
     Recursion,
     /// The source is too deeply nested to parse, which CPython reports as a `MemoryError`.

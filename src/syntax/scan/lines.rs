@@ -3,7 +3,7 @@
 use rustpython_parser::Tok;
 
 use super::{Kind, Scanner, Token};
-use crate::syntax::{ErrorKind, Mode, Result, SyntaxError};
+use crate::syntax::{Mode, Result};
 
 /// CPython's own limit.
 const MAX_OPEN_BLOCKS: usize = 99;
@@ -88,11 +88,9 @@ impl Scanner<'_> {
     fn indent(&mut self, blocks: &mut Vec<Block>, next: Block) -> Result<()> {
         let innermost = |blocks: &[Block]| blocks.last().map(|b| b.indentation).unwrap_or_default();
         let Indentation { wide, narrow } = next.indentation;
-        let span = self.here();
-        let fail = |kind, message| Err(SyntaxError { kind, ..SyntaxError::new(message, span) });
         let is_consistent = if wide > innermost(blocks).wide {
             if blocks.len() == MAX_OPEN_BLOCKS {
-                return fail(ErrorKind::Indentation, "too many levels of indentation");
+                return self.fail("too many levels of indentation");
             }
             let outer = innermost(blocks);
             blocks.push(next);
@@ -104,13 +102,12 @@ impl Scanner<'_> {
                 self.mark(Tok::Dedent);
             }
             if wide != innermost(blocks).wide {
-                let message = "unindent does not match any outer indentation level";
-                return fail(ErrorKind::Indentation, message);
+                return self.fail("unindent does not match any outer indentation level");
             }
             narrow == innermost(blocks).narrow
         };
         if !is_consistent {
-            return fail(ErrorKind::Tab, "inconsistent use of tabs and spaces in indentation");
+            return self.fail("inconsistent use of tabs and spaces in indentation");
         }
         Ok(())
     }
