@@ -33,9 +33,11 @@ impl<'a> Compiler<'a> {
     ) -> Outcome<u32> {
         let parameters = &function.parameters;
         let returns = Name::from("return");
-        // Positional-only parameters come second, as they do in the host's dict.
-        let annotations: Vec<(&Name, &Expr)> = (parameters.positional.iter())
-            .chain(&parameters.positional_only)
+        let mut positional = [&parameters.positional_only, &parameters.positional];
+        if self.version.annotates_positional_only_second() {
+            positional.reverse();
+        }
+        let annotations: Vec<(&Name, &Expr)> = (positional.into_iter().flatten())
             .chain(&parameters.var_positional)
             .chain(&parameters.keyword_only)
             .chain(&parameters.var_keyword)

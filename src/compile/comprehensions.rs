@@ -100,7 +100,7 @@ impl<'a> Compiler<'a> {
         self.jump(start);
         self.bind(exhausted);
         if clause.is_async {
-            self.at_operand(span);
+            self.at(span);
             self.op(EndAsyncFor);
         } else {
             self.at_nothing();

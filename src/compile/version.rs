@@ -93,6 +93,11 @@ impl Version {
         self < Self::V3_14
     }
 
+    /// In `__annotations__`, positional-only parameters follow the other positional ones.
+    pub(super) fn annotates_positional_only_second(self) -> bool {
+        self < Self::V3_15
+    }
+
     /// The qualified name of a function's `__annotate__` includes the function's name.
     pub(super) fn qualifies_annotate_functions(self) -> bool {
         self >= Self::V3_15

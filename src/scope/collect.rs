@@ -175,10 +175,12 @@ impl Collector {
 
     /// Notes that the current scope suspends, and tells whether it is one that is declared to.
     pub fn suspends(&mut self) -> bool {
-        self.scope().is_coroutine = true;
-        match self.kind() {
+        let kind = self.kind();
+        let is_declared = match kind {
             ScopeKind::Module => self.options.allow_top_level_await,
-            kind => matches!(kind, ScopeKind::AsyncFunction | ScopeKind::Comprehension(_)),
-        }
+            _ => matches!(kind, ScopeKind::AsyncFunction | ScopeKind::Comprehension(_)),
+        };
+        self.scope().is_coroutine |= is_declared || kind.is_function_like();
+        is_declared
     }
 }
