@@ -89,6 +89,9 @@ class Probe:
     def __repr__(self):
         return f"<{self._name}>"
 
+    def __hash__(self):
+        return hash(self._name)
+
     def __format__(self, spec):
         return f"<{self._name}:{spec}>"
 
@@ -128,11 +131,14 @@ def observed(engine, source, mode="exec", flags=0, **options):
         return code, issued
     log = []
     namespace = {name: Probe(name, log) for name in [*"abcdfwx", "match", "case"]}
+    namespace.update(__name__="case", __package__="")
     try:
         result = engine.eval(code, namespace)
     except Exception as error:
         result = error
     del namespace["__builtins__"]
+    if isinstance(result, int):
+        result = (type(result), hex(result))  # It may have too many decimal digits to print.
     return re.sub(r"at 0x\w+", "", ascii((result, log, namespace))), issued
 
 

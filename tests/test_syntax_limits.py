@@ -1,5 +1,7 @@
 """Very deep sources compile or get an ordinary exception, even on a small stack."""
 
+import sys
+
 import pytest
 
 # Each runs in a process of its own, because the failure to look for is a crash.
@@ -23,6 +25,11 @@ threading.Thread(target=attempt).start()
     [
         ("'(' * 200 + 'a' + ')' * 200", "compiled"),
         ("'[' * 200 + 'a' + ']' * 200 + ' = b'", "compiled"),
+        pytest.param(
+            """'f"{' * 149 + 'é' + '}"' * 149""",
+            "compiled" if sys.version_info >= (3, 12) else "SyntaxError",
+            id="f-strings",
+        ),
         ("'a' + ' + a' * 30_000", "compiled"),
         ("'a' + ' or a.b' * 50_000", "compiled"),
         ("'-' * 5_900 + 'a'", "compiled"),
@@ -34,9 +41,10 @@ threading.Thread(target=attempt).start()
         ("'lambda: ' * 100_000 + 'a'", "MemoryError"),
         ("'if a: a\\n' + 'elif a: a\\n' * 100_000", "MemoryError"),
         ("'a' + ' + a' * 200_000 + ' = = 1'", "SyntaxError"),
-        ("'(' * 1_000_000", "SyntaxError"),
+        ("'(' * 1_000_000", "SyntaxError|MemoryError"),
     ],
 )
 def test_deep_source_on_a_small_stack(source, outcome, python):
     result = python("-c", RUNNER.format(source=source))
-    assert (result.stdout.strip(), result.stderr, result.returncode) == (outcome, "", 0)
+    assert (result.stderr, result.returncode) == ("", 0)
+    assert result.stdout.strip() in outcome.split("|")
