@@ -1,6 +1,7 @@
 """Describes what a compiler made of a source, so that funcvm's result can be held to the host's."""
 
 import builtins
+import dis
 import sys
 import types
 import warnings
@@ -21,18 +22,12 @@ def nested(code):
 def pairs(ours, theirs):
     """Yields each of our code objects with the host's for the same block."""
     yield ours, theirs
-    inner = nested(ours)
-    candidates = nested(theirs)
-    if sys.version_info[:2] in [(3, 11), (3, 14), (3, 15)]:
-        # These hosts keep the code of some functions that no path can reach.
-        lines = {(each.co_name, each.co_firstlineno) for each in inner}
-        reachable = {line for line, *_ in ours.co_positions()}
-        candidates = [
-            each
-            for each in candidates
-            if (each.co_name, each.co_firstlineno) in lines or each.co_firstlineno in reachable
-        ]
-    for pair in zip(inner, candidates, strict=True):
+    our_inner, their_inner = nested(ours), nested(theirs)
+    if len(our_inner) != len(their_inner):
+        # Python 3.11 keeps the code of a function even if nothing is left that makes it.
+        loaded = {id(each.argval) for each in dis.get_instructions(theirs)}
+        their_inner = [each for each in their_inner if id(each) in loaded]
+    for pair in zip(our_inner, their_inner, strict=True):
         yield from pairs(*pair)
 
 

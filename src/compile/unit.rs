@@ -49,9 +49,11 @@ pub(super) struct Unit<'a> {
 impl<'a> Unit<'a> {
     pub fn new(scope: &'a Scope, name: String, qualname: String, first_line: u32) -> Self {
         let slots = [scope.parameters.clone(), scope.cell_variables(), scope.free_variables()];
+        let mut code = CodeData::default();
+        (code.name, code.qualname, code.first_line) = (name, qualname, first_line);
         Self {
             scope,
-            code: CodeData { name, qualname, first_line, ..CodeData::default() },
+            code,
             assembler: Assembler::new(),
             names: Names::default(),
             slots: slots.map(Names::from_iter),
@@ -124,18 +126,14 @@ impl<'a> Unit<'a> {
             slots[operand % slots.len()][operand / slots.len()]
         });
         assembler.prepend(self.prologue(&variables));
-        let code = mem::take(&mut self.code);
+        let mut code = mem::take(&mut self.code);
         let assembled = assembler
             .finish(code.parameter_count(), variables.len() as u32)
             .or_else(|fault| refuse(fault.to_string(), line_start(code.first_line)))?;
-        let names = self.names.iter().map(|name| name.to_string()).collect();
-        Ok(CodeData {
-            constants: assembled.constants,
-            body: assembled.body,
-            names,
-            variables,
-            ..code
-        })
+        code.names = self.names.iter().map(|name| name.to_string()).collect();
+        (code.constants, code.body, code.variables) =
+            (assembled.constants, assembled.body, variables);
+        Ok(code)
     }
 }
 
