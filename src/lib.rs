@@ -1,6 +1,17 @@
 //! Python's function internals in a Rust VM. This file only registers the modules.
 
+mod api;
 pub mod bytecode;
 pub mod compile;
+mod cpython;
+mod runtime;
 pub mod scope;
 pub mod syntax;
+mod vm;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    api::register(module)
+}

@@ -1,0 +1,11 @@
+//! What Python sees.
+
+mod listing;
+mod source;
+
+use pyo3::prelude::*;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    crate::cpython::initialize_numbers();
+    module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
+}

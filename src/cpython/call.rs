@@ -1,0 +1,206 @@
+//! Calling the host's objects, and being called by it.
+
+use std::ptr::null_mut;
+
+use pyo3::ffi;
+
+use super::class::{conjure, into_result};
+use super::object::host_class;
+use super::{Class, Dict, Fallible, Object, Ref, Str, Tuple, guard, host_type, raise};
+
+/// A call's arguments, as vectorcall passes them.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    /// The positional arguments, then the value of each keyword.
+    pub values: &'a [&'a Object],
+    pub keywords: Option<&'a Tuple>,
+}
+
+impl<'a> Arguments<'a> {
+    #[inline(always)]
+    pub fn new(values: &'a [&'a Object]) -> Self {
+        Self { values, keywords: None }
+    }
+
+    /// # Safety
+    /// These must be the arguments of a vectorcall that lasts for `'a`.
+    #[inline(always)]
+    pub(super) unsafe fn from_vectorcall(
+        values: *const *mut ffi::PyObject,
+        count: usize,
+        keywords: *mut ffi::PyObject,
+    ) -> Self {
+        unsafe {
+            let keywords = keywords.cast::<Tuple>().as_ref();
+            let count = ffi::PyVectorcall_NARGS(count) as usize
+                + keywords.map_or(0, |names| names.items().len());
+            let values =
+                if count == 0 { &[] } else { std::slice::from_raw_parts(values.cast(), count) };
+            Self { values, keywords }
+        }
+    }
+
+    #[inline(always)]
+    pub fn names(self) -> &'a [&'a Object] {
+        self.keywords.map_or(&[], Tuple::items)
+    }
+
+    #[inline(always)]
+    pub fn positional(self) -> &'a [&'a Object] {
+        &self.values[..self.values.len() - self.names().len()]
+    }
+
+    /// Each keyword with its value.
+    #[inline(always)]
+    pub fn named(self) -> impl Iterator<Item = (&'a Object, &'a Object)> + Clone {
+        self.names().iter().copied().zip(self.values[self.positional().len()..].iter().copied())
+    }
+
+    /// Lays out `*positional, **keywords` as arguments, for the length of `body`.
+    #[inline]
+    pub fn spread<T>(
+        positional: &[&Object],
+        keywords: Option<&Dict>,
+        body: impl FnOnce(Arguments<'_>) -> Fallible<T>,
+    ) -> Fallible<T> {
+        let Some(keywords) = keywords.filter(|keywords| keywords.length() > 0) else {
+            return body(Arguments::new(positional));
+        };
+        let entries: smallvec::SmallVec<[(Ref, Ref); 8]> = keywords.entries().collect();
+        if entries.iter().any(|(name, _)| name.cast::<Str>().is_none()) {
+            return Err(raise!(TypeError, "keywords must be strings"));
+        }
+        let names = Tuple::new(entries.iter().map(|(name, _)| name.clone()))?;
+        let mut values = smallvec::SmallVec::<[&Object; 12]>::from_slice(positional);
+        values.extend(entries.iter().map(|(_, value)| &**value));
+        body(Arguments { values: &values, keywords: Some(&names) })
+    }
+}
+
+/// The C function that the host calls an object through.
+pub type Vectorcall = ffi::vectorcallfunc;
+
+/// Makes a vectorcall entry from a function that captures nothing.
+pub const fn vectorcall_entry<T: Class, F>(_: F) -> Vectorcall
+where
+    F: Fn(&T, Arguments<'_>) -> Fallible<Ref> + Copy,
+{
+    entry::<T, F>
+}
+
+pub(super) unsafe extern "C" fn entry<T: Class, F>(
+    this: *mut ffi::PyObject,
+    values: *const *mut ffi::PyObject,
+    count: usize,
+    keywords: *mut ffi::PyObject,
+) -> *mut ffi::PyObject
+where
+    F: Fn(&T, Arguments<'_>) -> Fallible<Ref> + Copy,
+{
+    // SAFETY: the host passes a `T` and a valid vectorcall.
+    let (this, arguments) =
+        unsafe { (&*this.cast(), Arguments::from_vectorcall(values, count, keywords)) };
+    into_result(guard(|| conjure::<F>()(this, arguments)))
+}
+
+impl Object {
+    pub fn call(&self, arguments: &[&Self]) -> Fallible<Ref> {
+        self.call_with(Arguments::new(arguments))
+    }
+
+    pub fn call_method(&self, name: &Str, arguments: &[&Self]) -> Fallible<Ref> {
+        self.attribute(name)?.call(arguments)
+    }
+
+    #[inline]
+    pub fn call_with(&self, arguments: Arguments<'_>) -> Fallible<Ref> {
+        let (values, count) = (arguments.values.as_ptr().cast(), arguments.positional().len());
+        let keywords = arguments.keywords.map_or(null_mut(), |names| names.as_ptr());
+        unsafe {
+            Ref::from_result(ffi::PyObject_Vectorcall(self.as_ptr(), values, count, keywords))
+        }
+    }
+
+    /// `self(*positional, **keywords)`.
+    pub fn call_spread(&self, positional: &Tuple, keywords: Option<&Dict>) -> Fallible<Ref> {
+        let keywords = keywords.map_or(null_mut(), |keywords| keywords.as_ptr());
+        unsafe {
+            Ref::from_result(ffi::PyObject_Call(self.as_ptr(), positional.as_ptr(), keywords))
+        }
+    }
+
+    /// Like `call_with`, but goes straight to the C function of a builtin or a method of one.
+    #[inline(always)]
+    pub fn call_directly(&self, arguments: Arguments<'_>) -> Fallible<Ref> {
+        const FAST_WITH_KEYWORDS: i32 = ffi::METH_FASTCALL | ffi::METH_KEYWORDS;
+        let Some((definition, receiver, values)) = self.c_function(arguments) else {
+            return self.call_with(arguments);
+        };
+        let (function, first) = (definition.ml_meth, values.as_ptr().cast_mut().cast());
+        let count = (values.len() - arguments.names().len()) as isize;
+        // SAFETY: the flags say which member of the union the function is.
+        unsafe {
+            Ref::from_result(
+                match (definition.ml_flags & !ffi::METH_COEXIST, values, arguments.keywords) {
+                    (ffi::METH_O, [value], None) => {
+                        (function.PyCFunction)(receiver, value.as_ptr())
+                    }
+                    (ffi::METH_NOARGS, [], None) => (function.PyCFunction)(receiver, null_mut()),
+                    (ffi::METH_FASTCALL, _, None) => {
+                        (function.PyCFunctionFast)(receiver, first, count)
+                    }
+                    (FAST_WITH_KEYWORDS, _, names) => {
+                        let names = names.map_or(null_mut(), |names| names.as_ptr());
+                        (function.PyCFunctionFastWithKeywords)(receiver, first, count, names)
+                    }
+                    _ => return self.call_with(arguments),
+                },
+            )
+        }
+    }
+
+    /// A builtin's definition, its `self`, and the arguments that are left.
+    #[inline(always)]
+    fn c_function<'a>(
+        &self,
+        arguments: Arguments<'a>,
+    ) -> Option<(&ffi::PyMethodDef, *mut ffi::PyObject, &'a [&'a Self])> {
+        // SAFETY: each layout is read after its class is checked.
+        unsafe {
+            if self.type_of().is(host_type!(PyCFunction_Type)) {
+                let function = &*self.as_ptr().cast::<ffi::PyCFunctionObject>();
+                return Some((&*function.m_ml, function.m_self, arguments.values));
+            }
+            if !self.type_of().is(host_type!(PyMethodDescr_Type)) {
+                return None;
+            }
+            let method = &*self.as_ptr().cast::<ffi::PyMethodDescrObject>();
+            let receiver = arguments.positional().first()?;
+            (receiver.type_of().as_type_ptr() == method.d_common.d_type)
+                .then(|| (&*method.d_method, receiver.as_ptr(), &arguments.values[1..]))
+        }
+    }
+}
+
+/// A bound method.
+#[repr(C)]
+pub struct Method {
+    object: Object,
+    pub function: Ref,
+    pub receiver: Ref,
+}
+host_class!(Method, PyMethod_Type);
+
+unsafe extern "C" {
+    static mut PyMethod_Type: ffi::PyTypeObject;
+    fn PyMethod_New(
+        function: *mut ffi::PyObject,
+        receiver: *mut ffi::PyObject,
+    ) -> *mut ffi::PyObject;
+}
+
+impl Method {
+    pub fn make(function: &Object, receiver: &Object) -> Fallible<Ref> {
+        unsafe { Ref::from_result(PyMethod_New(function.as_ptr(), receiver.as_ptr())) }
+    }
+}

@@ -1,0 +1,209 @@
+//! Dicts, with names looked up straight in their tables.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+use pyo3::ffi;
+
+use super::layout::{DictKeys, DictValues, NameEntry};
+use super::object::host_class;
+use super::{Fallible, Object, Raised, Ref, Str};
+
+#[repr(C)]
+pub struct Dict {
+    object: Object,
+    pub(super) used: Cell<usize>,
+    tag: Cell<u64>,
+    pub(super) keys: Cell<*const DictKeys>,
+    /// Null unless the keys are shared between the instances of a class.
+    pub(super) values: Cell<*const DictValues>,
+}
+host_class!(Dict, ffi::PyDict_Type);
+
+/// The answer of a lookup that runs no Python code.
+pub enum Lookup<T> {
+    Found(T),
+    Absent,
+    /// Only the host can tell.
+    Unknown,
+}
+
+const ANY_KEYS: u8 = 0;
+const STRING_KEYS: u8 = 1;
+const EMPTY: isize = -1;
+
+impl DictKeys {
+    #[inline(always)]
+    fn table(&self) -> *const u8 {
+        std::ptr::from_ref(self).wrapping_add(1).cast()
+    }
+
+    /// # Safety
+    /// The keys must be strings, and `index` must be within the table's capacity.
+    #[inline(always)]
+    unsafe fn entry(&self, index: usize) -> &NameEntry {
+        unsafe { &*self.table().add(1 << self.log2_index_bytes).cast::<NameEntry>().add(index) }
+    }
+
+    /// Follows the probe sequence of an interned name to its entry's index.
+    #[inline(always)]
+    pub(super) fn index_of(&self, name: &Str) -> Lookup<usize> {
+        if self.kind == ANY_KEYS || self.log2_size >= 16 {
+            return Lookup::Unknown;
+        }
+        let (hash, mask) = (name.stored_hash(), (1_usize << self.log2_size) - 1);
+        let (mut place, mut perturbation) = (hash as usize & mask, hash as usize);
+        loop {
+            // SAFETY: the mask keeps the place in the table, whose indices name live entries.
+            unsafe {
+                let index = match self.log2_size {
+                    ..8 => isize::from(*self.table().cast::<i8>().add(place)),
+                    _ => isize::from(*self.table().cast::<i16>().add(place)),
+                };
+                if index >= 0 {
+                    let key = &*self.entry(index as usize).key;
+                    if key.is(name) {
+                        return Lookup::Found(index as usize);
+                    } else if key.stored_hash() == hash {
+                        return Lookup::Unknown;
+                    }
+                } else if index == EMPTY {
+                    return Lookup::Absent;
+                }
+            }
+            perturbation >>= 5;
+            place = place.wrapping_mul(5).wrapping_add(perturbation).wrapping_add(1) & mask;
+        }
+    }
+
+    #[inline(always)]
+    fn shape(&self) -> u16 {
+        u16::from_ne_bytes([self.log2_index_bytes, self.kind])
+    }
+}
+
+/// Where a name was last found. It is checked at each use, so nothing has to invalidate it.
+#[derive(Default)]
+pub struct EntryHint {
+    shape: Cell<u16>,
+    offset: Cell<u32>,
+}
+
+unsafe extern "C" {
+    fn PyDict_Merge(dict: *mut ffi::PyObject, other: *mut ffi::PyObject, replace: c_int) -> c_int;
+}
+
+impl Dict {
+    #[inline]
+    pub fn new() -> Fallible<Ref<Self>> {
+        unsafe { Ref::from_result(ffi::PyDict_New()) }
+    }
+
+    #[inline(always)]
+    fn table(&self) -> &DictKeys {
+        unsafe { &*self.keys.get() }
+    }
+
+    #[inline(always)]
+    pub fn length(&self) -> usize {
+        self.used.get()
+    }
+
+    /// Looks up an interned name. The borrow must end before any Python code can run.
+    #[inline(always)]
+    pub fn find(&self, name: &Str) -> Lookup<&Object> {
+        match self.table().index_of(name) {
+            Lookup::Found(index) => {
+                // SAFETY: the index is of a live entry, which has its value in one place or the other.
+                let value = unsafe {
+                    match self.values.get().as_ref() {
+                        None => &self.table().entry(index).value,
+                        Some(values) => values.place(index),
+                    }
+                };
+                value.peek().map_or(Lookup::Absent, Lookup::Found)
+            }
+            Lookup::Absent => Lookup::Absent,
+            Lookup::Unknown => Lookup::Unknown,
+        }
+    }
+
+    /// The value of an interned name, if it is still where `hint` says.
+    #[inline(always)]
+    pub fn at_hint(&self, name: &Str, hint: &EntryHint) -> Option<&Object> {
+        if self.table().shape() != hint.shape.get() {
+            return None;
+        }
+        // SAFETY: tables of one shape have their entries at the same offsets, unused ones zeroed.
+        let entry =
+            unsafe { &*self.keys.get().byte_add(hint.offset.get() as usize).cast::<NameEntry>() };
+        if std::ptr::eq(entry.key, name) { entry.value.peek() } else { None }
+    }
+
+    /// Points `hint` at the entry of an interned name, if it can.
+    pub fn update_hint(&self, name: &Str, hint: &EntryHint) {
+        let keys = self.table();
+        if let (STRING_KEYS, Lookup::Found(index)) = (keys.kind, keys.index_of(name)) {
+            // SAFETY: the index is of a live entry.
+            let entry = std::ptr::from_ref(unsafe { keys.entry(index) });
+            hint.shape.set(keys.shape());
+            hint.offset.set((entry.addr() - self.keys.get().addr()) as u32);
+        }
+    }
+
+    /// The value of an interned name.
+    #[inline]
+    pub fn get_name(&self, name: &Str) -> Fallible<Option<Ref>> {
+        match self.find(name) {
+            Lookup::Found(value) => Ok(Some(value.owned())),
+            Lookup::Absent => Ok(None),
+            Lookup::Unknown => self.get(name),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Object) -> Fallible<Option<Ref>> {
+        match unsafe { Object::from_ptr(ffi::PyDict_GetItemWithError(self.as_ptr(), key.as_ptr())) }
+        {
+            Some(value) => Ok(Some(value.owned())),
+            None => Raised::check().map(|()| None),
+        }
+    }
+
+    #[inline]
+    pub fn set(&self, key: &Object, value: &Object) -> Fallible {
+        Raised::status(unsafe { ffi::PyDict_SetItem(self.as_ptr(), key.as_ptr(), value.as_ptr()) })
+            .map(drop)
+    }
+
+    pub fn delete(&self, key: &Object) -> Fallible {
+        Raised::status(unsafe { ffi::PyDict_DelItem(self.as_ptr(), key.as_ptr()) }).map(drop)
+    }
+
+    pub fn copy(&self) -> Fallible<Ref<Self>> {
+        unsafe { Ref::from_result(ffi::PyDict_Copy(self.as_ptr())) }
+    }
+
+    pub fn update(&self, mapping: &Object) -> Fallible {
+        Raised::status(unsafe { PyDict_Merge(self.as_ptr(), mapping.as_ptr(), 1) }).map(drop)
+    }
+
+    /// The keys and values, in order. It is safe, if not meaningful, to change the dict meanwhile.
+    #[inline]
+    pub fn entries(&self) -> impl Iterator<Item = (Ref, Ref)> {
+        let mut position = 0;
+        std::iter::from_fn(move || unsafe {
+            let (mut key, mut value) = (null_mut(), null_mut());
+            ffi::PyDict_Next(self.as_ptr(), &mut position, &mut key, &mut value);
+            Some((Object::from_ptr(key)?.owned(), Object::from_ptr(value)?.owned()))
+        })
+    }
+
+    /// Whether `mapping` is a dict that iterates as one, so that its table says what it holds.
+    pub fn plain(mapping: &Object) -> Option<&Self> {
+        let iterate = |class: &super::Type| class.slots().tp_iter.map(|iterate| iterate as usize);
+        let ordinary = iterate(mapping.type_of()) == iterate(<Self as super::Class>::class());
+        mapping.cast().filter(|_| ordinary)
+    }
+}

@@ -1,0 +1,240 @@
+//! The host's frames. Each VM frame has one built in, so the host sees VM code as it sees its own.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+use std::ptr::{null, null_mut};
+
+use pyo3::ffi;
+
+use super::object::host_class;
+use super::{Class, Dict, Fallible, Field, Lazy, Object, Ref, Shim, Slot, Thread};
+
+/// One instruction of a shim. Its address says where a frame is.
+pub type CodeUnit = u16;
+
+const OWNED_BY_THREAD: u8 = 0;
+const OWNED_BY_FRAME_OBJECT: u8 = 2;
+
+/// `_PyInterpreterFrame`. The variables follow it in memory.
+///
+/// The host is always told that a thread owns it, so that it neither frees nor clears it.
+#[repr(C)]
+pub struct HostFrame {
+    #[cfg(Py_3_12)]
+    shim: *const Object,
+    #[cfg(Py_3_12)]
+    pub previous: Cell<*mut HostFrame>,
+    pub stand_in: Field<StandIn>,
+    pub globals: Cell<*const Dict>,
+    pub builtins: Cell<*const Object>,
+    /// A module's or class's namespace; before 3.13, also a function's `locals()`.
+    pub locals: Field,
+    #[cfg(not(Py_3_12))]
+    shim: *const Object,
+    object: Field<FrameObject>,
+    #[cfg(not(Py_3_12))]
+    pub previous: Cell<*mut HostFrame>,
+    pub position: Cell<*const CodeUnit>,
+    /// Where the variables end. The host is not shown our stack.
+    #[cfg(Py_3_14)]
+    top: *const Slot,
+    #[cfg(not(Py_3_14))]
+    top: i32,
+    #[cfg(Py_3_12)]
+    return_offset: u16,
+    #[cfg(not(Py_3_12))]
+    is_entry: bool,
+    owner: u8,
+    visited: u8,
+    variables: [Slot; 0],
+}
+
+impl HostFrame {
+    /// Writes an idle frame.
+    ///
+    /// # Safety
+    /// `place` must have room for the variables too, and `shim` must outlive the frame.
+    pub unsafe fn initialize(place: *mut Self, shim: *const Object, variable_count: usize) {
+        unsafe {
+            place.write(Self {
+                shim,
+                previous: Cell::new(null_mut()),
+                stand_in: Field::default(),
+                globals: Cell::new(null()),
+                builtins: Cell::new(null()),
+                locals: Field::default(),
+                object: Field::default(),
+                position: Cell::new(null()),
+                #[cfg(Py_3_14)]
+                top: place.add(1).cast::<Slot>().add(variable_count),
+                #[cfg(not(Py_3_14))]
+                top: variable_count as i32,
+                #[cfg(Py_3_12)]
+                return_offset: 0,
+                #[cfg(not(Py_3_12))]
+                is_entry: false,
+                owner: OWNED_BY_THREAD,
+                visited: 0,
+                variables: [],
+            });
+        }
+    }
+
+    /// Whether the host has attached a frame object or a namespace.
+    #[inline(always)]
+    pub fn has_attachments(&self) -> bool {
+        self.object.peek().is_some() | self.locals.peek().is_some()
+    }
+
+    /// The frame object, if something has asked for one.
+    pub fn existing_object(&self) -> Option<&FrameObject> {
+        self.object.peek()
+    }
+
+    /// The frame object, for a frame that may be running or not.
+    pub fn frame_object(&self) -> Option<Ref<FrameObject>> {
+        self.object.get().or_else(|| {
+            let current = Thread::current().frame();
+            let saved = current.replace(std::ptr::from_ref(self).cast_mut());
+            FrameObject::current();
+            current.set(saved);
+            self.object.get()
+        })
+    }
+
+    /// Ends the frame for the host. A frame object that is still wanted takes over the variables,
+    /// and keeps `function` alive.
+    #[cold]
+    pub fn detach(&self, variables: &[Slot], function: &Object) {
+        let pending = super::Raised::pending();
+        if let Some(object) = self.object.take().filter(|object| !object.is_unique()) {
+            let back =
+                unsafe { Ref::from_result(ffi::PyFrame_GetBack(object.as_ptr().cast()).cast()) };
+            // Without memory for a stand-in that holds the namespaces, they are leaked instead.
+            let holder = StandIn::holding(self, function).ok().or_else(|| {
+                function.owned().leak();
+                self.stand_in.get()
+            });
+            let copy = object.storage.as_ptr().cast_mut();
+            // SAFETY: the host sized the object's storage for this shim's variables. Nothing
+            // between here and the switch of `frame` can run Python code.
+            unsafe {
+                Self::initialize(copy, (*self.shim).owned().into_ptr().cast(), variables.len());
+                (*copy).owner = OWNED_BY_FRAME_OBJECT;
+                let places = copy.add(1).cast::<Slot>();
+                for (index, variable) in variables.iter().enumerate() {
+                    places.add(index).write(Slot::empty());
+                    (*places.add(index)).swap(variable);
+                }
+                (*copy).stand_in.set(holder);
+                (*copy).globals.set(self.globals.get());
+                (*copy).builtins.set(self.builtins.get());
+                (*copy).locals.set(self.locals.take());
+                (*copy).position.set(self.position.get());
+                object.frame.set(copy);
+                object.back.set(back.ok());
+                if ffi::PyObject_GC_IsTracked(object.as_ptr()) == 0 {
+                    ffi::PyObject_GC_Track(object.as_ptr().cast());
+                }
+            }
+        }
+        self.locals.set(None);
+        pending.map(super::Raised::restore);
+    }
+
+    pub(super) fn offsets() -> [(&'static str, usize); 11] {
+        [
+            (if cfg!(Py_3_13) { "f_executable" } else { "f_code" }, offset_of!(Self, shim)),
+            (if cfg!(Py_3_12) { "f_funcobj" } else { "f_func" }, offset_of!(Self, stand_in)),
+            (if cfg!(Py_3_13) { "instr_ptr" } else { "prev_instr" }, offset_of!(Self, position)),
+            (if cfg!(Py_3_14) { "stackpointer" } else { "stacktop" }, offset_of!(Self, top)),
+            ("previous", offset_of!(Self, previous)),
+            ("f_globals", offset_of!(Self, globals)),
+            ("f_builtins", offset_of!(Self, builtins)),
+            ("f_locals", offset_of!(Self, locals)),
+            ("frame_obj", offset_of!(Self, object)),
+            ("owner", offset_of!(Self, owner)),
+            ("localsplus", size_of::<Self>()),
+        ]
+    }
+}
+
+/// What `sys._getframe()` gives.
+#[repr(C)]
+pub struct FrameObject {
+    object: Object,
+    pub(super) back: Field<FrameObject>,
+    pub(super) frame: Cell<*const HostFrame>,
+    others: [usize; super::version::by_version([2, 2, 4, 5, 5])],
+    pub(super) storage: [HostFrame; 0],
+}
+host_class!(FrameObject, ffi::PyFrame_Type);
+
+impl FrameObject {
+    /// The innermost frame that has started.
+    pub fn current() -> Option<Ref<Self>> {
+        unsafe { ffi::PyEval_GetFrame().cast::<Self>().as_ref() }.map(Self::to_ref)
+    }
+
+    pub fn globals(&self) -> Fallible<Ref> {
+        unsafe { Ref::from_result(ffi::PyFrame_GetGlobals(self.as_ptr().cast())) }
+    }
+
+    /// What `locals()` gives in this frame.
+    pub fn locals(&self) -> Fallible<Ref> {
+        let locals: Ref =
+            unsafe { Ref::from_result(ffi::PyFrame_GetLocals(self.as_ptr().cast())) }?;
+        if locals.type_name() == "FrameLocalsProxy" {
+            Dict::class().call(&[&locals])
+        } else {
+            Ok(locals)
+        }
+    }
+
+    /// The frame's real code object: a shim, if the frame is the VM's.
+    pub fn host_code(&self) -> Fallible<Ref> {
+        unsafe { Ref::from_result(ffi::PyFrame_GetCode(self.as_ptr().cast()).cast()) }
+    }
+}
+
+/// A real function that does nothing. A host frame must have one, and the host reads the calling
+/// module's name from it.
+#[repr(transparent)]
+pub struct StandIn(std::cell::UnsafeCell<ffi::PyFunctionObject>);
+host_class!(StandIn, ffi::PyFunction_Type);
+
+impl StandIn {
+    pub fn new(module: &Object) -> Fallible<Ref<Self>> {
+        static NO_GLOBALS: Lazy<Ref<Dict>> = Lazy::new();
+        Self::with_globals(module, NO_GLOBALS.get_or_make(Dict::new)?)
+    }
+
+    fn with_globals(module: &Object, globals: &Dict) -> Fallible<Ref<Self>> {
+        let code = Shim::empty()?.as_ptr();
+        let this: Ref<Self> =
+            unsafe { Ref::from_result(ffi::PyFunction_New(code, globals.as_ptr())) }?;
+        this.field(offset_of!(ffi::PyFunctionObject, func_module)).set(Some(module.owned()));
+        Ok(this)
+    }
+
+    /// One that owns the namespaces that a frame only borrows.
+    fn holding(frame: &HostFrame, function: &Object) -> Fallible<Ref<Self>> {
+        let module = frame.stand_in.peek().map_or(super::none(), Self::module);
+        let this = Self::with_globals(module, unsafe { &*frame.globals.get() })?;
+        let builtins = unsafe { &*frame.builtins.get() }.owned();
+        this.field(offset_of!(ffi::PyFunctionObject, func_builtins)).set(Some(builtins));
+        this.field(offset_of!(ffi::PyFunctionObject, func_doc)).set(Some(function.owned()));
+        Ok(this)
+    }
+
+    #[inline(always)]
+    fn field(&self, offset: usize) -> &Field {
+        // SAFETY: each offset used is that of an owned reference.
+        unsafe { &*self.as_ptr().byte_add(offset).cast() }
+    }
+
+    #[inline(always)]
+    pub fn module(&self) -> &Object {
+        self.field(offset_of!(ffi::PyFunctionObject, func_module)).peek().unwrap_or(super::none())
+    }
+}

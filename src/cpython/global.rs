@@ -1,0 +1,108 @@
+//! Mutable places that the GIL protects: statics, lazily made values and the fields of objects.
+
+use std::cell::{OnceCell, UnsafeCell};
+use std::ops::Deref;
+
+use super::{Class, Fallible, Object, Ref};
+
+/// A static that is only touched with the GIL held.
+#[repr(transparent)]
+pub struct Global<T>(T);
+
+// SAFETY: the GIL serialises every access, and free-threaded builds are refused.
+unsafe impl<T> Sync for Global<T> {}
+
+impl<T> Global<T> {
+    pub const fn new(value: T) -> Self {
+        Self(value)
+    }
+}
+
+impl<T> Deref for Global<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// A static that is made at first use and kept for ever.
+pub struct Lazy<T = Ref>(Global<OnceCell<T>>);
+
+impl<T> Lazy<T> {
+    pub const fn new() -> Self {
+        Self(Global::new(OnceCell::new()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&T> {
+        self.0.get()
+    }
+
+    /// `make` may let other threads in. If one of them finishes first, its value is kept.
+    #[inline]
+    pub fn get_or_make(&self, make: impl FnOnce() -> Fallible<T>) -> Fallible<&T> {
+        match self.get() {
+            Some(value) => Ok(value),
+            None => make().map(|value| self.0.get_or_init(|| value)),
+        }
+    }
+}
+
+/// A replaceable owned reference, which may be empty.
+#[repr(transparent)]
+pub struct Field<T: Class = Object>(UnsafeCell<Option<Ref<T>>>);
+
+impl<T: Class> Field<T> {
+    #[inline(always)]
+    pub const fn new(value: Option<Ref<T>>) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+
+    /// Borrows the value. The borrow must end before any Python code can run.
+    #[inline(always)]
+    pub fn peek(&self) -> Option<&T> {
+        // SAFETY: the borrow is of the object, not of the field.
+        unsafe { (*self.0.get()).as_deref() }
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<Ref<T>> {
+        self.peek().map(T::to_ref)
+    }
+
+    pub fn get_or_none(&self) -> Ref {
+        self.peek().map_or(super::none(), T::as_object).owned()
+    }
+
+    #[inline(always)]
+    pub fn replace(&self, value: Option<Ref<T>>) -> Option<Ref<T>> {
+        // SAFETY: no borrow of the field outlives a method.
+        unsafe { self.0.get().replace(value) }
+    }
+
+    /// The old value is dropped after the new one is in place, as its finalizer may look here.
+    #[inline(always)]
+    pub fn set(&self, value: Option<Ref<T>>) {
+        drop(self.replace(value));
+    }
+
+    /// Stores into a field that is known to be empty. Anything that it did hold is leaked.
+    #[inline(always)]
+    pub fn fill(&self, value: Ref<T>) {
+        std::mem::forget(self.replace(Some(value)));
+    }
+
+    #[inline(always)]
+    pub fn take(&self) -> Option<Ref<T>> {
+        self.replace(None)
+    }
+}
+
+impl<T: Class> Default for Field<T> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::new(None)
+    }
+}

@@ -1,0 +1,164 @@
+//! Where an instance keeps its own attributes.
+
+use pyo3::ffi;
+
+use super::layout::{self, DictKeys, DictValues};
+use super::{Dict, Field, Lookup, Object, Ref, Str, Type, host_type};
+
+const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
+const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
+
+/// Where the instances of one class, at one version, would keep one attribute.
+#[derive(Clone, Copy)]
+pub enum Storage {
+    /// They have no attributes of their own.
+    Nowhere,
+    /// Among their values, at the index that the name has in the class's shared keys.
+    Values { index: u8 },
+    /// The name is not among the shared keys, as long as there are only this many.
+    NotInValues { key_count: u8 },
+    /// In a dict, at this offset from the object.
+    Dict { offset: i16 },
+}
+
+impl Type {
+    #[inline(always)]
+    fn shared_keys(&self) -> *const DictKeys {
+        // SAFETY: only called for classes with a managed dict, which are heap types.
+        unsafe { *self.as_ptr().byte_add(layout::TYPE_SHARED_KEYS).cast() }
+    }
+
+    /// Where instances would keep `name`, if that can be told.
+    pub fn storage_of(&self, name: &Str) -> Option<Storage> {
+        if !self.has_flag(MANAGED_DICT) {
+            return match i16::try_from(self.slots().tp_dictoffset).ok()? {
+                0 => Some(Storage::Nowhere),
+                offset => (offset > 0).then_some(Storage::Dict { offset }),
+            };
+        }
+        if cfg!(Py_3_13) && !self.has_flag(INLINE_VALUES) {
+            return Some(Storage::Dict { offset: layout::MANAGED_DICT as i16 });
+        }
+        // SAFETY: a class owns its shared keys.
+        let keys = unsafe { self.shared_keys().as_ref() }?;
+        match keys.index_of(name) {
+            Lookup::Found(index) => Some(Storage::Values { index: index.try_into().ok()? }),
+            Lookup::Absent => Some(Storage::NotInValues { key_count: keys.count.try_into().ok()? }),
+            Lookup::Unknown => None,
+        }
+    }
+}
+
+/// These hold for an object whose class has the version that the `Storage` was made for.
+impl Object {
+    #[inline(always)]
+    fn word(&self, offset: isize) -> usize {
+        unsafe { *self.as_ptr().byte_offset(offset).cast() }
+    }
+
+    /// The values that stand in for a dict until something needs a real one.
+    #[inline(always)]
+    fn values(&self) -> Option<&DictValues> {
+        #[cfg(Py_3_13)]
+        {
+            let size = if cfg!(Py_3_14) { self.type_of().slots().tp_basicsize } else { 16 };
+            let values = unsafe { &*self.as_ptr().byte_offset(size).cast::<DictValues>() };
+            (values.valid.get() != 0).then_some(values)
+        }
+        #[cfg(not(Py_3_13))]
+        {
+            let address = match self.word(layout::MANAGED_VALUES) {
+                tagged if cfg!(Py_3_12) => (tagged & 1 == 1).then_some(tagged + 1)?,
+                address => address,
+            };
+            unsafe { (address as *const DictValues).as_ref() }
+        }
+    }
+
+    #[inline(always)]
+    fn dict_at(&self, offset: isize) -> Option<&Dict> {
+        unsafe { (self.word(offset) as *const Dict).as_ref() }
+    }
+
+    /// This object's own attribute. The borrow must end before any Python code can run.
+    #[inline(always)]
+    pub fn own_attribute(&self, storage: Storage, name: &Str) -> Lookup<&Self> {
+        let offset = match storage {
+            Storage::Values { index } => match self.values() {
+                Some(values) => {
+                    let value = unsafe { values.place(index.into()) }.peek();
+                    return value.map_or(Lookup::Absent, Lookup::Found);
+                }
+                None => layout::MANAGED_DICT,
+            },
+            Storage::NotInValues { key_count } => match self.values() {
+                Some(_) => {
+                    let unchanged =
+                        unsafe { (*self.type_of().shared_keys()).count } == isize::from(key_count);
+                    return if unchanged { Lookup::Absent } else { Lookup::Unknown };
+                }
+                None => layout::MANAGED_DICT,
+            },
+            Storage::Nowhere => return Lookup::Absent,
+            Storage::Dict { offset } => offset.into(),
+        };
+        self.attribute_in_dict(offset, name)
+    }
+
+    #[inline(never)]
+    fn attribute_in_dict(&self, offset: isize, name: &Str) -> Lookup<&Self> {
+        self.dict_at(offset).map_or(Lookup::Absent, |dict| dict.find(name))
+    }
+
+    /// Sets an attribute among the values, or gives the value back if they are not in use.
+    #[inline(always)]
+    pub fn set_value(&self, index: u8, value: Ref) -> Result<(), Ref> {
+        // From 3.13 a dict may share the values, and it must then see each change.
+        let unshared = !cfg!(Py_3_13) || self.word(layout::MANAGED_DICT) == 0;
+        let Some(values) = self.values().filter(|_| unshared) else { return Err(value) };
+        unsafe {
+            if values.place(index.into()).replace(Some(value)).is_none() {
+                values.record_insertion(index);
+            }
+        }
+        Ok(())
+    }
+
+    /// The getter of an exact `property`.
+    #[inline]
+    pub fn property_getter(&self) -> Option<&Self> {
+        // SAFETY: the getter is a property's first field.
+        let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>() };
+        self.type_of().is(host_type!(PyProperty_Type)).then(field)?.peek()
+    }
+}
+
+/// An attribute declared in `__slots__`.
+#[derive(Clone, Copy)]
+pub struct Member {
+    offset: u16,
+}
+
+impl Member {
+    /// Reads a class attribute of `class` as the descriptor of a writable slot.
+    pub fn new(descriptor: &Object, class: &Type) -> Option<Self> {
+        if !descriptor.type_of().is(host_type!(PyMemberDescr_Type)) {
+            return None;
+        }
+        // SAFETY: the class was checked, and a descriptor keeps its definition alive.
+        let (owner, definition) = unsafe {
+            let descriptor = &*descriptor.as_ptr().cast::<ffi::PyMemberDescrObject>();
+            let definition = &*descriptor.d_member.cast::<ffi::PyMemberDef>();
+            (&*descriptor.d_common.d_type.cast::<Type>(), definition)
+        };
+        let plain = definition.type_code == ffi::Py_T_OBJECT_EX && definition.flags == 0;
+        let offset = definition.offset.try_into().ok()?;
+        (plain && class.is_subclass_of(owner)).then_some(Self { offset })
+    }
+
+    /// The slot in an instance of the class that this was made for.
+    #[inline(always)]
+    pub fn of(self, instance: &Object) -> &Field {
+        unsafe { &*instance.as_ptr().byte_add(self.offset.into()).cast() }
+    }
+}

@@ -1,0 +1,104 @@
+//! Driving iterators, with the host's range, list and tuple iterators advanced in place.
+
+use std::cell::Cell;
+use std::ffi::c_long;
+
+use pyo3::ffi;
+
+use super::object::host_class;
+use super::{Fallible, Field, List, Object, Raised, Ref, Tuple, exception, host_type, raise};
+
+/// What an iterator answered.
+pub enum Sent {
+    Yielded(Ref),
+    Returned(Ref),
+}
+
+impl Object {
+    /// The iterator's next item, or `None` at its end.
+    #[inline]
+    pub fn next(&self) -> Fallible<Option<Ref>> {
+        let Some(next) = self.type_of().slots().tp_iternext else {
+            return Err(raise!(TypeError, "'{}' object is not an iterator", self.type_name()));
+        };
+        match unsafe { Ref::from_result(next(self.as_ptr())) } {
+            Ok(item) => Ok(Some(item)),
+            Err(_) => Raised::check()
+                .or_else(|raised| raised.ignore(exception!(StopIteration)))
+                .map(|()| None),
+        }
+    }
+
+    /// Sends a value in, as `yield from` does.
+    pub fn send(&self, value: &Self) -> Fallible<Sent> {
+        let mut answer = std::ptr::null_mut();
+        unsafe {
+            let status = ffi::PyIter_Send(self.as_ptr(), value.as_ptr(), &mut answer);
+            let finished = status == ffi::PySendResult::PYGEN_RETURN;
+            Ref::from_result(answer).map(if finished { Sent::Returned } else { Sent::Yielded })
+        }
+    }
+}
+
+#[repr(C)]
+pub struct RangeIterator {
+    object: Object,
+    #[cfg(not(Py_3_12))]
+    index: Cell<c_long>,
+    pub(super) start: Cell<c_long>,
+    pub(super) step: c_long,
+    pub(super) length: Cell<c_long>,
+}
+host_class!(RangeIterator, ffi::PyRangeIter_Type);
+
+#[allow(clippy::useless_conversion)] // A C long is 32 bits on Windows.
+impl RangeIterator {
+    #[cfg(Py_3_12)]
+    #[inline(always)]
+    pub fn advance(&self) -> Option<i64> {
+        (self.length.get() > 0).then(|| {
+            self.length.set(self.length.get() - 1);
+            self.start.replace(self.start.get().wrapping_add(self.step)).into()
+        })
+    }
+
+    #[cfg(not(Py_3_12))]
+    #[inline(always)]
+    pub fn advance(&self) -> Option<i64> {
+        (self.index.get() < self.length.get()).then(|| {
+            let index = self.index.replace(self.index.get() + 1);
+            self.start.get().wrapping_add(index.wrapping_mul(self.step)).into()
+        })
+    }
+}
+
+/// The layout that list and tuple iterators share.
+#[repr(C)]
+pub struct SequenceIterator {
+    object: Object,
+    pub(super) index: Cell<usize>,
+    pub(super) sequence: Field,
+}
+
+impl SequenceIterator {
+    /// The next item of a list or tuple iterator. Its end is left for the host to handle.
+    #[inline(always)]
+    pub fn advance(iterator: &Object) -> Option<Ref> {
+        let over_list = iterator.type_of().is(host_type!(PyListIter_Type));
+        if !over_list && !iterator.type_of().is(host_type!(PyTupleIter_Type)) {
+            return None;
+        }
+        // SAFETY: the iterator's class says what it and its sequence are.
+        unsafe {
+            let this = &*iterator.as_ptr().cast::<Self>();
+            let (sequence, index) = (this.sequence.peek()?, this.index.get());
+            let item = if over_list {
+                sequence.assume::<List>().get(index)?
+            } else {
+                sequence.assume::<Tuple>().items().get(index)?.owned()
+            };
+            this.index.set(index + 1);
+            Some(item)
+        }
+    }
+}

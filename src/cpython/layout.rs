@@ -1,0 +1,178 @@
+//! The host's private layouts. `facts` lists each, for a test to hold against the host's headers.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+
+use super::version::by_version;
+use super::{
+    Dict, Field, Float, FrameObject, HostFrame, Int, Module, RangeIterator, SequenceIterator, Str,
+};
+
+/// `eval_breaker` in the thread state; before 3.13, `ceval.eval_breaker` in the interpreter.
+pub(super) const EVAL_BREAKER: usize = by_version([100, 368, 24, 24, 24]);
+pub(super) const THREAD_INTERPRETER: usize = 16;
+/// `current_frame`; before 3.13, `cframe`, which points to the struct that holds it.
+pub(super) const THREAD_FRAME: usize = by_version([56, 56, 72, 72, 72]);
+pub(super) const CFRAME_CURRENT: usize = by_version([8, 0, 0, 0, 0]);
+pub(super) const THREAD_RECURSION_REMAINING: usize = by_version([32, 28, 44, 48, 52]);
+pub(super) const THREAD_EXCEPTION_STACK: usize = by_version([120, 104, 120, 120, 144]);
+pub(super) const CODE_VARIABLE_KINDS: usize = 104;
+pub(super) const CODE_UNITS: usize = by_version([184, 192, 200, 208, 208]);
+pub(super) const TYPE_SHARED_KEYS: usize = by_version([872, 880, 880, 880, 888]);
+/// Offsets from an instance, to the words before its header.
+pub(super) const MANAGED_DICT: isize = -24;
+#[cfg(not(Py_3_13))]
+pub(super) const MANAGED_VALUES: isize = by_version([-32, -24, 0, 0, 0]);
+
+/// The host's numbers for the few instructions that a shim is made of.
+pub(super) mod opcode {
+    use super::by_version;
+
+    pub const NOP: u8 = by_version([9, 9, 30, 27, 25]);
+    pub const RESUME: u8 = by_version([151, 151, 149, 128, 128]);
+    pub const MAKE_CELL: u8 = by_version([135, 135, 94, 97, 96]);
+    pub const EXTENDED_ARG: u8 = by_version([144, 144, 71, 69, 67]);
+    pub const LOAD_CONST: u8 = by_version([100, 100, 83, 82, 81]);
+    pub const RAISE_VARARGS: u8 = by_version([130, 130, 101, 104, 103]);
+    pub const RETURN_VALUE: u8 = by_version([83, 83, 36, 35, 33]);
+}
+
+/// The start of a `str`.
+#[repr(C)]
+pub(super) struct Text {
+    header: [usize; 2],
+    pub length: usize,
+    pub hash: isize,
+}
+
+/// A dict's table. The indices follow it, then the entries.
+#[repr(C)]
+pub(super) struct DictKeys {
+    references: isize,
+    pub log2_size: u8,
+    pub log2_index_bytes: u8,
+    pub kind: u8,
+    version: u32,
+    usable: isize,
+    pub count: isize,
+}
+
+/// An entry in a table whose keys are all strings.
+#[repr(C)]
+pub(super) struct NameEntry {
+    pub key: *const Str,
+    pub value: Field,
+}
+
+/// An instance's values, in the order of its class's shared keys.
+#[repr(C)]
+pub(super) struct DictValues {
+    #[cfg(Py_3_13)]
+    capacity: u8,
+    #[cfg(Py_3_13)]
+    size: Cell<u8>,
+    #[cfg(Py_3_13)]
+    embedded: u8,
+    #[cfg(Py_3_13)]
+    pub valid: Cell<u8>,
+    first: [Field; 0],
+}
+
+impl DictValues {
+    /// # Safety
+    /// `index` must be that of a shared key.
+    #[inline(always)]
+    pub unsafe fn place(&self, index: usize) -> &Field {
+        unsafe { &*self.first.as_ptr().add(index) }
+    }
+
+    /// Appends to the order of insertion, which lies after the values, or before 3.13 below them.
+    ///
+    /// # Safety
+    /// `index` must be that of a value that has just been filled.
+    #[inline(always)]
+    pub unsafe fn record_insertion(&self, index: u8) {
+        let first = self.first.as_ptr();
+        #[cfg(Py_3_13)]
+        unsafe {
+            let order = first.add(self.capacity.into()).cast::<Cell<u8>>();
+            (*order.add(self.size.replace(self.size.get() + 1).into())).set(index);
+        }
+        #[cfg(not(Py_3_13))]
+        unsafe {
+            let size = first.cast::<Cell<u8>>().sub(2);
+            (*size).set((*size).get() + 1);
+            (*size.sub((*size).get().into())).set(index);
+        }
+    }
+}
+
+/// Each C expression that we rely on, with the value that we take it to have.
+pub fn facts() -> Vec<(String, usize)> {
+    let mut facts = Vec::new();
+    let mut offset = |structure: &str, field: &str, offset: usize| {
+        facts.push((format!("offsetof({structure}, {field})"), offset));
+    };
+    let thread = "PyThreadState";
+    offset(thread, "interp", THREAD_INTERPRETER);
+    offset(thread, "exc_info", THREAD_EXCEPTION_STACK);
+    let remaining = if cfg!(Py_3_12) { "py_recursion_remaining" } else { "recursion_remaining" };
+    offset(thread, remaining, THREAD_RECURSION_REMAINING);
+    if cfg!(Py_3_13) {
+        offset(thread, "eval_breaker", EVAL_BREAKER);
+        offset(thread, "current_frame", THREAD_FRAME);
+    } else {
+        offset("PyInterpreterState", "ceval.eval_breaker", EVAL_BREAKER);
+        offset(thread, "cframe", THREAD_FRAME);
+        offset("_PyCFrame", "current_frame", CFRAME_CURRENT);
+    }
+    for (field, value) in HostFrame::offsets() {
+        offset("_PyInterpreterFrame", field, value);
+    }
+    offset("PyFrameObject", "f_back", offset_of!(FrameObject, back));
+    offset("PyFrameObject", "f_frame", offset_of!(FrameObject, frame));
+    offset("PyFrameObject", "_f_frame_data", offset_of!(FrameObject, storage));
+    offset("PyCodeObject", "co_localspluskinds", CODE_VARIABLE_KINDS);
+    offset("PyCodeObject", "co_code_adaptive", CODE_UNITS);
+    offset("PyHeapTypeObject", "ht_cached_keys", TYPE_SHARED_KEYS);
+    offset("PyModuleObject", "md_dict", offset_of!(Module, dict));
+    offset("PyASCIIObject", "length", offset_of!(Text, length));
+    offset("PyASCIIObject", "hash", offset_of!(Text, hash));
+    offset("PyFloatObject", "ob_fval", offset_of!(Float, value));
+    let digits = if cfg!(Py_3_12) { "long_value.ob_digit" } else { "ob_digit" };
+    offset("PyLongObject", digits, offset_of!(Int, digit));
+    offset("PyDictObject", "ma_used", offset_of!(Dict, used));
+    offset("PyDictObject", "ma_keys", offset_of!(Dict, keys));
+    offset("PyDictObject", "ma_values", offset_of!(Dict, values));
+    offset("PyDictKeysObject", "dk_log2_size", offset_of!(DictKeys, log2_size));
+    offset("PyDictKeysObject", "dk_log2_index_bytes", offset_of!(DictKeys, log2_index_bytes));
+    offset("PyDictKeysObject", "dk_kind", offset_of!(DictKeys, kind));
+    offset("PyDictKeysObject", "dk_nentries", offset_of!(DictKeys, count));
+    offset("PyDictKeysObject", "dk_indices", size_of::<DictKeys>());
+    offset("PyDictValues", "values", offset_of!(DictValues, first));
+    #[cfg(Py_3_13)]
+    offset("PyDictValues", "valid", offset_of!(DictValues, valid));
+    // The headers of 3.11 do not declare its iterators.
+    if cfg!(Py_3_12) {
+        offset("_PyRangeIterObject", "start", offset_of!(RangeIterator, start));
+        offset("_PyRangeIterObject", "step", offset_of!(RangeIterator, step));
+        offset("_PyRangeIterObject", "len", offset_of!(RangeIterator, length));
+        for iterator in ["_PyListIterObject", "_PyTupleIterObject"] {
+            offset(iterator, "it_index", offset_of!(SequenceIterator, index));
+            offset(iterator, "it_seq", offset_of!(SequenceIterator, sequence));
+        }
+    }
+    let constants = [
+        ("PyLong_SHIFT", super::number::DIGIT_BITS as usize),
+        ("_PY_NSMALLPOSINTS - 1", super::version::LARGEST_SHARED_INT as usize),
+        ("NOP", opcode::NOP.into()),
+        ("RESUME", opcode::RESUME.into()),
+        ("MAKE_CELL", opcode::MAKE_CELL.into()),
+        ("EXTENDED_ARG", opcode::EXTENDED_ARG.into()),
+        ("LOAD_CONST", opcode::LOAD_CONST.into()),
+        ("RAISE_VARARGS", opcode::RAISE_VARARGS.into()),
+        ("RETURN_VALUE", opcode::RETURN_VALUE.into()),
+    ];
+    facts.extend(constants.map(|(expression, value)| (expression.to_owned(), value)));
+    facts
+}

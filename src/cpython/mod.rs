@@ -1,0 +1,54 @@
+//! The host interpreter: references, its C API, its private layouts and its version differences.
+//!
+//! Everything here runs with the GIL held, which is what makes plain `Cell`s and statics sound.
+//! That is the standing reason for each `unsafe` call into the C API below; a block says more only
+//! when it relies on more.
+
+mod bridge;
+mod call;
+mod class;
+mod dict;
+mod error;
+mod exception;
+mod frame;
+mod global;
+mod instance;
+mod iterator;
+pub mod layout;
+mod line_table;
+mod number;
+mod object;
+mod protocol;
+mod sequence;
+mod shim;
+mod slot;
+mod text;
+mod thread;
+mod types;
+pub mod version;
+
+pub use bridge::with_python;
+pub use call::{Arguments, Method, Vectorcall, vectorcall_entry};
+pub use class::{
+    ClassBuilder, Head, Instance, StaticType, Visitor, allocate, allocate_memory, builtin,
+    free_memory,
+};
+pub use dict::{Dict, EntryHint, Lookup};
+pub use error::{Fallible, Raised, guard};
+pub(crate) use error::{exception, raise};
+pub use exception::{add_traceback_entry, warn};
+pub use frame::{CodeUnit, FrameObject, HostFrame, StandIn};
+pub use global::{Field, Global, Lazy};
+pub use instance::{Member, Storage};
+pub use iterator::{RangeIterator, Sent, SequenceIterator};
+pub use number::{Float, Int, initialize_numbers};
+pub use object::{Class, Object, Ref};
+pub use protocol::{boolean, builtins, ellipsis, import, none, not_implemented};
+pub use sequence::{CellObject, List, Set, Tuple, slice};
+pub use shim::{Shim, ShimSource, bytes};
+pub use slot::Slot;
+pub use text::Str;
+pub(crate) use text::name;
+pub use thread::{HandledException, Thread};
+pub(crate) use types::host_type;
+pub use types::{Module, Type};

@@ -1,0 +1,250 @@
+//! Ownership as a type: `&Object` is a borrowed reference and `Ref` is an owned one.
+
+use std::cell::UnsafeCell;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::ptr::NonNull;
+
+use pyo3::ffi;
+
+use super::{Fallible, Raised, Type, number};
+
+/// Any Python object. It only exists behind a reference.
+#[repr(transparent)]
+pub struct Object(UnsafeCell<ffi::PyObject>);
+
+/// A Rust view of the objects of one Python class.
+///
+/// # Safety
+/// Every instance of `class()` must be laid out as `Self`, which must start with an object header.
+pub unsafe trait Class: Sized {
+    fn class() -> &'static Type;
+
+    #[inline(always)]
+    fn as_object(&self) -> &Object {
+        // SAFETY: the trait promises that the header comes first.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+
+    /// A new owned reference to this object.
+    #[inline(always)]
+    fn to_ref(&self) -> Ref<Self> {
+        // SAFETY: a borrowed object is alive, and the new count belongs to the result.
+        unsafe { ffi::Py_INCREF(self.as_object().as_ptr()) };
+        Ref(NonNull::from(self))
+    }
+}
+
+/// Declares the view of one of the host's classes.
+macro_rules! host_class {
+    ($view:ty, $type_object:expr) => {
+        // SAFETY: the view is declared to mirror that class's layout.
+        unsafe impl $crate::cpython::Class for $view {
+            #[inline(always)]
+            fn class() -> &'static $crate::cpython::Type {
+                // SAFETY: the host's static types live for ever.
+                unsafe { &*(&raw const $type_object).cast() }
+            }
+        }
+
+        impl std::ops::Deref for $view {
+            type Target = $crate::cpython::Object;
+
+            #[inline(always)]
+            fn deref(&self) -> &Self::Target {
+                $crate::cpython::Class::as_object(self)
+            }
+        }
+    };
+}
+pub(super) use host_class;
+
+// SAFETY: every object starts with the header.
+unsafe impl Class for Object {
+    fn class() -> &'static Type {
+        super::host_type!(PyBaseObject_Type)
+    }
+}
+
+impl Object {
+    /// # Safety
+    /// `pointer` must be null or an object that stays alive for `'a`.
+    #[inline(always)]
+    pub unsafe fn from_ptr<'a>(pointer: *mut ffi::PyObject) -> Option<&'a Self> {
+        unsafe { pointer.cast::<Self>().as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn as_ptr(&self) -> *mut ffi::PyObject {
+        self.0.get()
+    }
+
+    /// A new owned reference that forgets the object's class.
+    #[inline(always)]
+    pub fn owned(&self) -> Ref {
+        self.to_ref()
+    }
+
+    #[inline(always)]
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    #[inline(always)]
+    pub fn is_none(&self) -> bool {
+        self.is(super::none())
+    }
+
+    /// This object, unless it is `None`.
+    pub fn unless_none(&self) -> Option<&Self> {
+        (!self.is_none()).then_some(self)
+    }
+
+    #[inline(always)]
+    pub fn type_of(&self) -> &Type {
+        // SAFETY: an object keeps its type alive.
+        unsafe { &*(*self.as_ptr()).ob_type.cast() }
+    }
+
+    /// Whether the caller's reference is the only one.
+    #[inline(always)]
+    pub fn is_unique(&self) -> bool {
+        // SAFETY: reads the header of a live object.
+        unsafe { ffi::Py_REFCNT(self.as_ptr()) == 1 }
+    }
+
+    /// False for an object that is being freed, or waiting to be.
+    pub fn is_alive(&self) -> bool {
+        // SAFETY: reads the header of an object whose memory is still there.
+        unsafe { ffi::Py_REFCNT(self.as_ptr()) != 0 }
+    }
+
+    /// This object as a `T`, if that is exactly its class.
+    #[inline(always)]
+    pub fn exactly<T: Class>(&self) -> Option<&T> {
+        // SAFETY: the class was checked.
+        self.type_of().is(T::class()).then(|| unsafe { self.assume() })
+    }
+
+    /// This object as a `T`, if it is one or of a subclass.
+    #[inline]
+    pub fn cast<T: Class>(&self) -> Option<&T> {
+        // SAFETY: a subclass extends its base's layout.
+        self.has_type(T::class()).then(|| unsafe { self.assume() })
+    }
+
+    /// This object as a `T`, where anything else means that the bytecode is damaged.
+    #[inline]
+    pub fn expect<T: Class>(&self) -> Fallible<&T> {
+        self.cast().ok_or_else(|| self.unexpected(T::class()))
+    }
+
+    #[cold]
+    fn unexpected(&self, wanted: &Type) -> Raised {
+        super::raise!(SystemError, "expected {}, found {}", wanted.name(), self.type_name())
+    }
+
+    /// # Safety
+    /// The object must be an instance of `T`'s class.
+    #[inline(always)]
+    pub unsafe fn assume<T: Class>(&self) -> &T {
+        unsafe { &*self.as_ptr().cast() }
+    }
+
+    #[inline]
+    pub fn has_type(&self, class: &Type) -> bool {
+        self.type_of().is(class) || self.type_of().is_subclass_of(class)
+    }
+
+    pub fn type_name(&self) -> String {
+        self.type_of().name()
+    }
+}
+
+/// An owned reference. Dropping it may run any Python code.
+#[repr(transparent)]
+pub struct Ref<T: Class = Object>(NonNull<T>);
+
+impl<T: Class> Ref<T> {
+    /// Takes over what a C API function returned: a new reference, or null with an exception set.
+    ///
+    /// # Safety
+    /// `pointer` must be null or an owned reference to a `T`.
+    #[inline(always)]
+    pub unsafe fn from_result(pointer: *mut ffi::PyObject) -> Fallible<Self> {
+        NonNull::new(pointer.cast()).map(Self).ok_or(Raised)
+    }
+
+    /// Gives the reference away, to a C API function that steals it.
+    #[inline(always)]
+    pub fn into_ptr(self) -> *mut ffi::PyObject {
+        ManuallyDrop::new(self).0.as_ptr().cast()
+    }
+
+    /// The same reference, forgetting its class.
+    #[inline(always)]
+    pub fn erase(self) -> Ref {
+        Ref(ManuallyDrop::new(self).0.cast())
+    }
+
+    /// Keeps the object alive for ever.
+    pub fn leak(self) -> &'static T {
+        // SAFETY: the count is never given back.
+        unsafe { &*self.into_ptr().cast() }
+    }
+}
+
+impl Ref {
+    /// The same reference as a `T`, where anything else means that the bytecode is damaged.
+    #[inline]
+    pub fn into_expected<T: Class>(self) -> Fallible<Ref<T>> {
+        self.expect::<T>()?;
+        Ok(Ref(ManuallyDrop::new(self).0.cast()))
+    }
+}
+
+impl<T: Class> Deref for Ref<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: this reference keeps the object alive.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T: Class> Clone for Ref<T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        T::to_ref(self)
+    }
+}
+
+impl<T: Class> Drop for Ref<T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let object = self.0.as_ptr().cast::<ffi::PyObject>();
+        // SAFETY: the count is the header's first word, and one of its units is ours.
+        unsafe {
+            let count = object.cast::<isize>();
+            if cfg!(Py_3_12) && (*count as i32) < 0 {
+                // Immortal.
+            } else if if cfg!(Py_3_12) { *count as i32 == 1 } else { *count == 1 } {
+                release(object);
+            } else {
+                *count -= 1;
+            }
+        }
+    }
+}
+
+/// Drops the last reference. As an `extern "C"` function it cannot unwind, which spares every
+/// place that drops a `Ref` a landing pad.
+#[inline(never)]
+unsafe extern "C" fn release(object: *mut ffi::PyObject) {
+    unsafe {
+        if !number::keep_spare(&*object.cast()) {
+            ffi::Py_DECREF(object);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Tuples, lists, sets, slices and cells.
+
+use pyo3::ffi;
+
+use super::object::host_class;
+use super::{Fallible, Field, Lazy, Object, Raised, Ref};
+
+#[repr(transparent)]
+pub struct Tuple(Object);
+host_class!(Tuple, ffi::PyTuple_Type);
+
+impl Tuple {
+    #[inline(always)]
+    pub fn items(&self) -> &[&Object] {
+        let tuple = self.as_ptr().cast::<ffi::PyTupleObject>();
+        // SAFETY: a finished tuple owns this many objects.
+        unsafe {
+            let first = (&raw const (*tuple).ob_item).cast();
+            std::slice::from_raw_parts(first, (*tuple).ob_base.ob_size as usize)
+        }
+    }
+
+    #[inline]
+    pub fn empty() -> &'static Self {
+        static EMPTY: Lazy<Ref<Tuple>> = Lazy::new();
+        EMPTY.get_or_make(|| Self::of(&[])).expect("the empty tuple needs no memory")
+    }
+
+    #[inline]
+    pub fn of(items: &[&Object]) -> Fallible<Ref<Self>> {
+        Self::new(items.iter().map(|item| item.owned()))
+    }
+
+    /// `items` must run no Python code, which could find the unfinished tuple.
+    #[inline(always)]
+    pub fn new(items: impl ExactSizeIterator<Item = Ref>) -> Fallible<Ref<Self>> {
+        unsafe {
+            let tuple = Ref::<Self>::from_result(ffi::PyTuple_New(items.len() as isize))?;
+            for (index, item) in items.enumerate() {
+                ffi::PyTuple_SET_ITEM(tuple.as_ptr(), index as isize, item.into_ptr());
+            }
+            Ok(tuple)
+        }
+    }
+}
+
+#[repr(transparent)]
+pub struct List(Object);
+host_class!(List, ffi::PyList_Type);
+
+unsafe extern "C" {
+    fn _PyList_Extend(list: *mut ffi::PyObject, items: *mut ffi::PyObject) -> *mut ffi::PyObject;
+    fn _PySet_Update(set: *mut ffi::PyObject, items: *mut ffi::PyObject) -> std::ffi::c_int;
+}
+
+impl List {
+    #[inline(always)]
+    fn layout(&self) -> *mut ffi::PyListObject {
+        self.as_ptr().cast()
+    }
+
+    #[inline(always)]
+    pub fn length(&self) -> usize {
+        unsafe { (*self.layout()).ob_base.ob_size as usize }
+    }
+
+    /// The place of an item. The borrow must end before any Python code can run.
+    #[inline(always)]
+    pub fn place(&self, index: usize) -> Option<&Field> {
+        // SAFETY: the index is in range, and an item is an owned reference.
+        (index < self.length()).then(|| unsafe { &*(*self.layout()).ob_item.add(index).cast() })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Ref> {
+        self.place(index)?.get()
+    }
+
+    /// `items` must run no Python code, which could find the unfinished list.
+    #[inline]
+    pub fn new(items: impl ExactSizeIterator<Item = Ref>) -> Fallible<Ref<Self>> {
+        unsafe {
+            let list = Ref::<Self>::from_result(ffi::PyList_New(items.len() as isize))?;
+            for (index, item) in items.enumerate() {
+                ffi::PyList_SET_ITEM(list.as_ptr(), index as isize, item.into_ptr());
+            }
+            Ok(list)
+        }
+    }
+
+    #[inline(always)]
+    pub fn append(&self, item: Ref) -> Fallible {
+        let (list, length) = (self.layout(), self.length());
+        // SAFETY: the item is written only where there is room.
+        unsafe {
+            if (length as isize) < (*list).allocated {
+                (*list).ob_item.add(length).write(item.into_ptr());
+                (*list).ob_base.ob_size += 1;
+                return Ok(());
+            }
+            Raised::status(ffi::PyList_Append(self.as_ptr(), item.as_ptr())).map(drop)
+        }
+    }
+
+    pub fn extend(&self, items: &Object) -> Fallible {
+        unsafe { Ref::<Object>::from_result(_PyList_Extend(self.as_ptr(), items.as_ptr())) }
+            .map(drop)
+    }
+}
+
+#[repr(transparent)]
+pub struct Set(Object);
+host_class!(Set, ffi::PySet_Type);
+
+impl Set {
+    pub fn new() -> Fallible<Ref<Self>> {
+        unsafe { Ref::from_result(ffi::PySet_New(std::ptr::null_mut())) }
+    }
+
+    pub fn frozen(items: &Object) -> Fallible<Ref> {
+        unsafe { Ref::from_result(ffi::PyFrozenSet_New(items.as_ptr())) }
+    }
+
+    pub fn add(&self, item: &Object) -> Fallible {
+        Raised::status(unsafe { ffi::PySet_Add(self.as_ptr(), item.as_ptr()) }).map(drop)
+    }
+
+    pub fn update(&self, items: &Object) -> Fallible {
+        Raised::status(unsafe { _PySet_Update(self.as_ptr(), items.as_ptr()) }).map(drop)
+    }
+}
+
+pub fn slice(start: &Object, stop: &Object, step: &Object) -> Fallible<Ref> {
+    unsafe { Ref::from_result(ffi::PySlice_New(start.as_ptr(), stop.as_ptr(), step.as_ptr())) }
+}
+
+/// The host's `cell`: a variable that functions share.
+#[repr(C)]
+pub struct CellObject {
+    object: Object,
+    pub contents: Field,
+}
+host_class!(CellObject, ffi::PyCell_Type);
+
+impl CellObject {
+    #[inline]
+    pub fn new(contents: Option<&Object>) -> Fallible<Ref<Self>> {
+        let contents = contents.map_or(std::ptr::null_mut(), Object::as_ptr);
+        unsafe { Ref::from_result(ffi::PyCell_New(contents)) }
+    }
+}

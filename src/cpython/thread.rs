@@ -1,0 +1,155 @@
+//! The thread state: its current frame, recursion budget, handled exceptions and pending work.
+
+use std::cell::Cell;
+use std::ptr::{NonNull, null};
+
+use pyo3::ffi;
+
+use super::{Fallible, Field, HostFrame, Raised, Ref, layout, raise};
+
+/// Native stack that is left for the host to raise and report a `RecursionError` in.
+const STACK_MARGIN: usize = 48 * 1024;
+
+#[derive(Clone, Copy)]
+pub struct Thread(NonNull<u8>);
+
+/// An item of the stack behind `sys.exc_info()`. Each running generator adds its own.
+#[repr(C)]
+pub struct HandledException {
+    pub value: Field,
+    previous: Cell<*const HandledException>,
+}
+
+impl HandledException {
+    #[inline(always)]
+    pub const fn new() -> Self {
+        Self { value: Field::new(None), previous: Cell::new(null()) }
+    }
+
+    /// The item below this one, while it is on a thread's stack.
+    pub fn previous(&self) -> Option<&Self> {
+        unsafe { self.previous.get().as_ref() }
+    }
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn current() -> Self {
+        // SAFETY: a thread that holds the GIL has a state.
+        Self(unsafe { NonNull::new_unchecked(ffi::PyThreadState_Get()) }.cast())
+    }
+
+    #[inline(always)]
+    fn field<T>(self, offset: usize) -> &'static Cell<T> {
+        // SAFETY: the offsets come from `layout`, and the state outlives any use of it here.
+        unsafe { self.0.add(offset).cast().as_ref() }
+    }
+
+    /// The innermost frame, which may be null.
+    #[inline(always)]
+    pub fn frame(self) -> &'static Cell<*mut HostFrame> {
+        match cfg!(Py_3_13) {
+            true => self.field(layout::THREAD_FRAME),
+            false => Self(self.field(layout::THREAD_FRAME).get()).field(layout::CFRAME_CURRENT),
+        }
+    }
+
+    /// How many more frames the recursion limit allows. The host's frames count against it too.
+    #[inline(always)]
+    pub fn recursion_remaining(self) -> &'static Cell<i32> {
+        self.field(layout::THREAD_RECURSION_REMAINING)
+    }
+
+    /// Fails unless there is room for one more frame.
+    #[inline(always)]
+    pub fn check_recursion(self) -> Fallible {
+        if self.recursion_remaining().get() > 0 { Ok(()) } else { Err(self.recursion_error()) }
+    }
+
+    /// Fails when the native stack is nearly used up, whatever the recursion limit says.
+    #[inline]
+    pub fn check_native_stack(self) -> Fallible {
+        match stacker::remaining_stack() {
+            Some(..STACK_MARGIN) => Err(self.recursion_error()),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn recursion_error(self) -> Raised {
+        // Making the exception is itself a call.
+        let remaining = self.recursion_remaining();
+        remaining.set(remaining.get() + 50);
+        let raised = raise!(RecursionError, "maximum recursion depth exceeded").amend(|_| Ok(()));
+        remaining.set(remaining.get() - 50);
+        raised
+    }
+
+    #[inline(always)]
+    fn exception_stack(self) -> &'static Cell<*const HandledException> {
+        self.field(layout::THREAD_EXCEPTION_STACK)
+    }
+
+    /// The top item of the stack of handled exceptions.
+    #[inline(always)]
+    pub fn handled(self) -> &'static HandledException {
+        unsafe { &*self.exception_stack().get() }
+    }
+
+    /// What `sys.exception()` gives.
+    pub fn handled_exception(self) -> Option<Ref> {
+        std::iter::successors(Some(self.handled()), |item| item.previous())
+            .find_map(|item| item.value.get().filter(|value| !value.is_none()))
+    }
+
+    /// The item must stay where it is until `pop_handled`.
+    #[inline(always)]
+    pub fn push_handled(self, item: &HandledException) {
+        item.previous.set(self.exception_stack().replace(item));
+    }
+
+    #[inline(always)]
+    pub fn pop_handled(self) {
+        self.exception_stack().set(self.handled().previous.replace(null()));
+    }
+
+    /// Lets in signal handlers, other threads and the collector, if any of them is waiting.
+    #[inline(always)]
+    pub fn poll(self) -> Fallible {
+        let owner = match cfg!(Py_3_13) {
+            true => self,
+            false => Self(self.field(layout::THREAD_INTERPRETER).get()),
+        };
+        // SAFETY: other threads set these flags atomically. They are in the word's low byte.
+        let flags = unsafe { owner.field::<u32>(layout::EVAL_BREAKER).as_ptr().read_volatile() };
+        if flags & 0xff == 0 { Ok(()) } else { self.do_pending_work() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn do_pending_work(self) -> Fallible {
+        #[cfg(Py_3_13)]
+        {
+            unsafe extern "C" {
+                fn _Py_HandlePending(thread: *mut u8) -> std::ffi::c_int;
+            }
+            Raised::status(unsafe { _Py_HandlePending(self.0.as_ptr()) }).map(drop)
+        }
+        #[cfg(not(Py_3_13))]
+        {
+            // Signals first, so that their handlers see our frame. The rest has no API, but the
+            // host does it on entering any function.
+            Raised::status(unsafe { ffi::Py_MakePendingCalls() })?;
+            let remaining = self.recursion_remaining();
+            remaining.set(remaining.get() + 2);
+            let outcome = super::StandIn::new(super::none()).and_then(|empty| empty.call(&[]));
+            remaining.set(remaining.get() - 2);
+            outcome.map(drop).map_err(|raised| {
+                raised.amend(|exception| {
+                    exception.set_traceback(None);
+                    Ok(())
+                })
+            })
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Classes and modules.
+
+use std::cell::UnsafeCell;
+use std::ffi::{CStr, c_ulong};
+
+use pyo3::ffi;
+
+use super::object::host_class;
+use super::{Dict, Fallible, Object, Ref, Str, Tuple, name};
+
+#[repr(transparent)]
+pub struct Type(UnsafeCell<ffi::PyTypeObject>);
+host_class!(Type, ffi::PyType_Type);
+
+/// One of the host's static types, by its C name.
+macro_rules! host_type {
+    ($name:ident) => {{
+        #[allow(unused_unsafe)]
+        // SAFETY: static types live for ever.
+        let class = unsafe { &*(&raw const pyo3::ffi::$name).cast::<$crate::cpython::Type>() };
+        class
+    }};
+}
+pub(crate) use host_type;
+
+unsafe extern "C" {
+    fn _PyType_Lookup(
+        class: *mut ffi::PyTypeObject,
+        name: *mut ffi::PyObject,
+    ) -> *mut ffi::PyObject;
+}
+
+impl Type {
+    #[inline(always)]
+    pub(super) fn as_type_ptr(&self) -> *mut ffi::PyTypeObject {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    pub(super) fn slots(&self) -> &ffi::PyTypeObject {
+        unsafe { &*self.0.get() }
+    }
+
+    /// The name that the host's error messages use.
+    pub fn name(&self) -> String {
+        unsafe { CStr::from_ptr(self.slots().tp_name) }.to_string_lossy().into_owned()
+    }
+
+    #[inline(always)]
+    pub(super) fn has_flag(&self, flag: c_ulong) -> bool {
+        self.slots().tp_flags & flag != 0
+    }
+
+    pub fn is_subclass_of(&self, base: &Self) -> bool {
+        unsafe { ffi::PyType_IsSubtype(self.as_type_ptr(), base.as_type_ptr()) != 0 }
+    }
+
+    /// A number that no other class has, and that changes with this class or its bases. It is 0
+    /// until a `lookup` assigns one, and for a class that has changed too often.
+    #[inline(always)]
+    pub fn version(&self) -> u32 {
+        self.slots().tp_version_tag
+    }
+
+    /// Finds a name along the MRO. The result stays alive as long as `version` stays the same.
+    #[inline]
+    pub fn lookup(&self, name: &Str) -> Option<&Object> {
+        unsafe { Object::from_ptr(_PyType_Lookup(self.as_type_ptr(), name.as_ptr())) }
+    }
+
+    /// Finds a name along the MRO of `self` after `start`, as `super()` does.
+    pub fn lookup_after(&self, start: &Self, name: &Str) -> Fallible<Option<Ref>> {
+        let order = unsafe { Object::from_ptr(self.slots().tp_mro) }.map(Object::owned);
+        let order = order.as_deref().and_then(Object::cast::<Tuple>).map_or(&[][..], Tuple::items);
+        let later = order.iter().skip_while(|class| !class.is(start)).skip(1);
+        for class in later.filter_map(|class| class.cast::<Self>()) {
+            if let Some(found) = class.own_attribute(name)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The entry in this class's own dict.
+    pub fn own_attribute(&self, name: &Str) -> Fallible<Option<Ref>> {
+        #[cfg(Py_3_12)]
+        let dict = unsafe { Ref::<Dict>::from_result(ffi::PyType_GetDict(self.as_type_ptr())) }?;
+        #[cfg(not(Py_3_12))]
+        let dict = unsafe { &*self.slots().tp_dict.cast::<Dict>() };
+        dict.get(name)
+    }
+
+    /// Sets a class attribute without asking the metaclass.
+    pub fn set_own_attribute(&self, name: &Str, value: &Object) -> Fallible {
+        let setter = host_type!(PyType_Type).attribute(name!("__setattr__"))?;
+        setter.call(&[self, name, value]).map(drop)
+    }
+
+    /// Whether instances have `__get__`.
+    #[inline(always)]
+    pub fn is_descriptor(&self) -> bool {
+        self.slots().tp_descr_get.is_some()
+    }
+
+    /// Whether instances have `__set__` or `__delete__`.
+    #[inline(always)]
+    pub fn is_data_descriptor(&self) -> bool {
+        self.slots().tp_descr_set.is_some()
+    }
+
+    /// Whether binding an instance and calling it is the same as calling it with `self` first.
+    #[inline(always)]
+    pub fn is_method_descriptor(&self) -> bool {
+        self.has_flag(ffi::Py_TPFLAGS_METHOD_DESCRIPTOR)
+    }
+
+    /// Whether `self` reads attributes as `base` does, at least until one is missing.
+    pub fn gets_attributes_like(&self, base: &Self) -> bool {
+        let address = |class: &Self| class.slots().tp_getattro.map(|get| get as usize);
+        let method = |class: &Self| class.lookup(name!("__getattribute__")).map(Object::as_ptr);
+        address(self) == address(base)
+            || self.lookup(name!("__getattr__")).is_some() && method(self) == method(base)
+    }
+
+    pub fn sets_attributes_generically(&self) -> bool {
+        let address = |class: &Self| class.slots().tp_setattro.map(|set| set as usize);
+        address(self) == address(host_type!(PyBaseObject_Type))
+    }
+
+    /// Whether calling this class is `object.__new__` followed by `__init__`.
+    #[inline]
+    pub fn is_plainly_constructed(&self) -> bool {
+        let call = |class: &Self| class.slots().tp_call.map(|call| call as usize);
+        let new = |class: &Self| class.slots().tp_new.map(|new| new as usize);
+        call(self.type_of()) == call(host_type!(PyType_Type))
+            && new(self) == new(host_type!(PyBaseObject_Type))
+    }
+
+    /// `object.__new__(self)`, for a class that `is_plainly_constructed`.
+    #[inline]
+    pub fn new_instance(&self) -> Fallible<Ref> {
+        let new = self.slots().tp_new.ok_or_else(|| super::raise!(SystemError, "no __new__"))?;
+        let arguments = Tuple::empty().as_ptr();
+        unsafe { Ref::from_result(new(self.as_type_ptr(), arguments, std::ptr::null_mut())) }
+    }
+}
+
+#[repr(C)]
+pub struct Module {
+    object: Object,
+    pub(super) dict: super::Field<Dict>,
+}
+host_class!(Module, ffi::PyModule_Type);
+
+impl Module {
+    #[inline(always)]
+    pub fn dict(&self) -> Option<&Dict> {
+        self.dict.peek()
+    }
+}

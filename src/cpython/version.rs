@@ -1,0 +1,46 @@
+//! The host's version, and a name for each way in which hosts behave differently at run time.
+
+/// Picks this build's value from one for each of 3.11 to 3.15.
+pub const fn by_version<T: Copy>(values: [T; 5]) -> T {
+    values[MINOR as usize - 11]
+}
+
+pub const MINOR: u8 =
+    11 + cfg!(Py_3_12) as u8 + cfg!(Py_3_13) as u8 + cfg!(Py_3_14) as u8 + cfg!(Py_3_15) as u8;
+
+pub(super) const LARGEST_SHARED_INT: i64 = by_version([256, 256, 256, 256, 1024]);
+
+/// PEP 695: functions have `__type_params__`.
+pub const HAS_TYPE_PARAMETERS: bool = MINOR >= 12;
+/// `throw(type, value, traceback)` warns.
+pub const DEPRECATES_THREE_ARGUMENT_THROW: bool = MINOR >= 12;
+/// Closing a generator that has not started runs nothing.
+pub const CLOSES_UNSTARTED_AT_ONCE: bool = MINOR >= 12;
+/// `NameError` and `ImportError` carry more of what is missing, for suggestions.
+pub const NAMES_FAILED_IMPORTS: bool = MINOR >= 12;
+/// An unexpected keyword gets "Did you mean ...?".
+pub const SUGGESTS_KEYWORDS: bool = MINOR >= 13;
+/// `generator.close()` gives what the generator returned.
+pub const CLOSE_RETURNS_VALUE: bool = MINOR >= 13;
+/// `generator[int]` works.
+pub const HAS_GENERIC_GENERATORS: bool = MINOR >= 13;
+/// `exec` and `eval` take their namespaces by keyword.
+pub const EXEC_TAKES_KEYWORDS: bool = MINOR >= 13;
+/// `copy.replace(code)` works.
+pub const HAS_REPLACE_PROTOCOL: bool = MINOR >= 13;
+/// Giving a function code of another kind, such as a generator's, warns.
+pub const DEPRECATES_MISMATCHED_CODE: bool = MINOR >= 13;
+/// `raise ... from cls` checks what the class returns.
+pub const CHECKS_CAUSE_INSTANCE: bool = MINOR >= 13;
+/// PEP 649: functions have `__annotate__`, and `__annotations__` is made from it.
+pub const DEFERS_ANNOTATIONS: bool = MINOR >= 14;
+/// A flag says whether the first constant is the docstring.
+pub const FLAGS_DOCSTRINGS: bool = MINOR >= 14;
+/// "too many values to unpack" says how many there were.
+pub const COUNTS_SURPLUS_VALUES: bool = MINOR >= 14;
+/// `with` looks up `__exit__` first, and its errors suggest the other kind of `with`.
+pub const LOOKS_UP_EXIT_FIRST: bool = MINOR >= 14;
+/// Errors in `f(*x)` and `f(**x)` name the function.
+pub const NAMES_CALLEE_OF_BAD_STAR: bool = MINOR < 15;
+/// Generators have `gi_state`.
+pub const HAS_GENERATOR_STATE: bool = MINOR >= 15;

@@ -1,0 +1,173 @@
+//! Binding: filling a function's parameters from the arguments of a call.
+
+use super::binding_error::Mismatch;
+use crate::bytecode::flags::code as flag;
+use crate::cpython::{Arguments, Class, Dict, Fallible, Lookup, Object, Ref, Slot, Str, Tuple};
+
+/// What binding needs from a function, besides its parameters. Any of it may change between calls.
+pub trait Callee {
+    /// The borrow must end before any Python code can run, as must that of `keyword_defaults`.
+    fn defaults(&self) -> Option<&Tuple>;
+    fn keyword_defaults(&self) -> Option<&Dict>;
+    fn qualified_name(&self) -> Ref<Str>;
+}
+
+/// The parameters of a code object. Their slots are in the order of `co_varnames`: positional,
+/// keyword-only, `*args`, `**kwargs`.
+pub struct Parameters {
+    /// How many positional arguments fill every parameter, or `usize::MAX` if no number does.
+    pub exact_arity: usize,
+    /// Includes the positional-only ones.
+    pub positional: usize,
+    pub positional_only: usize,
+    pub keyword_only: usize,
+    pub collects_positional: bool,
+    pub collects_keywords: bool,
+    /// Interned strings. Other variables may follow the parameters.
+    names: Ref<Tuple>,
+}
+
+impl Parameters {
+    /// The counts are `co_argcount`, `co_posonlyargcount` and `co_kwonlyargcount`.
+    pub fn new(names: Ref<Tuple>, counts: [u32; 3], flags: u32) -> Self {
+        let [positional, positional_only, keyword_only] = counts.map(|count| count as usize);
+        let only_positional = keyword_only == 0 && flags & (flag::VARARGS | flag::VARKEYWORDS) == 0;
+        Self {
+            exact_arity: if only_positional { positional } else { usize::MAX },
+            positional,
+            positional_only,
+            keyword_only,
+            collects_positional: flags & flag::VARARGS != 0,
+            collects_keywords: flags & flag::VARKEYWORDS != 0,
+            names,
+        }
+    }
+
+    /// How many parameters take one argument each.
+    #[inline(always)]
+    pub fn single(&self) -> usize {
+        self.positional + self.keyword_only
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.single() + usize::from(self.collects_positional) + usize::from(self.collects_keywords)
+    }
+
+    #[inline(always)]
+    pub fn names(&self) -> &[&Object] {
+        &self.names.items()[..self.count()]
+    }
+
+    /// Fills empty `slots`, one for each parameter, or raises what the host's call would.
+    /// After a failure they hold what had been bound.
+    #[inline]
+    pub fn bind(&self, callee: &impl Callee, arguments: Arguments<'_>, slots: &[Slot]) -> Fallible {
+        let (given, slots) = (arguments.positional(), &slots[..self.count()]);
+        let (taken, surplus) = given.split_at(given.len().min(self.positional));
+        for (slot, value) in slots.iter().zip(taken) {
+            slot.fill(value.owned());
+        }
+        if self.collects_positional {
+            slots[self.single()].fill(Tuple::of(surplus)?.erase());
+        }
+        let collected = self.collects_keywords.then(Dict::new).transpose()?;
+        if let Some(collected) = &collected {
+            slots[self.count() - 1].fill(collected.owned());
+        }
+        for (keyword, value) in arguments.named() {
+            match (self.index_of_keyword(keyword)?, &collected) {
+                (Some(index), _) if slots[index].is_empty() => slots[index].fill(value.owned()),
+                (Some(_), _) => {
+                    return Err(self.refuse(callee, Mismatch::Repeated(keyword), slots));
+                }
+                (None, Some(collected)) => collected.set(keyword, value)?,
+                (None, None) => {
+                    return Err(self.refuse(
+                        callee,
+                        Mismatch::Unexpected(keyword, arguments.names()),
+                        slots,
+                    ));
+                }
+            }
+        }
+        if !surplus.is_empty() && !self.collects_positional {
+            return Err(self.refuse(callee, Mismatch::TooMany(given.len()), slots));
+        }
+        self.fill_defaults(callee, taken.len(), slots)
+    }
+
+    /// The parameter that a keyword fills. A positional-only name is not one.
+    #[inline]
+    pub fn index_of_keyword(&self, keyword: &Object) -> Fallible<Option<usize>> {
+        let names = &self.names.items()[self.positional_only..self.single()];
+        let found = match names.iter().position(|name| name.is(keyword)) {
+            None if !names.is_empty() || keyword.exactly::<Str>().is_none() => {
+                find_equal(names, keyword)?
+            }
+            found => found,
+        };
+        Ok(found.map(|index| index + self.positional_only))
+    }
+
+    /// The last step of binding. The first `given` slots are known to be full.
+    #[inline(always)]
+    pub fn fill_defaults(&self, callee: &impl Callee, given: usize, slots: &[Slot]) -> Fallible {
+        if given < self.positional {
+            let defaults = callee.defaults().map_or(&[][..], Tuple::items);
+            let required = self.positional.saturating_sub(defaults.len());
+            if slots[given.min(required)..required].iter().any(Slot::is_empty) {
+                return Err(self.refuse(callee, Mismatch::MissingPositional(required), slots));
+            }
+            // Defaults are aligned from the right.
+            for (slot, default) in
+                slots[given..self.positional].iter().rev().zip(defaults.iter().rev())
+            {
+                if slot.is_empty() {
+                    slot.fill(default.owned());
+                }
+            }
+        }
+        if self.keyword_only == 0 { Ok(()) } else { self.fill_keyword_defaults(callee, slots) }
+    }
+
+    #[inline]
+    fn fill_keyword_defaults(&self, callee: &impl Callee, slots: &[Slot]) -> Fallible {
+        let mut complete = true;
+        let range = self.positional..self.single();
+        for (slot, name) in slots[range.clone()].iter().zip(&self.names.items()[range]) {
+            if !slot.is_empty() {
+                continue;
+            }
+            // SAFETY: the names are strings.
+            let name = unsafe { name.assume::<Str>() };
+            let default = match callee.keyword_defaults().map(|all| (all, all.find(name))) {
+                Some((_, Lookup::Found(default))) => Some(default.owned()),
+                Some((all, Lookup::Unknown)) => all.to_ref().get(name)?,
+                _ => None,
+            };
+            complete &= default.map(|default| slot.fill(default)).is_some();
+        }
+        if complete {
+            Ok(())
+        } else {
+            Err(self.refuse(callee, Mismatch::MissingKeywordOnly, slots))
+        }
+    }
+}
+
+/// The slow way to match a keyword: it was built at run time, or is of a subclass of `str`.
+#[inline(never)]
+fn find_equal(names: &[&Object], keyword: &Object) -> Fallible<Option<usize>> {
+    let Some(text) = keyword.cast::<Str>() else {
+        return Err(crate::cpython::raise!(TypeError, "keywords must be strings"));
+    };
+    let exact = keyword.exactly::<Str>().is_some();
+    for (index, name) in names.iter().enumerate() {
+        let may_equal = !exact || name.cast::<Str>().is_some_and(|name| name.may_equal(text));
+        if may_equal && keyword.equals(name)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
+}

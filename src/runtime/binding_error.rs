@@ -1,0 +1,110 @@
+//! The `TypeError` for a call whose arguments do not fit, in the host's words.
+
+use super::{Callee, Parameters};
+use crate::cpython::{Fallible, List, Object, Raised, Slot, import, name, raise, version};
+
+pub(super) enum Mismatch<'a> {
+    Repeated(&'a Object),
+    /// A keyword that fills nothing, and all the call's keywords.
+    Unexpected(&'a Object, &'a [&'a Object]),
+    /// How many positional arguments there were.
+    TooMany(usize),
+    /// How many positional parameters have no default.
+    MissingPositional(usize),
+    MissingKeywordOnly,
+}
+
+impl Parameters {
+    #[cold]
+    #[inline(never)]
+    pub(super) fn refuse(
+        &self,
+        callee: &dyn Callee,
+        mismatch: Mismatch<'_>,
+        slots: &[Slot],
+    ) -> Raised {
+        let complaint = match mismatch {
+            Mismatch::Repeated(keyword) => {
+                Ok(format!("got multiple values for argument '{keyword}'"))
+            }
+            Mismatch::Unexpected(keyword, all) => self.unexpected(keyword, all),
+            Mismatch::TooMany(given) => Ok(self.too_many(callee, given, slots)),
+            Mismatch::MissingPositional(required) => {
+                Ok(self.missing("positional", 0..required, slots))
+            }
+            Mismatch::MissingKeywordOnly => {
+                Ok(self.missing("keyword-only", self.positional..self.single(), slots))
+            }
+        };
+        complaint.map_or(Raised, |complaint| {
+            raise!(TypeError, "{}() {complaint}", *callee.qualified_name())
+        })
+    }
+
+    fn unexpected(&self, keyword: &Object, all: &[&Object]) -> Fallible<String> {
+        let mut misplaced = Vec::new();
+        for name in &self.names()[..self.positional_only] {
+            for given in all {
+                if name.equals(given)? {
+                    misplaced.push(given.to_string());
+                }
+            }
+        }
+        if !misplaced.is_empty() {
+            let names = misplaced.join(", ");
+            return Ok(format!(
+                "got some positional-only arguments passed as keyword arguments: '{names}'"
+            ));
+        }
+        let advice = self.suggestion(keyword).map_err(Raised::clear).unwrap_or_default();
+        Ok(format!("got an unexpected keyword argument '{keyword}'{advice}"))
+    }
+
+    fn suggestion(&self, keyword: &Object) -> Fallible<String> {
+        if !version::SUGGESTS_KEYWORDS {
+            return Ok(String::new());
+        }
+        let names = &self.names()[self.positional_only..self.single()];
+        let names = List::new(names.iter().map(|name| name.owned()))?;
+        let closest = import(c"_suggestions")?
+            .call_method(name!("_generate_suggestions"), &[&names, keyword])?;
+        Ok(closest
+            .unless_none()
+            .map(|name| format!(". Did you mean '{name}'?"))
+            .unwrap_or_default())
+    }
+
+    fn too_many(&self, callee: &dyn Callee, given: usize, slots: &[Slot]) -> String {
+        let most = self.positional;
+        let takes = match callee.defaults().map_or(0, |defaults| defaults.items().len()) {
+            0 => counted(most, "positional argument"),
+            defaults => {
+                format!("from {} to {most} positional arguments", most as isize - defaults as isize)
+            }
+        };
+        let got = match slots[most..self.single()].iter().filter(|slot| !slot.is_empty()).count() {
+            0 if given == 1 => "1 was".to_owned(),
+            0 => format!("{given} were"),
+            keywords => format!(
+                "{} (and {}) were",
+                counted(given, "positional argument"),
+                counted(keywords, "keyword-only argument")
+            ),
+        };
+        format!("takes {takes} but {got} given")
+    }
+
+    fn missing(&self, kind: &str, range: std::ops::Range<usize>, slots: &[Slot]) -> String {
+        let empty = range.filter(|&index| slots[index].is_empty());
+        let names: Vec<_> = empty.map(|index| format!("{:?}", self.names()[index])).collect();
+        let listed = match names.as_slice() {
+            [most @ .., last] if most.len() > 1 => format!("{}, and {last}", most.join(", ")),
+            few => few.join(" and "),
+        };
+        format!("missing {}: {listed}", counted(names.len(), &format!("required {kind} argument")))
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,183 @@
+//! A code object: the static, read-only description of one block of source.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::frame_pool::FramePool;
+use super::{Parameters, own_class};
+use crate::bytecode::Body;
+use crate::bytecode::flags::{code as flag, variable};
+use crate::cpython::{
+    Class, Fallible, Global, Head, Instance, Lazy, Object, Ref, Shim, ShimSource, Str, Tuple,
+    Visitor, allocate, version,
+};
+
+/// Everything that makes one code object differ from another.
+#[derive(Clone)]
+pub struct CodeParts {
+    pub name: Ref<Str>,
+    pub qualname: Ref<Str>,
+    pub filename: Ref<Str>,
+    pub first_line: u32,
+    pub flags: u32,
+    pub argument_count: u32,
+    pub positional_only_count: u32,
+    pub keyword_only_count: u32,
+    pub constants: Ref<Tuple>,
+    /// Interned strings, as the variables' names are.
+    pub names: Ref<Tuple>,
+    pub variable_names: Ref<Tuple>,
+    pub variable_kinds: Rc<[u8]>,
+    pub body: Rc<Body>,
+}
+
+#[repr(C)]
+pub struct Code {
+    head: Head,
+    pub(super) frames: FramePool,
+    /// The first operation of the form that runs, or null before the VM has derived it.
+    pub entry: Cell<*const ()>,
+    pub parameters: Parameters,
+    /// Never used again by other code, so a cache can remember it without keeping this alive.
+    pub identity: u64,
+    pub free_count: usize,
+    pub parts: CodeParts,
+    shim: Lazy<Shim>,
+    /// Whatever other layers derive from this code, kept as long as it lives.
+    derived: RefCell<Vec<Rc<dyn Any>>>,
+}
+own_class!(Code);
+
+/// The code that each shim describes.
+static SHIMS: Global<RefCell<FxHashMap<usize, *const Code>>> =
+    Global::new(RefCell::new(FxHashMap::with_hasher(FxBuildHasher)));
+
+impl Code {
+    /// The parts must be consistent, as the compiler's are: the VM trusts them.
+    pub fn new(parts: CodeParts) -> Fallible<Ref<Self>> {
+        static LAST_IDENTITY: Global<Cell<u64>> = Global::new(Cell::new(0));
+        LAST_IDENTITY.set(LAST_IDENTITY.get() + 1);
+        allocate(Self::class(), |head| Self {
+            head,
+            frames: FramePool::new(),
+            entry: Cell::new(std::ptr::null()),
+            parameters: Parameters::new(
+                parts.variable_names.clone(),
+                [parts.argument_count, parts.positional_only_count, parts.keyword_only_count],
+                parts.flags,
+            ),
+            identity: LAST_IDENTITY.get(),
+            free_count: parts
+                .variable_kinds
+                .iter()
+                .filter(|&kind| kind & variable::FREE != 0)
+                .count(),
+            parts,
+            shim: Lazy::new(),
+            derived: RefCell::default(),
+        })
+    }
+
+    #[inline(always)]
+    pub fn has_flag(&self, flags: u32) -> bool {
+        self.parts.flags & flags != 0
+    }
+
+    #[inline(always)]
+    pub fn variable_count(&self) -> usize {
+        self.parts.variable_kinds.len()
+    }
+
+    pub fn constant(&self, index: u32) -> &Object {
+        self.parts.constants.items()[index as usize]
+    }
+
+    pub fn name_at(&self, index: u32) -> &Str {
+        // SAFETY: the names are strings.
+        unsafe { self.parts.names.items()[index as usize].assume() }
+    }
+
+    pub fn variable_name(&self, index: u32) -> &Object {
+        self.parts.variable_names.items()[index as usize]
+    }
+
+    /// The names of the variables that have any of the bits of `kind`.
+    pub fn variables_of_kind(&self, kind: u8) -> Vec<&Object> {
+        let all = self.parts.variable_names.items().iter().zip(&*self.parts.variable_kinds);
+        all.filter(|(_, kinds)| *kinds & kind != 0).map(|(name, _)| *name).collect()
+    }
+
+    /// What a new function's `__doc__` is.
+    pub fn docstring(&self) -> &Object {
+        let first =
+            self.parts.constants.items().first().filter(|first| first.cast::<Str>().is_some());
+        let counts = !version::FLAGS_DOCSTRINGS || self.has_flag(flag::HAS_DOCSTRING);
+        first.filter(|_| counts).map_or(crate::cpython::none(), |first| first)
+    }
+
+    pub fn shim_source(&self) -> ShimSource<'_> {
+        let parts = &self.parts;
+        ShimSource {
+            name: &parts.name,
+            qualname: &parts.qualname,
+            filename: &parts.filename,
+            first_line: parts.first_line,
+            flags: parts.flags,
+            parameter_counts: [
+                parts.argument_count,
+                parts.positional_only_count,
+                parts.keyword_only_count,
+            ],
+            names: &parts.names,
+            variable_names: &parts.variable_names,
+            variable_kinds: &parts.variable_kinds,
+        }
+    }
+
+    #[inline]
+    pub fn shim(&self) -> Fallible<&Shim> {
+        if let Some(shim) = self.shim.get() {
+            return Ok(shim);
+        }
+        let shim = self.shim.get_or_make(|| Shim::new(&self.shim_source(), &self.parts.body))?;
+        SHIMS.borrow_mut().insert(shim.code().as_ptr().addr(), self);
+        Ok(shim)
+    }
+
+    /// The code that a real code object is the shim of.
+    pub fn behind_shim(shim: &Object) -> Option<Ref<Self>> {
+        let code = *SHIMS.borrow().get(&shim.as_ptr().addr())?;
+        // SAFETY: code leaves the table when it is freed, and one that is waiting to be has no count.
+        unsafe { Some(&*code).filter(|code| code.is_alive()).map(Self::to_ref) }
+    }
+
+    /// The value of this type that was derived from this code, made now if there is none.
+    pub fn derive<T: Any>(&self, make: impl FnOnce() -> Fallible<T>) -> Fallible<Rc<T>> {
+        let find = || self.derived.borrow().iter().find_map(|one| one.clone().downcast().ok());
+        if let Some(found) = find() {
+            return Ok(found);
+        }
+        let made = Rc::new(make()?);
+        // Making it may have let in another thread that did the same.
+        Ok(find().unwrap_or_else(|| {
+            self.derived.borrow_mut().push(made.clone());
+            made
+        }))
+    }
+}
+
+impl Instance for Code {
+    /// As with the host's code objects, the collector is not shown the constants.
+    fn traverse(&self, _: &mut Visitor) {}
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        if let Some(shim) = self.shim.get() {
+            SHIMS.borrow_mut().remove(&shim.code().as_ptr().addr());
+        }
+    }
+}

@@ -1,0 +1,316 @@
+//! A frame: the state of one call, as data that can be suspended, inspected and resumed.
+//!
+//! In memory a frame is our header, the host's, then one array of slots: the variables, the value
+//! stack, and copies of a few constants. A slot owns its value, and one that is not in use is empty.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+use std::ptr::{NonNull, null_mut};
+
+use super::{Code, Function};
+use crate::cpython::{Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, Thread, Visitor};
+
+#[repr(C)]
+pub(super) struct Header {
+    pub function: Field<Function>,
+    /// The function may be given other code while this frame runs.
+    pub code: Field<Code>,
+    /// The operation at which the frame called another or yielded.
+    pub paused_at: Cell<*const ()>,
+    pub link: Cell<Link>,
+    pub host: HostFrame,
+}
+
+/// One slot of a frame, as its offset in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Register(u32);
+
+impl Register {
+    const SIZE: u32 = size_of::<Slot>() as u32;
+
+    #[inline(always)]
+    pub const fn new(index: u32) -> Self {
+        Self(size_of::<Header>() as u32 + index * Self::SIZE)
+    }
+
+    pub const fn index(self) -> u32 {
+        (self.0 - Self::new(0).0) / Self::SIZE
+    }
+
+    #[inline(always)]
+    pub const fn plus(self, slots: u32) -> Self {
+        Self(self.0 + slots * Self::SIZE)
+    }
+
+    #[inline(always)]
+    pub const fn minus(self, slots: u32) -> Self {
+        Self(self.0 - slots * Self::SIZE)
+    }
+}
+
+/// A register to read an operand from, and whether reading it uses the value up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Source(u32);
+
+impl Source {
+    /// A variable or a constant, which stays where it is.
+    pub const fn kept(register: Register) -> Self {
+        Self(register.0)
+    }
+
+    /// A value on the stack.
+    pub const fn temporary(register: Register) -> Self {
+        Self(register.0 | 1)
+    }
+
+    #[inline(always)]
+    pub const fn register(self) -> Register {
+        Register(self.0 & !1)
+    }
+
+    #[inline(always)]
+    pub const fn is_temporary(self) -> bool {
+        self.0 & 1 != 0
+    }
+}
+
+/// Who waits for a frame, and so where its result goes. A register is the caller's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Link {
+    /// A call from VM code.
+    Call(Register),
+    /// A call from the host.
+    Host,
+    /// An `__init__` that VM code set off by calling a class.
+    Construct(Register),
+    /// A generator resumed by a `for` loop in VM code.
+    Iterate(Register),
+    /// A generator or coroutine resumed by `yield from` or `await` in VM code.
+    Delegate(Register),
+    /// A generator or coroutine resumed by the host.
+    Resume,
+    /// Nobody: the frame waits for a value to be sent to its own register.
+    Suspended(Wait, Register),
+}
+
+/// What a suspended frame will do with the value that it is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Keep,
+    Discard,
+    /// Send it on, to the iterator in the register below.
+    Forward,
+}
+
+impl Link {
+    pub fn is_generator(self) -> bool {
+        !matches!(self, Self::Call(_) | Self::Host | Self::Construct(_))
+    }
+}
+
+/// A handle to a frame. Whoever starts the frame must see that it is released once.
+///
+/// The methods that take a `Register` or a `Source` trust that it was made for this frame's code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Frame(pub(super) NonNull<Header>);
+
+impl Frame {
+    /// A frame for a call of `function`, with all its variables unbound.
+    #[inline(always)]
+    pub fn new(function: Ref<Function>) -> Fallible<Self> {
+        let code = function.code().to_ref();
+        let frame = code.frames.take(&code)?;
+        let header = frame.header();
+        header.host.stand_in.fill(function.stand_in().to_ref());
+        header.host.globals.set(&*function.globals);
+        header.host.builtins.set(&*function.builtins);
+        header.function.fill(function);
+        header.code.fill(code);
+        Ok(frame)
+    }
+
+    /// Ends a frame that is not running and whose stack is empty.
+    #[inline(always)]
+    pub fn release(self) {
+        let header = self.header();
+        if header.host.has_attachments() {
+            header.host.detach(self.variables(), self.function());
+        }
+        self.variables().iter().for_each(Slot::clear);
+        let held = (header.host.stand_in.take(), header.function.take(), header.code.take());
+        if let Some(code) = &held.2 {
+            code.frames.give_back(self);
+        }
+    }
+
+    /// Ends a frame that is not running, whatever its stack holds.
+    #[inline(never)]
+    pub fn abandon(self) {
+        self.stack().iter().rev().for_each(Slot::clear);
+        self.release();
+    }
+
+    #[inline(always)]
+    pub(super) fn header<'a>(self) -> &'a Header {
+        // SAFETY: a handle is only used until the frame is released.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn host<'a>(self) -> &'a HostFrame {
+        &self.header().host
+    }
+
+    /// # Safety
+    /// `host` must be part of a VM frame.
+    #[inline(always)]
+    pub unsafe fn around(host: *mut HostFrame) -> Self {
+        Self(unsafe { NonNull::new_unchecked(host.byte_sub(offset_of!(Header, host)).cast()) })
+    }
+
+    #[inline(always)]
+    pub fn function<'a>(self) -> &'a Function {
+        // SAFETY: the field is full until the frame is released.
+        unsafe { self.header().function.peek().unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    pub fn code<'a>(self) -> &'a Code {
+        // SAFETY: the field is full until the frame is released.
+        unsafe { self.header().code.peek().unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    pub fn globals<'a>(self) -> &'a Dict {
+        // SAFETY: the function keeps its globals alive.
+        unsafe { &*self.host().globals.get() }
+    }
+
+    #[inline(always)]
+    pub fn builtins<'a>(self) -> &'a Object {
+        // SAFETY: the function keeps its builtins alive.
+        unsafe { &*self.host().builtins.get() }
+    }
+
+    #[inline(always)]
+    pub fn link<'a>(self) -> &'a Cell<Link> {
+        &self.header().link
+    }
+
+    #[inline(always)]
+    pub fn paused_at<'a>(self) -> &'a Cell<*const ()> {
+        &self.header().paused_at
+    }
+
+    /// The index of the instruction that the frame is at.
+    pub fn instruction(self) -> u32 {
+        self.code().shim().map_or(0, |shim| shim.index(self.host().position.get()))
+    }
+
+    pub fn set_instruction(self, index: u32) {
+        if let Ok(shim) = self.code().shim() {
+            self.host().position.set(shim.unit(index));
+        }
+    }
+
+    /// Makes this the thread's innermost frame. There must be room: see `Thread::check_recursion`.
+    #[inline(always)]
+    pub fn push(self, thread: Thread, link: Link) {
+        let remaining = thread.recursion_remaining();
+        remaining.set(remaining.get() - 1);
+        self.link().set(link);
+        self.host()
+            .previous
+            .set(thread.frame().replace(std::ptr::from_ref(self.host()).cast_mut()));
+    }
+
+    /// Makes the caller the innermost frame again, and gives its host frame.
+    #[inline(always)]
+    pub fn pop(self, thread: Thread) -> *mut HostFrame {
+        let (remaining, caller) = (thread.recursion_remaining(), self.host().previous.get());
+        remaining.set(remaining.get() + 1);
+        thread.frame().set(caller);
+        caller
+    }
+
+    /// Forgets the caller, which a suspended frame may outlive.
+    #[inline(always)]
+    pub fn suspend(self, wait: Wait, register: Register) {
+        self.host().previous.set(null_mut());
+        self.link().set(Link::Suspended(wait, register));
+    }
+
+    #[inline(always)]
+    pub fn slot<'a>(self, register: Register) -> &'a Slot {
+        // SAFETY: the register was made for this frame's code.
+        unsafe { self.0.byte_add(register.0 as usize).cast().as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn slots<'a>(self, first: Register, count: usize) -> &'a [Slot] {
+        // SAFETY: the range was made for this frame's code.
+        unsafe {
+            std::slice::from_raw_parts(self.0.byte_add(first.0 as usize).cast().as_ptr(), count)
+        }
+    }
+
+    #[inline(always)]
+    pub fn variables<'a>(self) -> &'a [Slot] {
+        self.slots(Register::new(0), self.code().variable_count())
+    }
+
+    /// All the room for the value stack, from the bottom.
+    #[inline]
+    pub fn stack<'a>(self) -> &'a [Slot] {
+        let code = self.code();
+        self.slots(Register::new(code.variable_count() as u32), code.parts.body.stack_size as usize)
+    }
+
+    /// Borrows an operand. The borrow must end before any Python code can run.
+    #[inline(always)]
+    pub fn read<'a>(self, source: Source) -> &'a Object {
+        // SAFETY: an operand is a bound variable, a constant or a value on the stack.
+        unsafe { self.slot(source.register()).peek().unwrap_unchecked() }
+    }
+
+    /// Takes an operand as an owned reference.
+    #[inline(always)]
+    pub fn take(self, source: Source) -> Ref {
+        // SAFETY: as for `read`.
+        unsafe { self.take_if_any(source).unwrap_unchecked() }
+    }
+
+    /// Takes an operand that may be the stack's NULL.
+    #[inline(always)]
+    pub fn take_if_any(self, source: Source) -> Option<Ref> {
+        let slot = self.slot(source.register());
+        if source.is_temporary() { slot.take() } else { slot.get() }
+    }
+
+    /// Uses up an operand that was only read.
+    #[inline(always)]
+    pub fn discard(self, source: Source) {
+        if source.is_temporary() {
+            drop(self.take(source));
+        }
+    }
+
+    #[inline(always)]
+    pub fn store(self, register: Register, value: Ref) {
+        self.slot(register).set(value);
+    }
+
+    /// Shows the collector what a frame that is not running owns.
+    pub fn traverse(self, visitor: &mut Visitor) {
+        let header = self.header();
+        visitor.field(&header.function);
+        visitor.field(&header.code);
+        visitor.field(&header.host.stand_in);
+        visitor.field(&header.host.locals);
+        visitor.visit(header.host.existing_object());
+        for slot in self.variables().iter().chain(self.stack()) {
+            visitor.visit(slot.peek());
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The memory of frames. Each code object keeps the frames that its finished calls left behind.
+//!
+//! A kept frame already has its shim, its constants and empty slots, so a call writes only what
+//! differs between calls. Frames never move, so a generator takes its frame as it is.
+
+use std::cell::{Cell, OnceCell};
+use std::ptr::null;
+
+use super::frame::Header;
+use super::{Code, Frame, Link, Register};
+use crate::bytecode::{Opcode, flags};
+use crate::cpython::{Fallible, Field, HostFrame, Object, Slot, allocate_memory, free_memory};
+
+/// How much memory one code object may keep in idle frames.
+const KEPT_BYTES: usize = 64 * 1024;
+/// How many constants a frame carries. A suspended frame may be one of millions, so it has fewer.
+const RESIDENT_CONSTANTS: usize = 24;
+const RESIDENT_CONSTANTS_OF_GENERATOR: usize = 3;
+
+pub struct FramePool {
+    /// The idle frames, chained through `paused_at`.
+    first: Cell<Option<Frame>>,
+    /// How many more may be kept.
+    room: Cell<usize>,
+    resident: OnceCell<Box<[u32]>>,
+}
+
+impl FramePool {
+    pub(super) fn new() -> Self {
+        Self { first: Cell::new(None), room: Cell::new(0), resident: OnceCell::new() }
+    }
+
+    #[inline(always)]
+    pub(super) fn take(&self, code: &Code) -> Fallible<Frame> {
+        self.take_idle().map_or_else(|| make_frame(code), Ok)
+    }
+
+    #[inline(always)]
+    fn take_idle(&self) -> Option<Frame> {
+        let frame = self.first.get()?;
+        self.first
+            .set(std::ptr::NonNull::new(frame.paused_at().get().cast_mut().cast()).map(Frame));
+        self.room.set(self.room.get() + 1);
+        Some(frame)
+    }
+
+    #[inline(always)]
+    pub(super) fn give_back(&self, frame: Frame) {
+        let Some(room) = self.room.get().checked_sub(1) else { return free_frame(frame) };
+        self.room.set(room);
+        let next = self.first.replace(Some(frame));
+        frame.paused_at().set(next.map_or(null(), |next| next.0.as_ptr().cast()));
+    }
+}
+
+impl Drop for FramePool {
+    fn drop(&mut self) {
+        std::iter::from_fn(|| self.take_idle()).for_each(free_frame);
+    }
+}
+
+impl Code {
+    /// The constants that each frame has a copy of, so that they can be operands like variables.
+    fn resident_constants(&self) -> &[u32] {
+        self.frames.resident.get_or_init(|| {
+            let chosen = choose_constants(self);
+            self.frames.room.set((KEPT_BYTES / frame_size(self, chosen.len())).max(1));
+            chosen
+        })
+    }
+
+    fn working_slots(&self) -> usize {
+        self.variable_count() + self.parts.body.stack_size as usize
+    }
+
+    /// Where frames keep a copy of a constant, if they do.
+    pub fn register_of_constant(&self, index: u32) -> Option<Register> {
+        let place = self.resident_constants().iter().position(|&resident| resident == index)?;
+        Some(Register::new((self.working_slots() + place) as u32))
+    }
+}
+
+/// The constants in loops come first, as they are used most.
+fn choose_constants(code: &Code) -> Box<[u32]> {
+    let instructions = &code.parts.body.instructions;
+    let (mut in_loops, mut others) = (Vec::new(), Vec::new());
+    let mut loop_start = u32::MAX;
+    for (index, instruction) in instructions.iter().enumerate().rev() {
+        match instruction.opcode {
+            Opcode::JumpBackward => loop_start = loop_start.min(instruction.argument),
+            Opcode::LoadConst if index as u32 >= loop_start => in_loops.push(instruction.argument),
+            Opcode::LoadConst => others.push(instruction.argument),
+            _ => {}
+        }
+    }
+    let (limit, others) = match code.has_flag(flags::code::SUSPENDS) {
+        true => (RESIDENT_CONSTANTS_OF_GENERATOR, Vec::new()),
+        false => (RESIDENT_CONSTANTS, others),
+    };
+    let mut chosen = Vec::new();
+    for index in in_loops.into_iter().chain(others) {
+        if chosen.len() < limit && !chosen.contains(&index) {
+            chosen.push(index);
+        }
+    }
+    chosen.into()
+}
+
+fn frame_size(code: &Code, constants: usize) -> usize {
+    size_of::<Header>() + (code.working_slots() + constants) * size_of::<Slot>()
+}
+
+#[inline(never)]
+fn make_frame(code: &Code) -> Fallible<Frame> {
+    let (shim, constants) = (code.shim()?, code.resident_constants());
+    let header = allocate_memory(frame_size(code, constants.len()))?.cast::<Header>();
+    // SAFETY: each write is within the size asked for. The code outlives its frames, so they
+    // borrow its shim and constants.
+    unsafe {
+        let place = header.as_ptr();
+        (&raw mut (*place).function).write(Field::default());
+        (&raw mut (*place).code).write(Field::default());
+        (&raw mut (*place).paused_at).write(Cell::new(null()));
+        (&raw mut (*place).link).write(Cell::new(Link::Host));
+        HostFrame::initialize(&raw mut (*place).host, shim.code(), code.variable_count());
+        let slots = place.add(1).cast::<Slot>();
+        (0..code.working_slots()).for_each(|index| slots.add(index).write(Slot::empty()));
+        let copies = slots.add(code.working_slots()).cast::<&Object>();
+        for (place, &index) in constants.iter().enumerate() {
+            copies.add(place).write(code.constant(index));
+        }
+    }
+    Ok(Frame(header))
+}
+
+#[inline(never)]
+fn free_frame(frame: Frame) {
+    // SAFETY: an idle frame owns nothing, and `make_frame` allocated it.
+    unsafe { free_memory(frame.0.cast()) }
+}

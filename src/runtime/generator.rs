@@ -1,0 +1,171 @@
+//! A generator, coroutine or asynchronous generator: an object that owns a suspended frame.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+
+use super::{Code, Frame, Link, Wait, own_class};
+use crate::bytecode::flags::code as flag;
+use crate::cpython::{
+    Class, Fallible, Field, HandledException, Head, Instance, Object, Ref, StaticType, Str, Type,
+    Visitor, allocate,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GeneratorKind {
+    Generator,
+    Coroutine,
+    AsyncGenerator,
+}
+
+impl GeneratorKind {
+    #[inline(always)]
+    pub fn class(self) -> &'static Type {
+        static COROUTINE: StaticType = StaticType::new();
+        static ASYNC_GENERATOR: StaticType = StaticType::new();
+        match self {
+            Self::Generator => Generator::class(),
+            Self::Coroutine => COROUTINE.get(),
+            Self::AsyncGenerator => ASYNC_GENERATOR.get(),
+        }
+    }
+
+    /// What error messages call it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Generator => "generator",
+            Self::Coroutine => "coroutine",
+            Self::AsyncGenerator => "async generator",
+        }
+    }
+
+    #[inline]
+    pub fn of(code: &Code) -> Self {
+        if code.has_flag(flag::COROUTINE) {
+            Self::Coroutine
+        } else if code.has_flag(flag::ASYNC_GENERATOR) {
+            Self::AsyncGenerator
+        } else {
+            Self::Generator
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GeneratorState {
+    Created,
+    Suspended,
+    Running,
+    Finished,
+}
+
+/// The three kinds share this layout. `Generator::class()` is the plain generator's class.
+#[repr(C)]
+pub struct Generator {
+    head: Head,
+    /// Empty once finished.
+    pub frame: Cell<Option<Frame>>,
+    pub handled: HandledException,
+    pub state: Cell<GeneratorState>,
+    pub kind: GeneratorKind,
+    pub code: Ref<Code>,
+    /// These two are empty as long as they are the code's.
+    pub name: Field<Str>,
+    pub qualname: Field<Str>,
+    /// Where a coroutine was made, or the hook that finalizes an asynchronous generator.
+    pub origin_or_finalizer: Field,
+}
+own_class!(Generator);
+
+impl Generator {
+    /// A generator that is finished until it is given a frame.
+    #[inline]
+    pub fn new(code: &Code) -> Fallible<Ref<Self>> {
+        let kind = GeneratorKind::of(code);
+        allocate(kind.class(), |head| Self {
+            head,
+            frame: Cell::new(None),
+            handled: HandledException::new(),
+            state: Cell::new(GeneratorState::Finished),
+            kind,
+            code: code.to_ref(),
+            name: Field::default(),
+            qualname: Field::default(),
+            origin_or_finalizer: Field::default(),
+        })
+    }
+
+    /// The object as a generator, if it is of this kind.
+    #[inline(always)]
+    pub fn of_kind(object: &Object, kind: GeneratorKind) -> Option<&Self> {
+        // SAFETY: the class of each kind is built for this struct.
+        object.type_of().is(kind.class()).then(|| unsafe { object.assume() })
+    }
+
+    /// The object as something that `yield from` or `await` can drive directly.
+    #[inline(always)]
+    pub fn drivable(object: &Object) -> Option<&Self> {
+        Self::of_kind(object, GeneratorKind::Generator)
+            .or_else(|| Self::of_kind(object, GeneratorKind::Coroutine))
+    }
+
+    /// # Safety
+    /// `handled` must be a generator's, as the thread's top item is while its frame runs.
+    #[inline(always)]
+    pub unsafe fn around(handled: &HandledException) -> &Self {
+        unsafe { &*std::ptr::from_ref(handled).byte_sub(offset_of!(Self, handled)).cast() }
+    }
+
+    pub fn current_name(&self) -> Ref<Str> {
+        self.name.get().unwrap_or_else(|| self.code.parts.name.clone())
+    }
+
+    pub fn qualified_name(&self) -> Ref<Str> {
+        self.qualname.get().unwrap_or_else(|| self.code.parts.qualname.clone())
+    }
+
+    /// The iterator that a suspended `yield from` or `await` is waiting on.
+    pub fn delegate(&self) -> Option<Ref> {
+        let frame = self.frame.get().filter(|_| self.state.get() == GeneratorState::Suspended)?;
+        match frame.link().get() {
+            Link::Suspended(Wait::Forward, register) => frame.slot(register.minus(1)).get(),
+            _ => None,
+        }
+    }
+
+    /// Ends a generator whose frame is not running, without running any more of it.
+    #[inline]
+    pub fn finish(&self) {
+        self.state.set(GeneratorState::Finished);
+        let frame = self.frame.take();
+        self.handled.value.set(None);
+        if let Some(frame) = frame {
+            frame.abandon();
+        }
+    }
+}
+
+impl Instance for Generator {
+    fn traverse(&self, visitor: &mut Visitor) {
+        if let Some(frame) = self.frame.get() {
+            frame.traverse(visitor);
+        }
+        visitor.field(&self.handled.value);
+        visitor.visit(Some(&*self.code));
+        visitor.field(&self.name);
+        visitor.field(&self.qualname);
+        visitor.field(&self.origin_or_finalizer);
+    }
+
+    fn clear(&self) {
+        if self.state.get() != GeneratorState::Running {
+            self.finish();
+        }
+    }
+}
+
+impl Drop for Generator {
+    #[inline]
+    fn drop(&mut self) {
+        self.finish();
+    }
+}

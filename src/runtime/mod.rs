@@ -1,0 +1,39 @@
+//! Code, functions, frames and generators as data, and the binding of arguments to parameters.
+
+mod binding;
+mod binding_error;
+mod code;
+mod frame;
+mod frame_pool;
+mod function;
+mod generator;
+
+pub use binding::{Callee, Parameters};
+pub use code::{Code, CodeParts};
+pub use frame::{Frame, Link, Register, Source, Wait};
+pub use function::Function;
+pub use generator::{Generator, GeneratorKind, GeneratorState};
+
+/// Gives one of our structs its class, and the methods of any object.
+macro_rules! own_class {
+    ($view:ty) => {
+        // SAFETY: the struct starts with a `Head`, and its class is built for it.
+        unsafe impl $crate::cpython::Class for $view {
+            #[inline(always)]
+            fn class() -> &'static $crate::cpython::Type {
+                static CLASS: $crate::cpython::StaticType = $crate::cpython::StaticType::new();
+                CLASS.get()
+            }
+        }
+
+        impl std::ops::Deref for $view {
+            type Target = $crate::cpython::Object;
+
+            #[inline(always)]
+            fn deref(&self) -> &Self::Target {
+                $crate::cpython::Class::as_object(self)
+            }
+        }
+    };
+}
+pub(crate) use own_class;

@@ -1,0 +1,10 @@
+//! The virtual machine: it derives a form that runs from the bytecode, and runs it.
+
+mod entry;
+pub mod generators;
+mod ops;
+mod stack;
+mod substitutes;
+
+pub use entry::{call, evaluate, new_function, resume};
+pub use substitutes::substitute;
