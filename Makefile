@@ -7,7 +7,7 @@ PROFILE ?= release
 BIN := $(abspath $(VENV))/bin
 ACTIVE := env -u CONDA_PREFIX VIRTUAL_ENV="$(abspath $(VENV))" PYO3_PYTHON="$(BIN)/python"
 
-.PHONY: demo test pytest build lint cpython-tests library-tests reference
+.PHONY: demo test pytest build lint bench cpython-tests library-tests reference
 
 demo: build
 	"$(BIN)/python" examples/demo.py
@@ -30,6 +30,9 @@ lint: build $(VENV)/.lint
 	"$(BIN)/mypy"
 	"$(BIN)/python" -m mypy.stubtest funcvm._native
 
+bench: build $(VENV)/.bench
+	"$(BIN)/python" -m benchmarks --rivals $(WORKLOADS)
+
 cpython-tests: build
 	"$(BIN)/python" -m tools.conformance.cpython $(MODULES)
 
@@ -43,6 +46,6 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/python" -m pip install --quiet "pip>=25.1"
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet --group $*
 	touch "$@"

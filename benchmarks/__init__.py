@@ -1,0 +1,1 @@
+"""Measures funcvm against the interpreter that hosts it. Run it with `python -m benchmarks`."""

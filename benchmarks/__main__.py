@@ -1,0 +1,85 @@
+"""The command line: chooses workloads and engines, and prints the tables."""
+
+import argparse
+import platform
+import sys
+import traceback
+from dataclasses import replace
+from importlib.util import find_spec
+
+from benchmarks import compiler, footprint, programs
+from benchmarks.engines import RIVALS
+from benchmarks.measure import FUNCVM, HOST, Group, measure
+from benchmarks.table import Table
+
+GROUPS = [
+    programs.kernels,
+    programs.pyperformance,
+    compiler.library,
+    compiler.scaling,
+    footprint.startup,
+    footprint.memory,
+]
+
+
+def parser(groups: list[Group]) -> argparse.ArgumentParser:
+    listing = (f"  {g.name}: {' '.join(each.name for each in g.workloads)}" for g in groups)
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description="Measure funcvm against its host. A ratio above 1 beats the host.",
+        epilog="\n".join(["groups and their workloads:", *listing]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a group or a workload")
+    parser.add_argument("--turns", type=int, metavar="N", help="keep the best of N turns")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--rivals", action="store_true", help=f"add {', '.join(RIVALS)}, where installed"
+    )
+    choice.add_argument(
+        "--only", choices=[HOST, FUNCVM], help="run one engine and check nothing, for a profiler"
+    )
+    return parser
+
+
+def select(groups: list[Group], names: list[str]) -> list[Group]:
+    chosen = (
+        replace(group, workloads=[w for w in group.workloads if {group.name, w.name} & {*names}])
+        for group in groups
+    )
+    return [group for group in chosen if group.workloads] if names else groups
+
+
+def main() -> int:
+    groups = [make() for make in GROUPS]
+    command = parser(groups)
+    options = command.parse_args()
+    known = {g.name for g in groups} | {each.name for g in groups for each in g.workloads}
+    if unknown := sorted({*options.names} - known):
+        command.error(f"no group or workload is called {unknown[0]!r}; --help lists them")
+    if options.turns is not None and options.turns < 1:
+        command.error("--turns must be at least 1")
+    engines = [options.only] if options.only else [HOST, FUNCVM]
+    if options.rivals:
+        engines += [rival for rival, module in RIVALS.items() if find_spec(module)]
+
+    print(f"CPython {platform.python_version()} on {platform.machine()}. Ratios are host / engine.")
+    failed = []
+    for group in select(groups, options.names):
+        table = Table(group, engines)
+        for workload in group.workloads:
+            try:
+                costs = measure(workload, engines, options.turns)
+            except Exception:
+                traceback.print_exc()
+                failed.append(workload.name)
+                costs = {}
+            table.add(workload.name, costs)
+        table.finish()
+    if failed:
+        print(f"\nFailed: {', '.join(failed)}", file=sys.stderr)
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

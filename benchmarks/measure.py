@@ -1,0 +1,99 @@
+"""Runs a workload's engines in turns, keeps each one's best cost and checks that they agree."""
+
+import gc
+import reprlib
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+HOST = "host"
+FUNCVM = "funcvm"
+
+
+class Sample(NamedTuple):
+    cost: float
+    result: object
+
+
+@dataclass
+class Trial:
+    """A workload that is ready to run in one engine."""
+
+    turn: Callable[[], Sample]
+    witness: Callable[[], object] = lambda: None
+    """Gives further evidence of what the engine computes. It runs once, after the last turn."""
+
+
+@dataclass
+class Workload:
+    name: str
+    engines: Mapping[str, Callable[[], Trial]]
+    """Has `HOST`, `FUNCVM` and any rivals."""
+    turns: int = 5
+
+
+@dataclass
+class Group:
+    name: str
+    title: str
+    workloads: Sequence[Workload]
+    unit: str = "ms"
+    baseline: str = HOST
+    """The heading of the `HOST` column."""
+    has_mean: bool = False
+
+
+class Unsupported(Exception):
+    """A rival cannot run this workload."""
+
+
+class Disagreement(Exception):
+    """funcvm computed something else than the host did."""
+
+
+def timed(action: Callable[[], object]) -> Sample:
+    """The CPU time of this process, which other work on the machine disturbs least."""
+    start = time.process_time()
+    result = action()
+    return Sample(time.process_time() - start, result)
+
+
+def measure(workload: Workload, engines: Collection[str], turns: int | None) -> dict[str, float]:
+    """The best cost in each engine. A rival that fails or disagrees is left out."""
+    trials = {}
+    for engine, prepare in workload.engines.items():
+        if engine in engines:
+            try:
+                trials[engine] = prepare()
+            except Unsupported:
+                continue
+    samples: dict[str, list[Sample]] = {engine: [] for engine in trials}
+    for _ in range(turns or workload.turns):
+        for engine in list(samples):
+            gc.collect()
+            try:
+                samples[engine].append(trials[engine].turn())
+            except Unsupported:
+                del samples[engine]
+    if HOST in samples and len(samples) > 1:
+        _check(trials, samples)
+    return {engine: min(sample.cost for sample in taken) for engine, taken in samples.items()}
+
+
+def _check(trials: dict[str, Trial], samples: dict[str, list[Sample]]) -> None:
+    def results(engine: str) -> list[object]:
+        return [*(sample.result for sample in samples[engine]), trials[engine].witness()]
+
+    expected = results(HOST)
+    for engine in samples.keys() - {HOST}:
+        try:
+            pairs = list(zip(expected, results(engine), strict=True))
+        except Unsupported:
+            del samples[engine]
+            continue
+        if difference := next((pair for pair in pairs if pair[0] != pair[1]), None):
+            if engine == FUNCVM:
+                wanted, found = map(reprlib.repr, difference)
+                raise Disagreement(f"the host computed {wanted} and funcvm {found}")
+            del samples[engine]
