@@ -7,5 +7,6 @@ use pyo3::prelude::*;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crate::cpython::initialize_numbers();
+    crate::vm::substitute_class_builder()?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
 }

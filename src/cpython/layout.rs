@@ -33,6 +33,13 @@ pub(super) mod opcode {
     pub const MAKE_CELL: u8 = by_version([135, 135, 94, 97, 96]);
     pub const EXTENDED_ARG: u8 = by_version([144, 144, 71, 69, 67]);
     pub const LOAD_CONST: u8 = by_version([100, 100, 83, 82, 81]);
+    pub const LOAD_FAST: u8 = by_version([124, 124, 85, 84, 83]);
+    pub const IMPORT_FROM: u8 = by_version([109, 109, 74, 72, 71]);
+    #[cfg(not(Py_3_13))]
+    pub const CALL_INTRINSIC_1: u8 = 173;
+    /// On 3.11 it is `PREP_RERAISE_STAR`, which is the only such operation there.
+    #[cfg(not(Py_3_13))]
+    pub const CALL_INTRINSIC_2: u8 = if cfg!(Py_3_12) { 174 } else { 88 };
     pub const RAISE_VARARGS: u8 = by_version([130, 130, 101, 104, 103]);
     pub const RETURN_VALUE: u8 = by_version([83, 83, 36, 35, 33]);
 }
@@ -170,6 +177,8 @@ pub fn facts() -> Vec<(String, usize)> {
         ("MAKE_CELL", opcode::MAKE_CELL.into()),
         ("EXTENDED_ARG", opcode::EXTENDED_ARG.into()),
         ("LOAD_CONST", opcode::LOAD_CONST.into()),
+        ("LOAD_FAST", opcode::LOAD_FAST.into()),
+        ("IMPORT_FROM", opcode::IMPORT_FROM.into()),
         ("RAISE_VARARGS", opcode::RAISE_VARARGS.into()),
         ("RETURN_VALUE", opcode::RETURN_VALUE.into()),
     ];

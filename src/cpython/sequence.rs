@@ -102,6 +102,14 @@ impl List {
         }
     }
 
+    /// Removes the last item, and keeps its room.
+    pub fn pop(&self) -> Option<Ref> {
+        let last = self.place(self.length().checked_sub(1)?)?.take();
+        // SAFETY: the list is not empty.
+        unsafe { (*self.layout()).ob_base.ob_size -= 1 };
+        last
+    }
+
     pub fn extend(&self, items: &Object) -> Fallible {
         unsafe { Ref::<Object>::from_result(_PyList_Extend(self.as_ptr(), items.as_ptr())) }
             .map(drop)

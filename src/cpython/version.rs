@@ -16,8 +16,22 @@ pub const HAS_TYPE_PARAMETERS: bool = MINOR >= 12;
 pub const DEPRECATES_THREE_ARGUMENT_THROW: bool = MINOR >= 12;
 /// Closing a generator that has not started runs nothing.
 pub const CLOSES_UNSTARTED_AT_ONCE: bool = MINOR >= 12;
-/// `NameError` and `ImportError` carry more of what is missing, for suggestions.
-pub const NAMES_FAILED_IMPORTS: bool = MINOR >= 12;
+/// The group that `except*` wraps a lone exception in has a traceback.
+pub const TRACES_IMPLICIT_GROUPS: bool = MINOR >= 12;
+/// With no exception being handled, the thread holds nothing instead of `None`.
+pub const EMPTIES_HANDLED_EXCEPTION: bool = MINOR >= 13;
+/// Any `KeyError` from the mapping in `f(**x)` is taken for a repeated keyword.
+pub const TAKES_KEY_ERROR_FOR_REPEAT: bool = matches!(MINOR, 12..=14);
+/// Any `AttributeError` from the mapping in `**x` is taken to mean that it is not one.
+pub const TAKES_ATTRIBUTE_ERROR_FOR_NO_KEYS: bool = MINOR < 15;
+/// PEP 810: an import may give a stand-in, and happen when that is first used.
+pub const HAS_LAZY_IMPORTS: bool = MINOR >= 15;
+/// The error for `case x():` where `x` is not a class.
+pub const NOT_A_CLASS_PATTERN: &str = match MINOR {
+    11 => "called match pattern must be a type",
+    12..=14 => "called match pattern must be a class",
+    _ => "class pattern must refer to a class",
+};
 /// An unexpected keyword gets "Did you mean ...?".
 pub const SUGGESTS_KEYWORDS: bool = MINOR >= 13;
 /// `generator.close()` gives what the generator returned.

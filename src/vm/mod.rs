@@ -7,4 +7,5 @@ mod stack;
 mod substitutes;
 
 pub use entry::{call, evaluate, new_function, resume};
+pub use ops::classes::substitute_class_builder;
 pub use substitutes::substitute;

@@ -1,0 +1,71 @@
+//! Unary operators, slices, deletion and `iter`.
+
+use crate::cpython::{Fallible, Float, Int, Object, boolean, none, slice};
+use crate::vm::stack::Stack;
+
+pub fn negative(stack: &mut Stack, _: u32) -> Fallible {
+    let value = stack.pop();
+    stack.push(match (Int::read(&value), Float::read(&value)) {
+        (Some(int), _) => Int::make(-int)?,
+        (_, Some(float)) => Float::make(-float)?,
+        _ => value.negative()?,
+    });
+    Ok(())
+}
+
+pub fn invert(stack: &mut Stack, _: u32) -> Fallible {
+    let value = stack.pop();
+    stack.push(Int::read(&value).map_or_else(|| value.invert(), |int| Int::make(!int))?);
+    Ok(())
+}
+
+pub fn not(stack: &mut Stack, _: u32) -> Fallible {
+    let is_true = stack.pop().is_true()?;
+    stack.push(boolean(!is_true).owned());
+    Ok(())
+}
+
+pub fn get_iterator(stack: &mut Stack, _: u32) -> Fallible {
+    let iterator = stack.pop().iterate()?;
+    stack.push(iterator);
+    Ok(())
+}
+
+pub fn delete_attribute(stack: &mut Stack, index: u32) -> Fallible {
+    stack.pop().delete_attribute(stack.name(index))
+}
+
+pub fn delete_item(stack: &mut Stack, _: u32) -> Fallible {
+    let (key, container) = (stack.pop(), stack.pop());
+    container.delete_item(&key)
+}
+
+pub fn build_slice(stack: &mut Stack, count: u32) -> Fallible {
+    let step = (count == 3).then(|| stack.pop());
+    let (stop, start) = (stack.pop(), stack.pop());
+    stack.push(slice(&start, &stop, step.as_deref().unwrap_or(none()))?);
+    Ok(())
+}
+
+/// One end of a slice, if it is left out or a small int.
+#[inline(always)]
+fn simple_bound(bound: &Object, default: isize) -> Option<isize> {
+    if bound.is_none() { Some(default) } else { Int::read(bound)?.try_into().ok() }
+}
+
+pub fn binary_slice(stack: &mut Stack, _: u32) -> Fallible {
+    let (stop, start, container) = (stack.pop(), stack.pop(), stack.pop());
+    let bounds = simple_bound(&start, 0).zip(simple_bound(&stop, isize::MAX));
+    let direct = bounds.and_then(|(start, stop)| {
+        container.builtin_slice(|length| {
+            [start, stop].map(|end| if end < 0 { (end + length).max(0) } else { end.min(length) })
+        })
+    });
+    stack.push(direct.unwrap_or_else(|| container.item(&*slice(&start, &stop, none())?))?);
+    Ok(())
+}
+
+pub fn store_slice(stack: &mut Stack, _: u32) -> Fallible {
+    let (stop, start, container, value) = (stack.pop(), stack.pop(), stack.pop(), stack.pop());
+    container.set_item(&*slice(&start, &stop, none())?, &value)
+}
