@@ -65,7 +65,7 @@ def test_many_variables():
         "a" + " + a" * 2000,
         "a" + ".a()" * 900,
         "not " * 900 + "a",
-        "lambda: " * 500 + "a",
+        "lambda: " * 2900 + "a",
         "a if a else " * 900 + "a",
         "if a: pass\n" + "elif a: pass\n" * 900,
         "[a" + " for a in a" * 900 + "]",

@@ -35,3 +35,14 @@ impl CodeData {
         self.argument_count + self.keyword_only_count + starred.count_ones()
     }
 }
+
+impl Drop for CodeData {
+    fn drop(&mut self) {
+        one_level_down(|| self.constants.clear());
+    }
+}
+
+/// Runs a step into nested code, which can be thousands deep, with enough stack for it.
+pub(super) fn one_level_down<T>(step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(96 << 10, 2 << 20, step)
+}

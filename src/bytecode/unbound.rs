@@ -1,9 +1,9 @@
 //! Decides which loads of local variables must check that the variable has a value.
 
+use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::{Body, Instruction, Opcode};
+use super::{Body, Handler, Instruction, Opcode};
 
 /// This many variables are followed across jumps, one bit each. The rest are followed only within
 /// straight runs of code, which keeps the work linear however many there are.
@@ -15,13 +15,13 @@ struct State {
     /// The followed variables that may have no value.
     unbound: u64,
     depth: u32,
-    /// The places on the stack that `LOAD_FAST_AND_CLEAR` filled, which may hold no value.
-    saved: SmallVec<[u32; 4]>,
+    /// A bit for each place on the stack that `LOAD_FAST_AND_CLEAR` filled, and so may be empty.
+    saved: BigUint,
 }
 
 impl State {
     fn top_is_saved(&self) -> bool {
-        self.saved.contains(&self.depth.wrapping_sub(1))
+        self.saved.bit(self.depth.wrapping_sub(1).into())
     }
 
     /// Whether the instruction's variable has a value afterwards, if it has a variable.
@@ -41,31 +41,33 @@ impl State {
             Some(false) => self.unbound |= bit(argument),
             None => {}
         }
-        let before = self.depth;
-        self.depth = instruction.stack_effect().apply(before).unwrap_or(0);
-        let (top, other) = (before.wrapping_sub(1), before.wrapping_sub(argument));
+        let before = u64::from(self.depth);
+        self.depth = instruction.stack_effect().apply(self.depth).unwrap_or(0);
+        let (top, other) = (before.wrapping_sub(1), before.wrapping_sub(argument.into()));
         match opcode {
-            Opcode::LoadFastAndClear => self.saved.push(before),
-            Opcode::Copy if self.saved.contains(&other) => self.saved.push(before),
+            Opcode::LoadFastAndClear => self.saved.set_bit(before, true),
+            Opcode::Copy => self.saved.set_bit(before, self.saved.bit(other)),
             Opcode::Swap => {
-                for place in self.saved.iter_mut().filter(|place| [top, other].contains(place)) {
-                    *place = if *place == top { other } else { top };
-                }
+                let was_on_top = self.saved.bit(top);
+                self.saved.set_bit(top, self.saved.bit(other));
+                self.saved.set_bit(other, was_on_top);
             }
-            _ => self.saved.retain(|place| *place < self.depth),
+            _ => (self.depth.into()..before).for_each(|place| self.saved.set_bit(place, false)),
         }
+    }
+
+    /// The state that `handler` starts with, if the instruction raises.
+    fn caught_by(&self, handler: &Handler) -> Self {
+        let popped = &self.saved >> handler.depth << handler.depth;
+        Self { unbound: self.unbound, depth: handler.entry_depth(), saved: &self.saved ^ popped }
     }
 
     /// Adds what may be missing on another path, and says whether that was news.
     fn absorb(&mut self, other: &Self) -> bool {
-        let before = (self.unbound, self.saved.len());
-        self.unbound |= other.unbound;
-        for place in &other.saved {
-            if !self.saved.contains(place) {
-                self.saved.push(*place);
-            }
-        }
-        before != (self.unbound, self.saved.len())
+        let (unbound, saved) = (self.unbound | other.unbound, &self.saved | &other.saved);
+        let is_news = unbound != self.unbound || saved != self.saved;
+        (self.unbound, self.saved) = (unbound, saved);
+        is_news
     }
 }
 
@@ -102,10 +104,7 @@ impl Analysis {
                 return self.reach(index, &state);
             }
             if let Some(handler) = body.handler_at(index) {
-                let saved = state.saved.iter().copied().filter(|place| *place < handler.depth);
-                let caught =
-                    State { depth: handler.entry_depth(), saved: saved.collect(), ..state };
-                self.reach(handler.target, &caught);
+                self.reach(handler.target, &state.caught_by(handler));
             }
             let instruction = &mut body.instructions[index as usize];
             let variable = instruction.argument;
