@@ -51,7 +51,8 @@ pub struct Options {
     pub optimize: u8,
 }
 
-const ALLOW_TOP_LEVEL_AWAIT: u32 = 0x2000;
+/// The flag of the builtin `compile` that allows `await` outside functions.
+pub const ALLOW_TOP_LEVEL_AWAIT: u32 = 0x2000;
 
 /// Compiles a module, and refuses all that the host refuses after parsing.
 pub fn compile(
