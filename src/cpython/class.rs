@@ -154,7 +154,9 @@ pub(super) fn into_result(result: Fallible<Ref>) -> Pointer {
     result.map_or(null_mut(), Ref::into_ptr)
 }
 
-unsafe extern "C" fn unary<T, F: Fn(&T) -> Fallible<Ref> + Copy>(this: Pointer) -> Pointer {
+pub(super) unsafe extern "C" fn unary<T, F: Fn(&T) -> Fallible<Ref> + Copy>(
+    this: Pointer,
+) -> Pointer {
     into_result(guard(|| conjure::<F>()(unsafe { &*this.cast() })))
 }
 

@@ -16,6 +16,9 @@ pub(super) const THREAD_FRAME: usize = by_version([56, 56, 72, 72, 72]);
 pub(super) const CFRAME_CURRENT: usize = by_version([8, 0, 0, 0, 0]);
 pub(super) const THREAD_RECURSION_REMAINING: usize = by_version([32, 28, 44, 48, 52]);
 pub(super) const THREAD_EXCEPTION_STACK: usize = by_version([120, 104, 120, 120, 144]);
+pub(super) const THREAD_ORIGIN_DEPTH: usize = by_version([200, 184, 184, 184, 208]);
+pub(super) const THREAD_FIRST_ITERATION_HOOK: usize = THREAD_ORIGIN_DEPTH + 8;
+pub(super) const THREAD_FINALIZER_HOOK: usize = THREAD_ORIGIN_DEPTH + 16;
 pub(super) const CODE_VARIABLE_KINDS: usize = 104;
 pub(super) const CODE_UNITS: usize = by_version([184, 192, 200, 208, 208]);
 pub(super) const TYPE_SHARED_KEYS: usize = by_version([872, 880, 880, 880, 888]);
@@ -123,6 +126,9 @@ pub fn facts() -> Vec<(String, usize)> {
     let thread = "PyThreadState";
     offset(thread, "interp", THREAD_INTERPRETER);
     offset(thread, "exc_info", THREAD_EXCEPTION_STACK);
+    offset(thread, "coroutine_origin_tracking_depth", THREAD_ORIGIN_DEPTH);
+    offset(thread, "async_gen_firstiter", THREAD_FIRST_ITERATION_HOOK);
+    offset(thread, "async_gen_finalizer", THREAD_FINALIZER_HOOK);
     let remaining = if cfg!(Py_3_12) { "py_recursion_remaining" } else { "recursion_remaining" };
     offset(thread, remaining, THREAD_RECURSION_REMAINING);
     if cfg!(Py_3_13) {

@@ -7,6 +7,7 @@
 mod bridge;
 mod call;
 mod class;
+mod coroutine;
 mod dict;
 mod error;
 mod exception;

@@ -73,7 +73,8 @@ impl Shim {
     pub fn new(source: &ShimSource<'_>, body: &Body) -> Fallible<Self> {
         // Before 3.13 the host only looks inside a cell if it finds that MAKE_CELL has run.
         let mut units = Vec::new();
-        let prologue = body.instructions.iter().take_while(|one| one.opcode != Opcode::Resume);
+        let starts = |opcode| matches!(opcode, Opcode::Resume | Opcode::ReturnGenerator);
+        let prologue = body.instructions.iter().take_while(|one| !starts(one.opcode));
         for cell in prologue.clone().filter(|one| one.opcode == Opcode::MakeCell) {
             let [high @ .., low] = cell.argument.to_be_bytes();
             let high = high.into_iter().skip_while(|&byte| byte == 0);

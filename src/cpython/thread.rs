@@ -40,7 +40,7 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn field<T>(self, offset: usize) -> &'static Cell<T> {
+    pub(super) fn field<T>(self, offset: usize) -> &'static Cell<T> {
         // SAFETY: the offsets come from `layout`, and the state outlives any use of it here.
         unsafe { self.0.add(offset).cast().as_ref() }
     }

@@ -56,5 +56,39 @@ pub const COUNTS_SURPLUS_VALUES: bool = MINOR >= 14;
 pub const LOOKS_UP_EXIT_FIRST: bool = MINOR >= 14;
 /// Errors in `f(*x)` and `f(**x)` name the function.
 pub const NAMES_CALLEE_OF_BAD_STAR: bool = MINOR < 15;
+/// The result of a `yield from` can come from any `StopIteration` that is thrown in, and one that
+/// is thrown into a generator that has not started comes out as it is.
+pub const HANDLES_STOP_ITERATION_IN_CODE: bool = MINOR >= 12;
+/// Asynchronous generators have `ag_suspended`.
+pub const HAS_AG_SUSPENDED: bool = MINOR >= 12;
+/// An `asend()`, `athrow()` or `aclose()` that is never awaited warns.
+pub const WARNS_OF_UNAWAITED_STEPS: bool = MINOR >= 13;
+/// Closing an `asend()`, `athrow()` or `aclose()` throws `GeneratorExit` into its generator.
+pub const CLOSING_STEP_THROWS: bool = MINOR >= 13;
+/// "'int' object can't be awaited".
+pub const SAYS_CANNOT_BE_AWAITED: bool = MINOR >= 14;
+/// An exception in a finalizer is reported with what was being done, in place of the object.
+pub const DESCRIBES_UNRAISABLE: bool = MINOR >= 14;
+/// `athrow()` counts its arguments when it is called, not when it is awaited.
+pub const ATHROW_CHECKS_AT_ONCE: bool = MINOR >= 15;
+/// An error about what `__await__` returned names the awaitable's class.
+pub const NAMES_BAD_AWAITABLE: bool = MINOR >= 15;
 /// Generators have `gi_state`.
 pub const HAS_GENERATOR_STATE: bool = MINOR >= 15;
+
+/// Whether the running host is this release or a later one.
+fn is_at_least(minor: u8, micro: u8) -> bool {
+    // SAFETY: the host never changes this number.
+    let [.., running_minor, running_micro, _] = unsafe { pyo3::ffi::Py_Version }.to_be_bytes();
+    (running_minor, running_micro) >= (minor, micro)
+}
+
+/// Throwing into an `asend()`, `athrow()` or `aclose()` starts and ends it as sending does.
+pub fn throwing_claims_async_generator() -> bool {
+    is_at_least(12, 4)
+}
+
+/// A frame is on the stack while it passes an exception to any delegate, not only to a generator.
+pub fn links_frame_for_any_delegate() -> bool {
+    is_at_least(13, 1)
+}

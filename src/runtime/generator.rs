@@ -58,6 +58,16 @@ pub enum GeneratorState {
     Finished,
 }
 
+/// What only an asynchronous generator keeps track of.
+#[derive(Default)]
+pub struct AsyncStatus {
+    /// The hooks of `sys.set_asyncgen_hooks` have been told of it.
+    pub is_hooked: Cell<bool>,
+    /// An `asend()`, `athrow()` or `aclose()` has started and not ended.
+    pub is_claimed: Cell<bool>,
+    pub is_closed: Cell<bool>,
+}
+
 /// The three kinds share this layout. `Generator::class()` is the plain generator's class.
 #[repr(C)]
 pub struct Generator {
@@ -67,6 +77,7 @@ pub struct Generator {
     pub handled: HandledException,
     pub state: Cell<GeneratorState>,
     pub kind: GeneratorKind,
+    pub asynchronous: AsyncStatus,
     pub code: Ref<Code>,
     /// These two are empty as long as they are the code's.
     pub name: Field<Str>,
@@ -87,6 +98,7 @@ impl Generator {
             handled: HandledException::new(),
             state: Cell::new(GeneratorState::Finished),
             kind,
+            asynchronous: AsyncStatus::default(),
             code: code.to_ref(),
             name: Field::default(),
             qualname: Field::default(),

@@ -1,11 +1,14 @@
 //! Driving generators, coroutines and asynchronous generators from outside.
 
-use crate::cpython::{Fallible, Thread};
-use crate::runtime::Generator;
+mod awaitable;
+mod finalize;
+mod send;
+mod step;
+mod throw;
 
-/// Notes where a new coroutine was made, if `sys.set_coroutine_origin_tracking_depth` asks for it.
-/// The thread's innermost frame is the coroutine's own.
-#[inline]
-pub(super) fn record_origin(_coroutine: &Generator, _: Thread) -> Fallible {
-    Ok(())
-}
+pub use awaitable::{CoroutineWrapper, awaitable_iterator, cannot_await, check_not_awaited};
+pub use finalize::finalize;
+pub(super) use finalize::record_origin;
+pub use send::{replacement_for_stop, send};
+pub use step::{Action, Progress, Step};
+pub use throw::{Thrown, close, throw};

@@ -4,6 +4,8 @@ use super::imports;
 use crate::bytecode::{Intrinsic1, Intrinsic2};
 use crate::cpython::{Fallible, Object, Raised, Ref, Tuple, raise, services, sys_attribute};
 use crate::runtime::Function;
+use crate::runtime::GeneratorKind;
+use crate::vm::generators::replacement_for_stop;
 use crate::vm::stack::Stack;
 
 pub fn call_intrinsic_1(stack: &mut Stack, number: u32) -> Fallible {
@@ -12,7 +14,9 @@ pub fn call_intrinsic_1(stack: &mut Stack, number: u32) -> Fallible {
     stack.push(match intrinsic {
         Print => display(&value),
         ImportStar => imports::import_star(stack, &value),
-        StopIterationError | AsyncGenWrap => Err(unknown()),
+        StopIterationError => replacement_for_stop(GeneratorKind::of(stack.frame.code()), value),
+        // An item needs no wrapper: unlike a frame that awaits, one that yields has no delegate.
+        AsyncGenWrap => Ok(value),
         UnaryPositive => value.positive(),
         ListToTuple => value.to_tuple().map(Ref::erase),
         TypeVar | ParamSpec | TypeVarTuple | SubscriptGeneric => {

@@ -1,5 +1,6 @@
 //! What each instruction does, by family.
 
+pub mod awaiting;
 pub mod classes;
 pub mod containers;
 mod contexts;
@@ -14,7 +15,6 @@ mod strings;
 
 use super::stack::Handler;
 use crate::bytecode::Opcode::{self, *};
-use crate::cpython::raise;
 
 /// The handler of an instruction that has no operation of its own.
 pub fn handler(opcode: Opcode) -> Handler {
@@ -89,9 +89,12 @@ pub fn handler(opcode: Opcode) -> Handler {
         MatchKeys => patterns::match_keys,
         MatchClass => patterns::match_class,
 
-        GetYieldFromIter | CleanupThrow | GetAwaitable | GetAiter | GetAnext | EndAsyncFor => {
-            |_, _| Err(raise!(NotImplementedError, "funcvm cannot run this instruction yet"))
-        }
+        GetYieldFromIter => awaiting::get_yield_from_iter,
+        CleanupThrow => awaiting::cleanup_throw,
+        GetAwaitable => awaiting::get_awaitable,
+        GetAiter => awaiting::get_aiter,
+        GetAnext => awaiting::get_anext,
+        EndAsyncFor => awaiting::end_async_for,
 
         _ => unreachable!("{} has an operation of its own", opcode.name()),
     }
