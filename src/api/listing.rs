@@ -6,7 +6,7 @@ use pyo3::types::PyList;
 use crate::bytecode::flags::{format_value, make_function};
 use crate::bytecode::{
     BinaryOperator, Body, CommonConstant, Comparison, Instruction, Intrinsic1, Intrinsic2, Opcode,
-    Operand,
+    Operand, Position,
 };
 
 /// For each instruction: `(opcode, argument, table, index, note, position)`.
@@ -17,12 +17,16 @@ pub fn instructions<'py>(py: Python<'py>, body: &Body) -> PyResult<Bound<'py, Py
     let rows = body.instructions.iter().zip(&body.positions).map(|(&instruction, at)| {
         let Instruction { opcode, argument } = instruction;
         let (table, index) = reference(instruction);
-        let known = |value: i32| (value >= 0).then_some(value);
-        let position = (known(at.line), known(at.end_line), known(at.column), known(at.end_column));
         let argument = (opcode.operand() != Operand::None).then_some(argument);
-        (opcode as u8, argument, table, index, note(instruction), position)
+        (opcode as u8, argument, table, index, note(instruction), span(at))
     });
     PyList::new(py, rows)
+}
+
+/// A position as `co_positions` gives it.
+pub fn span(at: &Position) -> (Option<i32>, Option<i32>, Option<i32>, Option<i32>) {
+    let known = |value: i32| (value >= 0).then_some(value);
+    (known(at.line), known(at.end_line), known(at.column), known(at.end_column))
 }
 
 /// For each handler: `(start, end, target, depth, push_lasti)`, with offsets and `end` excluded.

@@ -1,14 +1,81 @@
 //! What Python sees.
 
+mod code;
+mod compilation;
+mod constants;
+mod evaluation;
+mod function;
 mod generator;
 mod listing;
+mod signature;
 mod source;
+mod substitutes;
 
+use std::ffi::CStr;
+
+use pyo3::exceptions::PyImportError;
 use pyo3::prelude::*;
 
+use crate::cpython::{
+    self, Fallible, Lazy, Object, Raised, Ref, builtin, host_type, layout, name, raise,
+};
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    crate::cpython::initialize_numbers();
+    /// The classes are static, so a module that is imported again shares the first one's contents.
+    static FIRST: Lazy = Lazy::new();
+    if !cpython::is_main_interpreter() {
+        return Err(PyImportError::new_err("funcvm cannot be imported in a subinterpreter"));
+    }
+    let contents = FIRST.get_or_make(|| {
+        cpython::with_python(|_| fill(module).and_then(|()| module.dict().copy()).map(Ref::from))
+    })?;
+    module.dict().update(contents.to_bound(module.py()).cast::<pyo3::types::PyDict>()?.as_mapping())
+}
+
+fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    cpython::initialize_numbers();
+    module.add("Code", code::build_class()?.owned())?;
+    module.add("Function", function::build_class()?.owned())?;
     generator::register(module)?;
+    add_builtins(Object::from_bound(module))?;
+    substitutes::install()?;
     crate::vm::substitute_class_builder()?;
+    module.add_function(wrap_pyfunction!(layout_facts, module)?)?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
+}
+
+fn add_builtins(module: &Object) -> Fallible {
+    const COMPILE: &CStr = c"compile($module, /, source, filename='<string>', mode='exec', \
+        flags=0, dont_inherit=False, optimize=-1, *, _feature_version=-1, module=None)\n--\n\n\
+        Compile source into funcvm's code, as the builtin compiles it into CPython's.";
+    const EXEC: &CStr = c"exec($module, source, /, globals=None, locals=None, *, closure=None)\n\
+        --\n\nRun source or code in the VM.";
+    const EVAL: &CStr = c"eval($module, source, /, globals=None, locals=None)\n--\n\n\
+        The value of an expression or of code, worked out in the VM.";
+    let builtins = [
+        builtin(c"compile", COMPILE, module, |_, arguments| compilation::compile(arguments))?,
+        builtin(c"exec", EXEC, module, |_, arguments| evaluation::exec(arguments))?,
+        builtin(c"eval", EVAL, module, |_, arguments| evaluation::eval(arguments))?,
+    ];
+    builtins
+        .iter()
+        .try_for_each(|each| module.set_attribute(&*each.attribute(name!("__name__"))?, each))
+}
+
+/// Each C expression whose value the VM relies on, with that value.
+#[pyfunction]
+fn layout_facts() -> Vec<(String, usize)> {
+    layout::facts()
+}
+
+fn is_host_code(object: &Object) -> bool {
+    object.type_of().is(host_type!(PyCode_Type))
+}
+
+fn refuse_host_code(place: &str) -> Raised {
+    raise!(
+        TypeError,
+        "{place} must be funcvm's code, not CPython's: \
+         use funcvm.compile on the source, or funcvm.adopt on the function"
+    )
 }

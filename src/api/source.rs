@@ -5,7 +5,7 @@ use pyo3::exceptions::{
     PyTypeError,
 };
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyMemoryView, PyString};
+use pyo3::types::{IntoPyDict, PyBytes, PyMemoryView, PyString};
 
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
@@ -13,46 +13,40 @@ use crate::compile;
 use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
 
 const DONT_IMPLY_DEDENT: u32 = 0x200;
-const ONLY_AST: u32 = 0x400;
+pub const ONLY_AST: u32 = 0x400;
 
-/// Compiles a string, or the bytes of any buffer. `flags` are those of the builtin `compile`.
-pub fn compile_source(
-    py: Python<'_>,
-    source: &Bound<'_, PyAny>,
-    filename: &Bound<'_, PyString>,
-    mode: Mode,
-    flags: u32,
-    optimize: u8,
-) -> PyResult<CodeData> {
-    let version = Version::from_minor(py.version_info().minor)
-        .expect("the module loads only on supported versions");
-    let request = Request { source, filename, mode, flags, version };
-    let module = request.parse()?;
+const VERSION: Version =
+    Version::from_minor(crate::cpython::version::MINOR).expect("the host's version is supported");
 
-    let mut warnings = Vec::new();
-    let options = compile::Options { version, flags, optimize };
-    let code = compile::compile(&module, &options, &mut warnings);
-    for warning in &warnings {
-        if !request.warn(warning)? {
-            return Err(request.exception(SyntaxError::new(&warning.message, warning.span)));
-        }
-    }
-    code.map_err(|error| request.exception(error))
-}
-
-struct Request<'a, 'py> {
-    source: &'a Bound<'py, PyAny>,
-    filename: &'a Bound<'py, PyString>,
-    mode: Mode,
-    flags: u32,
-    version: Version,
+pub struct Request<'a, 'py> {
+    /// A string, or the bytes of any buffer.
+    pub source: &'a Bound<'py, PyAny>,
+    pub filename: &'a Bound<'py, PyString>,
+    /// The module that warning filters take the source to be, if not the one that its file names.
+    pub module: Option<Bound<'py, PyAny>>,
+    pub mode: Mode,
+    /// Those of the builtin `compile`.
+    pub flags: u32,
 }
 
 impl<'py> Request<'_, 'py> {
+    pub fn compile(&self, optimize: u8) -> PyResult<CodeData> {
+        let module = self.parse()?;
+        let mut warnings = Vec::new();
+        let options = compile::Options { version: VERSION, flags: self.flags, optimize };
+        let code = compile::compile(&module, &options, &mut warnings);
+        for warning in &warnings {
+            if !self.warn(warning)? {
+                return Err(self.exception(SyntaxError::new(&warning.message, warning.span)));
+            }
+        }
+        code.map_err(|error| self.exception(error))
+    }
+
     fn parse(&self) -> PyResult<syntax::Module> {
         let py = self.source.py();
         let options = syntax::Options {
-            version: self.version,
+            version: VERSION,
             barry_as_flufl: self.flags & FUTURE_BARRY_AS_BDFL != 0,
             imply_dedent: self.flags & DONT_IMPLY_DEDENT == 0,
             max_int_digits: py.import("sys")?.call_method0("get_int_max_str_digits")?.extract()?,
@@ -95,7 +89,8 @@ impl<'py> Request<'_, 'py> {
             Category::Deprecation => py.get_type::<PyDeprecationWarning>(),
         };
         let arguments = (&warning.message, &category, self.filename, warning.span.line);
-        match py.import("warnings")?.call_method1("warn_explicit", arguments) {
+        let module = self.module.iter().map(|name| ("module", name)).into_py_dict(py)?;
+        match py.import("warnings")?.call_method("warn_explicit", arguments, Some(&module)) {
             Ok(_) => Ok(true),
             Err(error) if error.is_instance(py, &category) => Ok(false),
             Err(error) => Err(error),
@@ -109,7 +104,7 @@ impl<'py> Request<'_, 'py> {
         }
         // The stack of a small thread is too short for a parser that does not watch it.
         const HOST_PARSER_STACK: usize = 4 << 20;
-        let verdict = if self.version.parser_watches_stack() {
+        let verdict = if VERSION.parser_watches_stack() {
             self.ask_host_parser()
         } else {
             stacker::maybe_grow(HOST_PARSER_STACK, HOST_PARSER_STACK, || self.ask_host_parser())

@@ -15,6 +15,7 @@ mod frame;
 mod global;
 mod inspection;
 mod instance;
+mod interpreter;
 mod iterator;
 pub mod layout;
 mod line_table;
@@ -44,6 +45,9 @@ pub use frame::{CodeUnit, FrameObject, HostFrame, StandIn};
 pub use global::{Field, Global, Lazy};
 pub use inspection::{imported_module, sys_attribute};
 pub use instance::{Member, Storage};
+pub use interpreter::{
+    audit, caller_globals, caller_locals, inherited_future_flags, is_main_interpreter,
+};
 pub use iterator::{RangeIterator, Sent, SequenceIterator};
 pub use number::{Float, Int, initialize_numbers};
 pub use object::{Class, Object, Ref};

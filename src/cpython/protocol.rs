@@ -75,6 +75,8 @@ impl Object {
         negative() -> Object = ffi::PyNumber_Negative;
         positive() -> Object = ffi::PyNumber_Positive;
         invert() -> Object = ffi::PyNumber_Invert;
+        /// `operator.index(self)`.
+        index() -> Object = ffi::PyNumber_Index;
         str() -> Str = ffi::PyObject_Str;
         repr() -> Str = ffi::PyObject_Repr;
         ascii() -> Str = ffi::PyObject_ASCII;

@@ -1,5 +1,13 @@
 //! The host's version, and a name for each way in which hosts behave differently at run time.
 
+// The VM reads the host's private structures, so it must never guess at them.
+#[cfg(any(not(Py_3_11), Py_3_16, PyPy, GraalPy))]
+compile_error!("funcvm supports CPython 3.11 to 3.15 only");
+#[cfg(Py_GIL_DISABLED)]
+compile_error!("funcvm does not support free-threaded builds of CPython");
+#[cfg(any(Py_TRACE_REFS, not(target_pointer_width = "64")))]
+compile_error!("funcvm supports only 64-bit builds of CPython without Py_TRACE_REFS");
+
 /// Picks this build's value from one for each of 3.11 to 3.15.
 pub const fn by_version<T: Copy>(values: [T; 5]) -> T {
     values[MINOR as usize - 11]
@@ -32,6 +40,14 @@ pub const NOT_A_CLASS_PATTERN: &str = match MINOR {
     12..=14 => "called match pattern must be a class",
     _ => "class pattern must refer to a class",
 };
+/// `co_lines` gives one range for neighbouring instructions of one line.
+pub const MERGES_LINE_RANGES: bool = MINOR >= 12;
+/// `compile` takes `PyCF_OPTIMIZED_AST`.
+pub const OPTIMIZES_TREES: bool = MINOR >= 13;
+/// PEP 814: there is a `frozendict`, which `exec` takes for globals.
+pub const HAS_FROZEN_DICT: bool = MINOR >= 15;
+/// A wrong result of `__annotate__` is worded "must return a dict".
+pub const SAYS_MUST_RETURN: bool = MINOR >= 15;
 /// An unexpected keyword gets "Did you mean ...?".
 pub const SUGGESTS_KEYWORDS: bool = MINOR >= 13;
 /// `generator.close()` gives what the generator returned.

@@ -56,22 +56,8 @@ impl Parameters {
                 "got some positional-only arguments passed as keyword arguments: '{names}'"
             ));
         }
-        let advice = self.suggestion(keyword).map_err(Raised::clear).unwrap_or_default();
+        let advice = suggest_keyword(&self.names()[self.positional_only..self.single()], keyword);
         Ok(format!("got an unexpected keyword argument '{keyword}'{advice}"))
-    }
-
-    fn suggestion(&self, keyword: &Object) -> Fallible<String> {
-        if !version::SUGGESTS_KEYWORDS {
-            return Ok(String::new());
-        }
-        let names = &self.names()[self.positional_only..self.single()];
-        let names = List::new(names.iter().map(|name| name.owned()))?;
-        let closest = import(c"_suggestions")?
-            .call_method(name!("_generate_suggestions"), &[&names, keyword])?;
-        Ok(closest
-            .unless_none()
-            .map(|name| format!(". Did you mean '{name}'?"))
-            .unwrap_or_default())
     }
 
     fn too_many(&self, callee: &dyn Callee, given: usize, slots: &[Slot]) -> String {
@@ -102,6 +88,18 @@ impl Parameters {
             few => few.join(" and "),
         };
         format!("missing {}: {listed}", counted(names.len(), &format!("required {kind} argument")))
+    }
+}
+
+/// The end of the error for an unexpected keyword: the closest name, on hosts that offer one.
+pub fn suggest_keyword(names: &[&Object], keyword: &Object) -> String {
+    let closest = || {
+        let names = List::new(names.iter().map(|name| name.owned()))?;
+        import(c"_suggestions")?.call_method(name!("_generate_suggestions"), &[&names, keyword])
+    };
+    match version::SUGGESTS_KEYWORDS.then(|| closest().map_err(Raised::clear)) {
+        Some(Ok(name)) if !name.is_none() => format!(". Did you mean '{name}'?"),
+        _ => String::new(),
     }
 }
 

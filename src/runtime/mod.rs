@@ -3,12 +3,14 @@
 mod binding;
 mod binding_error;
 mod code;
+mod consistency;
 mod frame;
 mod frame_pool;
 mod function;
 mod generator;
 
 pub use binding::{Callee, Parameters};
+pub use binding_error::suggest_keyword;
 pub use code::{Code, CodeParts};
 pub use frame::{Frame, Link, Register, Source, Wait};
 pub use function::Function;

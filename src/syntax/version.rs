@@ -12,9 +12,9 @@ pub enum Version {
 
 impl Version {
     /// Python 3.`minor`, if it is supported.
-    pub fn from_minor(minor: u8) -> Option<Self> {
+    pub const fn from_minor(minor: u8) -> Option<Self> {
         let all = [Self::V3_11, Self::V3_12, Self::V3_13, Self::V3_14, Self::V3_15];
-        all.into_iter().find(|version| version.minor() == minor)
+        if matches!(minor, 11..=15) { Some(all[minor as usize - 11]) } else { None }
     }
 
     pub fn minor(self) -> u8 {

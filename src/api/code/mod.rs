@@ -1,0 +1,117 @@
+//! The class of code objects.
+
+mod equality;
+mod replace;
+
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+
+use super::listing;
+use crate::bytecode::Instruction;
+use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
+use crate::cpython::{
+    Arguments, Class, ClassBuilder, Fallible, Int, Ref, Str, Tuple, Type, host_type, name, raise,
+    version, with_python,
+};
+use crate::runtime::Code;
+
+pub fn build_class() -> Fallible<&'static Type> {
+    let number = |value: u32| Int::make(value.into());
+    let doc = c"The static, read-only description of one block of source, compiled by funcvm.";
+    ClassBuilder::<Code>::new(Code::class(), c"code", doc)
+        .passes_for(|| host_type!(PyCode_Type))
+        .repr(describe)
+        .equality(equality::equals, equality::hash)
+        .readonly(c"co_name", |code| Ok(code.parts.name.owned()))
+        .readonly(c"co_qualname", |code| Ok(code.parts.qualname.owned()))
+        .readonly(c"co_filename", |code| Ok(code.parts.filename.owned()))
+        .readonly(c"co_firstlineno", move |code| number(code.parts.first_line))
+        .readonly(c"co_flags", move |code| number(code.parts.flags))
+        .readonly(c"co_argcount", move |code| number(code.parts.argument_count))
+        .readonly(c"co_posonlyargcount", move |code| number(code.parts.positional_only_count))
+        .readonly(c"co_kwonlyargcount", move |code| number(code.parts.keyword_only_count))
+        .readonly(c"co_nlocals", move |code| number(code.variables_of_kind(LOCAL).len() as u32))
+        .readonly(c"co_stacksize", move |code| number(code.parts.body.stack_size))
+        .readonly(c"co_consts", |code| Ok(code.parts.constants.owned()))
+        .readonly(c"co_names", |code| Ok(code.parts.names.owned()))
+        .getter(c"co_varnames", |code| variables(code, LOCAL))
+        .getter(c"co_cellvars", |code| variables(code, CELL))
+        .getter(c"co_freevars", |code| variables(code, FREE))
+        .method(
+            c"co_lines",
+            c"co_lines($self, /)\n--\n\nEach range of offsets, with its line.",
+            lines,
+        )
+        .method(
+            c"co_positions",
+            c"co_positions($self, /)\n--\n\nThe span of source of each instruction.",
+            positions,
+        )
+        .method(
+            c"replace",
+            c"replace($self, /, **changes)\n--\n\nA copy with some attributes changed.",
+            replace::replace,
+        )
+        .when(version::HAS_REPLACE_PROTOCOL, |class| {
+            let doc = c"__replace__($self, /, **changes)\n--\n\nThe same as replace().";
+            class.method(c"__replace__", doc, replace::replace)
+        })
+        .method(c"__copy__", c"__copy__($self, /)\n--\n\n", |code, _| Ok(code.owned()))
+        .method(
+            c"__deepcopy__",
+            c"__deepcopy__($self, memo, /)\n--\n\n",
+            |code, _| Ok(code.owned()),
+        )
+        .getter(c"_variable_names", |code| Ok(code.parts.variable_names.owned()))
+        .method(c"_instructions", c"_instructions($self, /)\n--\n\n", |code, _| {
+            with_python(|py| listing::instructions(py, &code.parts.body).map(Ref::from))
+        })
+        .method(c"_handlers", c"_handlers($self, /)\n--\n\n", |code, _| {
+            with_python(|py| listing::handlers(py, &code.parts.body).map(Ref::from))
+        })
+        .finish()
+}
+
+fn describe(code: &Code) -> Fallible<Ref> {
+    let parts = &code.parts;
+    let line = if parts.first_line == 0 { -1 } else { i64::from(parts.first_line) };
+    Str::concatenate(&[
+        name!("<code object "),
+        &parts.name,
+        &*Str::new(&format!(" at {:p}, file \"", code.as_ptr()))?,
+        &parts.filename,
+        &*Str::new(&format!("\", line {line}>"))?,
+    ])
+}
+
+fn variables(code: &Code, kind: u8) -> Fallible<Ref> {
+    Tuple::of(&code.variables_of_kind(kind)).map(Ref::erase)
+}
+
+fn lines(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
+    refuse_arguments("co_lines", arguments)?;
+    let positions = &code.parts.body.positions;
+    let runs =
+        positions.chunk_by(|left, right| version::MERGES_LINE_RANGES && left.line == right.line);
+    let mut end = 0;
+    let ranges = runs.map(|run| {
+        let start = end;
+        end += run.len() as u32 * Instruction::SIZE;
+        (start, end, run[0].has_line().then_some(run[0].line))
+    });
+    let ranges: Vec<_> = ranges.collect();
+    with_python(|py| PyList::new(py, ranges)?.try_iter().map(Ref::from))
+}
+
+fn positions(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
+    refuse_arguments("co_positions", arguments)?;
+    let spans = code.parts.body.positions.iter().map(listing::span);
+    with_python(|py| PyList::new(py, spans)?.try_iter().map(Ref::from))
+}
+
+fn refuse_arguments(method: &str, arguments: Arguments<'_>) -> Fallible {
+    match arguments.values.len() {
+        0 => Ok(()),
+        count => Err(raise!(TypeError, "code.{method}() takes no arguments ({count} given)")),
+    }
+}

@@ -1,0 +1,117 @@
+//! `compile`: its arguments, and the way from source to a code object.
+
+use pyo3::prelude::*;
+
+use super::constants::make_code;
+use super::signature::{Signature, small_integer};
+use super::source::{ONLY_AST, Request};
+use crate::cpython::{
+    Arguments, Class, Fallible, Int, Lazy, Object, Ref, Str, audit, boolean, import,
+    inherited_future_flags, name, none, raise, version, with_python,
+};
+use crate::runtime::Code;
+use crate::syntax::Mode;
+
+/// The future features, `CO_NESTED`, and the flags that steer the parser.
+const KNOWN_FLAGS: u32 =
+    0x1fe_0000 | 0x10 | 0x7600 | if version::OPTIMIZES_TREES { 0x8000 } else { 0 };
+
+const COMPILE: Signature<8> = Signature {
+    function: "compile",
+    names: [
+        "source",
+        "filename",
+        "mode",
+        "flags",
+        "dont_inherit",
+        "optimize",
+        "_feature_version",
+        "module",
+    ],
+    required: 1,
+    positional: 6,
+};
+
+pub fn compile(arguments: Arguments<'_>) -> Fallible<Ref> {
+    let [source, filename, mode, flags, dont_inherit, optimize, feature_version, module] =
+        COMPILE.read(arguments)?;
+    let source = source.unwrap_or(none());
+    let filename = filename.unwrap_or(name!("<string>")).decode_path()?;
+    let mode = COMPILE.typed::<Str>(2, mode.unwrap_or(name!("exec")), "str")?;
+    let mut flags = flags.map_or(Ok(0), small_integer)? as u32;
+    let inherits = !dont_inherit.map_or(Ok(false), Object::is_true)?;
+    let optimize = optimize.map_or(Ok(-1), small_integer)?;
+    feature_version.map(small_integer).transpose()?;
+    let module = module.and_then(Object::unless_none);
+    let module = module.map(|name| COMPILE.typed::<Str>(7, name, "str or None")).transpose()?;
+    if flags & !KNOWN_FLAGS != 0 {
+        return Err(raise!(ValueError, "compile(): unrecognised flags"));
+    }
+    if !(-1..=2).contains(&optimize) {
+        return Err(raise!(ValueError, "compile(): invalid optimize value"));
+    }
+    if inherits {
+        flags |= inherited_future_flags();
+    }
+    if flags & ONLY_AST != 0 {
+        // Nothing is compiled: the result is a tree of the host's `ast` classes.
+        let (flags, optimize) = (Int::make(flags.into())?, Int::make(optimize.into())?);
+        let arguments = [source, &filename, mode, &flags, boolean(true), &optimize];
+        return import(c"builtins")?.call_method(name!("compile"), &arguments);
+    }
+    let options =
+        Options { mode: read_mode(mode)?, flags, optimize: optimize.try_into().ok(), module };
+    compile_with(source, &filename, &options).map(Ref::erase)
+}
+
+fn read_mode(mode: &Str) -> Fallible<Mode> {
+    match mode.as_str().unwrap_or_default() {
+        "exec" => Ok(Mode::Exec),
+        "eval" => Ok(Mode::Eval),
+        "single" => Ok(Mode::Single),
+        "func_type" => {
+            Err(raise!(ValueError, "compile() mode 'func_type' requires flag PyCF_ONLY_AST"))
+        }
+        other if other.contains('\0') => Err(raise!(ValueError, "embedded null character")),
+        _ => Err(raise!(ValueError, "compile() mode must be 'exec', 'eval' or 'single'")),
+    }
+}
+
+struct Options<'a> {
+    mode: Mode,
+    flags: u32,
+    /// `None` for the interpreter's own level.
+    optimize: Option<u8>,
+    /// The module that warning filters take the source to be.
+    module: Option<&'a Str>,
+}
+
+/// Compiles what `exec` or `eval` is given, with the future features of their caller.
+pub fn compile_text(source: &Object, mode: Mode) -> Fallible<Ref<Code>> {
+    let options = Options { mode, flags: inherited_future_flags(), optimize: None, module: None };
+    compile_with(source, name!("<string>"), &options)
+}
+
+fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Fallible<Ref<Code>> {
+    let &Options { mode, flags, optimize, module } = options;
+    let optimize = optimize.map_or_else(interpreter_optimization, Ok)?;
+    audit(c"compile", &[source, filename])?;
+    let data = with_python(|py| {
+        let request = Request {
+            source: &source.to_bound(py),
+            filename: &filename.to_bound(py).cast_into()?,
+            module: module.map(|module| module.to_bound(py)),
+            mode,
+            flags,
+        };
+        request.compile(optimize)
+    })?;
+    make_code(&data, &*Str::intern(filename.to_ref())?)
+}
+
+fn interpreter_optimization() -> Fallible<u8> {
+    static LEVEL: Lazy<u8> = Lazy::new();
+    let read =
+        || with_python(|py| py.import("sys")?.getattr("flags")?.getattr("optimize")?.extract());
+    LEVEL.get_or_make(read).map(|level| *level.min(&2))
+}

@@ -1,0 +1,128 @@
+//! Turns the compiler's plain data into code objects and the constants that they hold.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use pyo3::types::PyComplex;
+use rustc_hash::FxHashMap;
+
+use crate::bytecode::{CodeData, Constant};
+use crate::cpython::{
+    Class, Fallible, Float, Int, Ref, Set, Str, Tuple, boolean, bytes, ellipsis, none, raise,
+    with_python,
+};
+use crate::runtime::{Code, CodeParts};
+
+/// Code nests deeper than a small stack allows, so this works from the innermost outwards.
+pub fn make_code(module: &CodeData, filename: &Str) -> Fallible<Ref<Code>> {
+    let mut blocks = vec![module];
+    let mut next = 0;
+    while let Some(&block) = blocks.get(next) {
+        blocks.extend(block.constants.iter().rev().filter_map(|constant| match constant {
+            Constant::Code(inner) => Some(&**inner),
+            _ => None,
+        }));
+        next += 1;
+    }
+    let mut maker = Maker::default();
+    for block in blocks.into_iter().rev() {
+        let code = maker.code(block, filename)?;
+        maker.finished.push_back(code);
+    }
+    maker.next_finished()
+}
+
+/// Within one compilation, equal constants are one object.
+#[derive(Default)]
+struct Maker<'a> {
+    constants: FxHashMap<&'a Constant, Ref>,
+    names: FxHashMap<&'a str, Ref<Str>>,
+    /// Code that waits for the block around it, in the order in which it will be asked for.
+    finished: VecDeque<Ref<Code>>,
+}
+
+impl<'a> Maker<'a> {
+    fn code(&mut self, block: &'a CodeData, filename: &Str) -> Fallible<Ref<Code>> {
+        let variables = block.variables.iter();
+        Code::new(CodeParts {
+            name: self.name(&block.name)?,
+            qualname: self.name(&block.qualname)?,
+            filename: filename.to_ref(),
+            first_line: block.first_line,
+            flags: block.flags,
+            argument_count: block.argument_count,
+            positional_only_count: block.positional_only_count,
+            keyword_only_count: block.keyword_only_count,
+            constants: self.tuple(&block.constants)?,
+            names: self.names(block.names.iter())?,
+            variable_names: self.names(variables.clone().map(|variable| &variable.name))?,
+            variable_kinds: variables.map(|variable| variable.kind).collect(),
+            body: Rc::new(block.body.clone()),
+        })
+    }
+
+    fn next_finished(&mut self) -> Fallible<Ref<Code>> {
+        self.finished.pop_front().ok_or_else(|| raise!(SystemError, "misplaced code constant"))
+    }
+
+    fn name(&mut self, text: &'a str) -> Fallible<Ref<Str>> {
+        if let Some(known) = self.names.get(text) {
+            return Ok(known.clone());
+        }
+        let name = Str::interned(text)?;
+        self.names.insert(text, name.clone());
+        Ok(name)
+    }
+
+    fn names(&mut self, texts: impl Iterator<Item = &'a String>) -> Fallible<Ref<Tuple>> {
+        let names = texts.map(|text| self.name(text).map(Ref::erase));
+        Tuple::new(names.collect::<Fallible<Vec<_>>>()?.into_iter())
+    }
+
+    fn tuple(&mut self, items: &'a [Constant]) -> Fallible<Ref<Tuple>> {
+        let items = items.iter().map(|item| self.constant(item));
+        Tuple::new(items.collect::<Fallible<Vec<_>>>()?.into_iter())
+    }
+
+    fn constant(&mut self, constant: &'a Constant) -> Fallible<Ref> {
+        if let Constant::Code(_) = constant {
+            return self.next_finished().map(Ref::erase);
+        }
+        if let Some(known) = self.constants.get(constant) {
+            return Ok(known.clone());
+        }
+        let made = self.new_constant(constant)?;
+        self.constants.insert(constant, made.clone());
+        Ok(made)
+    }
+
+    fn new_constant(&mut self, constant: &'a Constant) -> Fallible<Ref> {
+        match constant {
+            Constant::None => Ok(none().owned()),
+            Constant::Ellipsis => Ok(ellipsis().owned()),
+            Constant::Bool(value) => Ok(boolean(*value).owned()),
+            Constant::Int(value) => Int::make(*value),
+            // Only decimal digits are limited in number.
+            Constant::BigInt(value) => {
+                Int::class().call(&[&*Str::new(&value.to_str_radix(16))?, &*Int::make(16)?])
+            }
+            Constant::Float(value) => Float::make(*value),
+            &Constant::Complex(real, imaginary) => {
+                with_python(|py| Ok(PyComplex::from_doubles(py, real, imaginary).into()))
+            }
+            Constant::Str(text) => {
+                let string = Str::with_surrogates(text)?;
+                let like_name =
+                    text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+                Ok(if like_name { Str::intern(string)? } else { string }.erase())
+            }
+            Constant::Bytes(data) => bytes(data),
+            Constant::Tuple(items) => self.tuple(items).map(Ref::erase),
+            // The host builds the set again from its own order, which can change that order.
+            Constant::FrozenSet(items) => {
+                Set::frozen(&*Set::frozen(&*self.tuple(items)?)?.to_tuple()?)
+            }
+            Constant::Code(_) => self.next_finished().map(Ref::erase),
+        }
+    }
+}

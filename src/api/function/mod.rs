@@ -1,0 +1,166 @@
+//! The class of functions.
+
+mod annotations;
+mod constructor;
+
+use std::mem::offset_of;
+
+pub use constructor::construct_either;
+
+use crate::bytecode::flags::code::SUSPENDS;
+use crate::cpython::{
+    Arguments, Class, ClassBuilder, Fallible, Field, Object, Ref, Str, Tuple, Type, exception,
+    host_type, name, none, raise, version, warn,
+};
+use crate::runtime::{Callee, Code, Function};
+
+const DOC: &std::ffi::CStr =
+    c"function(code, globals, name=None, argdefs=None, closure=None, kwdefaults=None)\n--\n\n\
+      A code object packaged with the state that it runs in, in funcvm.";
+
+pub fn build_class() -> Fallible<&'static Type> {
+    ClassBuilder::<Function>::new(Function::class(), c"function", DOC)
+        .passes_for(|| host_type!(PyFunction_Type))
+        .constructor(|positional, keywords| {
+            Arguments::spread(positional.items(), keywords, constructor::construct)
+        })
+        .callable(offset_of!(Function, vectorcall))
+        .binds_as_method()
+        .dict(offset_of!(Function, dict))
+        .repr(describe)
+        .get_attribute(attribute)
+        .readonly(c"__globals__", |function| Ok(function.globals.owned()))
+        .readonly(c"__builtins__", |function| Ok(function.builtins.clone()))
+        .readonly(c"__closure__", |function| Ok(function.closure.get_or_none()))
+        .property(c"__code__", |function| Ok(function.code().owned()), set_code)
+        .property(
+            c"__name__",
+            |function| Ok(function.current_name().erase()),
+            |function, value| set(&function.name, value, "__name__", "string object"),
+        )
+        .property(
+            c"__qualname__",
+            |function| Ok(function.qualified_name().erase()),
+            |function, value| set(&function.qualname, value, "__qualname__", "string object"),
+        )
+        .property(
+            c"__doc__",
+            |function| Ok(function.current_doc()),
+            |function, value| set(&function.doc, value.or(Some(none())), "__doc__", "value"),
+        )
+        .property(
+            c"__module__",
+            |function| Ok(function.stand_in().module().owned()),
+            |function, value| function.set_module(value.unwrap_or(none())),
+        )
+        .property(
+            c"__defaults__",
+            |function| Ok(function.defaults.get_or_none()),
+            |function, value| {
+                set_or_clear(&function.defaults, value, "__defaults__", "tuple object")
+            },
+        )
+        .property(
+            c"__kwdefaults__",
+            |function| Ok(function.keyword_defaults.get_or_none()),
+            |function, value| {
+                set_or_clear(&function.keyword_defaults, value, "__kwdefaults__", "dict object")
+            },
+        )
+        .property(c"__annotations__", annotations::get, annotations::set)
+        .when(version::DEFERS_ANNOTATIONS, |class| {
+            let get = |function: &Function| Ok(function.annotate.get_or_none());
+            class.property(c"__annotate__", get, annotations::set_annotate)
+        })
+        .when(version::HAS_TYPE_PARAMETERS, |class| {
+            class.property(
+                c"__type_params__",
+                |function| Ok(function.type_parameters.peek().unwrap_or(Tuple::empty()).owned()),
+                |function, value| set(&function.type_parameters, value, "__type_params__", "tuple"),
+            )
+        })
+        // A name tells `pickle` to save a reference, and `copy` to give the function itself.
+        .method(c"__reduce__", c"__reduce__($self, /)\n--\n\n", |function, _| {
+            Ok(function.qualified_name().erase())
+        })
+        .method(c"__set_name__", c"__set_name__($self, owner, name, /)\n--\n\n", wrap_implicitly)
+        .finish()
+}
+
+fn describe(function: &Function) -> Fallible<Ref> {
+    let address = Str::new(&format!(" at {:p}>", function.as_ptr()))?;
+    Str::concatenate(&[name!("<function "), &function.qualified_name(), &address])
+}
+
+fn set<T: Class>(field: &Field<T>, value: Option<&Object>, name: &str, kind: &str) -> Fallible {
+    let value = value.and_then(Object::cast::<T>);
+    let value = value.ok_or_else(|| raise!(TypeError, "{name} must be set to a {kind}"))?;
+    field.set(Some(value.to_ref()));
+    Ok(())
+}
+
+fn set_or_clear<T: Class>(
+    field: &Field<T>,
+    value: Option<&Object>,
+    name: &str,
+    kind: &str,
+) -> Fallible {
+    if value.is_some_and(|value| !value.is_none()) {
+        return set(field, value, name, kind);
+    }
+    field.set(None);
+    Ok(())
+}
+
+fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
+    let Some(code) = value.and_then(Object::cast::<Code>) else {
+        return Err(match value.filter(|value| super::is_host_code(value)) {
+            Some(_) => super::refuse_host_code("__code__"),
+            None => raise!(TypeError, "__code__ must be set to a code object"),
+        });
+    };
+    let cells = function.code().free_count;
+    if code.free_count != cells {
+        let (name, found) = (function.current_name(), code.free_count);
+        return Err(raise!(
+            ValueError,
+            "{name}() requires a code object with {cells} free vars, not {found}"
+        ));
+    }
+    let changes_kind = (code.parts.flags ^ function.code().parts.flags) & SUSPENDS != 0;
+    if version::DEPRECATES_MISMATCHED_CODE && changes_kind {
+        let message = "Assigning a code object of non-matching type is deprecated \
+                       (e.g., from a generator to a plain function)";
+        warn(exception!(DeprecationWarning), message)?;
+    }
+    function.set_code(code.to_ref());
+    Ok(())
+}
+
+/// `type` turns a few of a new class's functions into static and class methods, but only if they
+/// are the host's. It does call `__set_name__` on ours, which then does the same.
+fn wrap_implicitly(function: &Function, arguments: Arguments<'_>) -> Fallible<Ref> {
+    if let [owner, name] = arguments.values
+        && let (Some(owner), Some(name)) = (owner.cast::<Type>(), name.cast::<Str>())
+    {
+        let wrap = match name.as_str() {
+            Some("__new__") => Object::static_method,
+            Some("__init_subclass__" | "__class_getitem__") => Object::class_method,
+            _ => return Ok(none().owned()),
+        };
+        if owner.own_attribute(name)?.is_some_and(|found| found.is(function)) {
+            owner.set_own_attribute(name, &*wrap(function)?)?;
+        }
+    }
+    Ok(none().owned())
+}
+
+/// The host's functions have no `__set_name__`, so ours is only found through the class.
+fn attribute(function: &Function, name: &Str) -> Fallible<Ref> {
+    let hidden = name!("__set_name__");
+    if !name.may_equal(hidden) || name.as_str() != hidden.as_str() {
+        return function.generic_attribute(name);
+    }
+    let own = function.dict.get().map(|dict| dict.get(name)).transpose()?.flatten();
+    own.ok_or_else(|| raise!(AttributeError, "'function' object has no attribute '{name}'"))
+}

@@ -1,0 +1,65 @@
+//! What builtins such as `exec` ask of the interpreter: their caller's state, and auditing.
+
+use std::ffi::{CStr, c_char, c_int};
+
+use pyo3::ffi;
+
+use super::{Fallible, Lazy, Object, Raised, Ref, Str, Tuple, import, name, raise, version};
+
+unsafe extern "C" {
+    fn PyEval_MergeCompilerFlags(flags: *mut ffi::PyCompilerFlags) -> c_int;
+    fn PySys_Audit(event: *const c_char, format: *const c_char, ...) -> c_int;
+}
+
+pub fn is_main_interpreter() -> bool {
+    unsafe { ffi::PyInterpreterState_GetID(ffi::PyInterpreterState_Get()) == 0 }
+}
+
+/// The flags of the future features that are in force in the current frame.
+pub fn inherited_future_flags() -> u32 {
+    let mut flags = ffi::PyCompilerFlags { cf_flags: 0, cf_feature_version: 0 };
+    unsafe { PyEval_MergeCompilerFlags(&mut flags) };
+    flags.cf_flags as u32
+}
+
+pub fn caller_globals() -> Fallible<Ref> {
+    unsafe { Object::from_ptr(ffi::PyEval_GetGlobals()) }
+        .map(Object::owned)
+        .ok_or_else(|| raise!(SystemError, "globals and locals cannot be NULL"))
+}
+
+/// What `locals()` gives in the current frame. No C function does the same on every host.
+pub fn caller_locals() -> Fallible<Ref> {
+    static LOCALS: Lazy = Lazy::new();
+    LOCALS.get_or_make(|| import(c"builtins")?.attribute(name!("locals")))?.call(&[])
+}
+
+/// Tells the hooks of `sys.addaudithook`.
+pub fn audit(event: &CStr, arguments: &[&Object]) -> Fallible {
+    let arguments = Tuple::of(arguments)?;
+    Raised::status(unsafe { PySys_Audit(event.as_ptr(), c"O".as_ptr(), arguments.as_ptr()) })
+        .map(drop)
+}
+
+impl Object {
+    /// A string, bytes or a path, as the name of a file.
+    pub fn decode_path(&self) -> Fallible<Ref<Str>> {
+        let mut name: *mut ffi::PyObject = std::ptr::null_mut();
+        // SAFETY: on success, and only then, `name` is a new reference to a string.
+        unsafe {
+            ffi::PyUnicode_FSDecoder(self.as_ptr(), (&raw mut name).cast());
+            Ref::from_result(name)
+        }
+    }
+
+    pub fn is_frozen_dict(&self) -> bool {
+        let mut bases = std::iter::successors(Some(self.type_of()), |class| {
+            // SAFETY: a class keeps its base alive.
+            unsafe { class.slots().tp_base.cast::<super::Type>().as_ref() }
+        });
+        version::HAS_FROZEN_DICT
+            && bases.any(|class| {
+                !class.has_flag(ffi::Py_TPFLAGS_HEAPTYPE) && class.name() == "frozendict"
+            })
+    }
+}
