@@ -54,7 +54,7 @@ def dis(x: object, file: IO[str] | None = None, *, depth: int | None = None) -> 
 def _unwrap(x: object) -> object:
     while attribute := _CODE_ATTRIBUTES.get(type(x)):
         x = getattr(x, attribute)
-    return x
+    return _native.behind_launcher(x.__code__ if type(x) is types.FunctionType else x) or x
 
 
 def _code_of(x: object) -> _native.Code:

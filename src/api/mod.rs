@@ -15,9 +15,11 @@ use std::ffi::CStr;
 
 use pyo3::exceptions::PyImportError;
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::cpython::{
-    self, Fallible, Lazy, Object, Raised, Ref, builtin, host_type, layout, name, raise,
+    self, Arguments, Fallible, Lazy, Object, Raised, Ref, Thread, Tuple, builtin, guard, host_type,
+    layout, name, raise,
 };
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -29,7 +31,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let contents = FIRST.get_or_make(|| {
         cpython::with_python(|_| fill(module).and_then(|()| module.dict().copy()).map(Ref::from))
     })?;
-    module.dict().update(contents.to_bound(module.py()).cast::<pyo3::types::PyDict>()?.as_mapping())
+    module.dict().update(contents.to_bound(module.py()).cast::<PyDict>()?.as_mapping())
 }
 
 fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -40,6 +42,8 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_builtins(Object::from_bound(module))?;
     substitutes::install()?;
     crate::vm::substitute_class_builder()?;
+    module.add_function(wrap_pyfunction!(behind_launcher, module)?)?;
+    module.add_function(wrap_pyfunction!(call_as_main, module)?)?;
     module.add_function(wrap_pyfunction!(layout_facts, module)?)?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
 }
@@ -66,6 +70,21 @@ fn add_builtins(module: &Object) -> Fallible {
 #[pyfunction]
 fn layout_facts() -> Vec<(String, usize)> {
     layout::facts()
+}
+
+/// Calls a function as the interpreter starts a program: with no frames below it.
+#[pyfunction]
+#[pyo3(signature = (function, /, *arguments))]
+fn call_as_main(function: &Bound<'_, PyAny>, arguments: &Bound<'_, PyTuple>) -> PyResult<Ref> {
+    let arguments = Arguments::new(Object::from_bound(arguments).expect::<Tuple>()?.items());
+    let call = || guard(|| Object::from_bound(function).call_directly(arguments));
+    Ok(Thread::current().without_frames(call)?)
+}
+
+/// The VM's code that a real code object launches, or `None`.
+#[pyfunction]
+fn behind_launcher(code: &Bound<'_, PyAny>) -> PyResult<Option<Ref<crate::runtime::Code>>> {
+    Ok(crate::vm::launcher::behind_launcher(Object::from_bound(code))?)
 }
 
 fn is_host_code(object: &Object) -> bool {

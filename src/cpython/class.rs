@@ -362,6 +362,15 @@ impl<T: Instance> ClassBuilder<T> {
         self
     }
 
+    /// `~instance`.
+    pub fn inversion<F: Fn(&T) -> Fallible<Ref> + Copy>(self, _: F) -> Self {
+        // SAFETY: a table of null slots is valid, and it is never freed.
+        let numbers: &mut ffi::PyNumberMethods = Box::leak(Box::new(unsafe { zeroed() }));
+        numbers.nb_invert = Some(unary::<T, F>);
+        self.slots.tp_as_number = numbers;
+        self
+    }
+
     pub fn get_attribute<F: Fn(&T, &Str) -> Fallible<Ref> + Copy>(self, _: F) -> Self {
         unsafe extern "C" fn get<T, F>(this: Pointer, name: Pointer) -> Pointer
         where

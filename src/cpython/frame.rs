@@ -159,6 +159,52 @@ impl HostFrame {
     }
 }
 
+/// What the innermost frame was called with, even if it has not yet started.
+pub struct HostCall {
+    pub function: Ref,
+    pub code: Ref,
+    pub globals: Ref<Dict>,
+    pub locals: Option<Ref>,
+    pub arguments: Vec<Ref>,
+}
+
+impl HostCall {
+    /// `None` unless there is such a frame, and its first `count` variables have values.
+    pub fn current(count: usize) -> Fallible<Option<Self>> {
+        // SAFETY: the innermost frame outlives whatever it has called.
+        let Some(frame) = (unsafe { Thread::current().frame().get().as_ref() }) else {
+            return Ok(None);
+        };
+        // SAFETY: in the host's own frames these two references may be tagged, as slots are.
+        let (code, function) = unsafe {
+            let (code, function) = (&raw const frame.shim, &raw const frame.stand_in);
+            ((*code.cast::<Slot>()).get(), &*function.cast::<Slot>())
+        };
+        let Some(code) = code.filter(|code| code.type_of().is(super::host_type!(PyCode_Type)))
+        else {
+            return Ok(None);
+        };
+        let variable_count = super::Int::read(&*code.attribute(super::name!("co_nlocals"))?);
+        if variable_count.is_none_or(|variable_count| variable_count < count as i64) {
+            return Ok(None);
+        }
+        // SAFETY: a frame that has code has globals, and at least as many slots as it has locals.
+        let (globals, variables) = unsafe {
+            (&*frame.globals.get(), std::slice::from_raw_parts(frame.variables.as_ptr(), count))
+        };
+        let arguments = variables.iter().map(Slot::get).collect::<Option<_>>();
+        Ok(function.get().zip(arguments).zip(globals.cast()).map(
+            |((function, arguments), globals)| Self {
+                function,
+                code,
+                globals: Dict::to_ref(globals),
+                locals: frame.locals.get(),
+                arguments,
+            },
+        ))
+    }
+}
+
 /// What `sys._getframe()` gives.
 #[repr(C)]
 pub struct FrameObject {

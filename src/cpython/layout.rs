@@ -27,7 +27,7 @@ pub(super) const MANAGED_DICT: isize = -24;
 #[cfg(not(Py_3_13))]
 pub(super) const MANAGED_VALUES: isize = by_version([-32, -24, 0, 0, 0]);
 
-/// The host's numbers for the few instructions that a shim is made of.
+/// The host's numbers for the few instructions that shims and launchers are made of.
 pub(super) mod opcode {
     use super::by_version;
 
@@ -45,6 +45,22 @@ pub(super) mod opcode {
     pub const CALL_INTRINSIC_2: u8 = if cfg!(Py_3_12) { 174 } else { 88 };
     pub const RAISE_VARARGS: u8 = by_version([130, 130, 101, 104, 103]);
     pub const RETURN_VALUE: u8 = by_version([83, 83, 36, 35, 33]);
+    pub const STORE_GLOBAL: u8 = by_version([97, 97, 113, 115, 114]);
+    pub const DELETE_GLOBAL: u8 = by_version([98, 98, 66, 64, 62]);
+    pub const COPY_FREE_VARS: u8 = by_version([149, 149, 62, 60, 58]);
+    pub const UNARY_INVERT: u8 = by_version([15, 15, 41, 40, 38]);
+    pub const LOAD_GLOBAL: u8 = by_version([116, 116, 91, 92, 91]);
+    pub const LOAD_ATTR: u8 = by_version([106, 106, 82, 80, 79]);
+
+    /// How many units of inline cache follow an instruction.
+    pub fn cache_count(opcode: u8) -> usize {
+        match opcode {
+            LOAD_GLOBAL => by_version([5, 4, 4, 4, 4]),
+            LOAD_ATTR => by_version([4, 9, 9, 9, 9]),
+            RESUME => by_version([0, 0, 0, 0, 1]),
+            _ => 0,
+        }
+    }
 }
 
 /// The start of a `str`.
@@ -187,6 +203,21 @@ pub fn facts() -> Vec<(String, usize)> {
         ("IMPORT_FROM", opcode::IMPORT_FROM.into()),
         ("RAISE_VARARGS", opcode::RAISE_VARARGS.into()),
         ("RETURN_VALUE", opcode::RETURN_VALUE.into()),
+        ("STORE_GLOBAL", opcode::STORE_GLOBAL.into()),
+        ("DELETE_GLOBAL", opcode::DELETE_GLOBAL.into()),
+        ("COPY_FREE_VARS", opcode::COPY_FREE_VARS.into()),
+        ("UNARY_INVERT", opcode::UNARY_INVERT.into()),
+        ("LOAD_GLOBAL", opcode::LOAD_GLOBAL.into()),
+        ("LOAD_ATTR", opcode::LOAD_ATTR.into()),
+        ("sizeof(_PyLoadGlobalCache) / 2", opcode::cache_count(opcode::LOAD_GLOBAL)),
+        (
+            if cfg!(Py_3_12) {
+                "sizeof(_PyLoadMethodCache) / 2"
+            } else {
+                "sizeof(_PyAttrCache) / 2"
+            },
+            opcode::cache_count(opcode::LOAD_ATTR),
+        ),
     ];
     facts.extend(constants.map(|(expression, value)| (expression.to_owned(), value)));
     facts

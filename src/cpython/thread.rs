@@ -60,6 +60,27 @@ impl Thread {
         self.field(layout::THREAD_RECURSION_REMAINING)
     }
 
+    /// Runs `body` as if the thread had no frames: none is visible or counts towards the limit.
+    pub fn without_frames<T>(self, body: impl FnOnce() -> T) -> T {
+        // SAFETY: each frame in the chain is running, and so alive.
+        let frames = std::iter::successors(NonNull::new(self.frame().get()), |frame| unsafe {
+            NonNull::new(frame.as_ref().previous.get())
+        });
+        let base = frames.last().filter(|_| super::version::HAS_BASE_FRAME);
+        let (frame, remaining) = (self.frame(), self.recursion_remaining());
+        let depth = unsafe { ffi::Py_GetRecursionLimit() } - remaining.get();
+        let hidden = frame.replace(base.map_or(std::ptr::null_mut(), NonNull::as_ptr));
+        remaining.set(remaining.get() + depth);
+        let result = body();
+        // `body` may have lowered the limit. The hidden frames still need room to return.
+        if remaining.get() <= 2 * depth {
+            unsafe { ffi::Py_SetRecursionLimit(ffi::Py_GetRecursionLimit() + 2 * depth) };
+        }
+        remaining.set(remaining.get() - depth);
+        frame.set(hidden);
+        result
+    }
+
     /// Fails unless there is room for one more frame.
     #[inline(always)]
     pub fn check_recursion(self) -> Fallible {

@@ -44,6 +44,8 @@ pub const NOT_A_CLASS_PATTERN: &str = match MINOR {
 pub const MERGES_LINE_RANGES: bool = MINOR >= 12;
 /// `compile` takes `PyCF_OPTIMIZED_AST`.
 pub const OPTIMIZES_TREES: bool = MINOR >= 13;
+/// A thread's chain of frames ends in a sentinel.
+pub const HAS_BASE_FRAME: bool = MINOR >= 15;
 /// PEP 814: there is a `frozendict`, which `exec` takes for globals.
 pub const HAS_FROZEN_DICT: bool = MINOR >= 15;
 /// A wrong result of `__annotate__` is worded "must return a dict".

@@ -2,6 +2,7 @@
 
 mod entry;
 pub mod generators;
+pub mod launcher;
 mod ops;
 mod stack;
 mod substitutes;

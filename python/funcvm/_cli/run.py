@@ -78,7 +78,7 @@ def _run_command(command: str) -> None:
         key = code if hasattr(linecache, "_interactive_cache") else "<string>"
         linecache._register_code(key, source, "<string>")
     _start_path_with("")
-    _native.exec(code, _new_main())
+    _native.call_as_main(_native.exec, code, _new_main())
 
 
 def _run_path(path: str) -> None:
@@ -111,7 +111,8 @@ def _run_script(source: bytes, filename: str, loader: object) -> None:
     namespace.update(__file__=filename, __loader__=loader)
     if _versions.SETS_CACHED:
         namespace["__cached__"] = None
-    _native.exec(_native.compile(source, filename, "exec", dont_inherit=True), namespace)
+    code = _native.compile(source, filename, "exec", dont_inherit=True)
+    _native.call_as_main(_native.exec, code, namespace)
 
 
 def _run_module(name: str, *, alter_argv: bool) -> None:
@@ -120,7 +121,7 @@ def _run_module(name: str, *, alter_argv: bool) -> None:
     for function in _RUNPY_FUNCTIONS:
         namespace[function] = rebind(namespace[function], namespace)
     _new_main()
-    namespace["_run_module_as_main"](name, alter_argv)
+    _native.call_as_main(namespace["_run_module_as_main"], name, alter_argv)
 
 
 def _find_main(name: str) -> ModuleSpec | None:

@@ -7,11 +7,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use super::listing;
+use super::signature::{Signature, small_integer};
 use crate::bytecode::Instruction;
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Fallible, Int, Ref, Str, Tuple, Type, host_type, name, raise,
-    version, with_python,
+    Arguments, Class, ClassBuilder, Fallible, Int, Ref, Str, Tuple, Type, bytes, host_type, name,
+    none, raise, stub, version, with_python,
 };
 use crate::runtime::Code;
 
@@ -37,6 +38,15 @@ pub fn build_class() -> Fallible<&'static Type> {
         .getter(c"co_varnames", |code| variables(code, LOCAL))
         .getter(c"co_cellvars", |code| variables(code, CELL))
         .getter(c"co_freevars", |code| variables(code, FREE))
+        .getter(c"co_code", outline)
+        .getter(c"_co_code_adaptive", outline)
+        .readonly(c"co_linetable", |code| stub::line_table(&code.parts.body, code.parts.first_line))
+        .readonly(c"co_exceptiontable", |_| bytes(&[]))
+        .method(
+            c"_varname_from_oparg",
+            c"_varname_from_oparg($self, /, oparg)\n--\n\n",
+            variable_name,
+        )
         .method(
             c"co_lines",
             c"co_lines($self, /)\n--\n\nEach range of offsets, with its line.",
@@ -86,6 +96,21 @@ fn describe(code: &Code) -> Fallible<Ref> {
 
 fn variables(code: &Code, kind: u8) -> Fallible<Ref> {
     Tuple::of(&code.variables_of_kind(kind)).map(Ref::erase)
+}
+
+fn outline(code: &Code) -> Fallible<Ref> {
+    stub::outline(&code.parts.body, code.variable_count())
+}
+
+/// The host's `dis` names variables through this, and so prints the outline's notice.
+fn variable_name(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
+    const SIGNATURE: Signature<1> =
+        Signature { function: "_varname_from_oparg", names: ["oparg"], required: 1, positional: 1 };
+    let [index] = SIGNATURE.read(arguments)?.map(|index| index.unwrap_or(none()));
+    if small_integer(index)? as usize == code.variable_count() {
+        return Ok(name!("this is not the bytecode that runs: see that with funcvm.dis").owned());
+    }
+    code.parts.variable_names.item(index)
 }
 
 fn lines(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {

@@ -9,10 +9,11 @@ pub use constructor::construct_either;
 
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Fallible, Field, Object, Ref, Str, Tuple, Type, exception,
-    host_type, name, none, raise, version, warn,
+    Arguments, Class, ClassBuilder, Dict, Fallible, Field, Object, Raised, Ref, Str, Tuple, Type,
+    caller_globals, exception, host_type, name, none, raise, version, warn,
 };
 use crate::runtime::{Callee, Code, Function};
+use crate::vm::launcher;
 
 const DOC: &std::ffi::CStr =
     c"function(code, globals, name=None, argdefs=None, closure=None, kwdefaults=None)\n--\n\n\
@@ -32,7 +33,7 @@ pub fn build_class() -> Fallible<&'static Type> {
         .readonly(c"__globals__", |function| Ok(function.globals.owned()))
         .readonly(c"__builtins__", |function| Ok(function.builtins.clone()))
         .readonly(c"__closure__", |function| Ok(function.closure.get_or_none()))
-        .property(c"__code__", |function| Ok(function.code().owned()), set_code)
+        .property(c"__code__", code, set_code)
         .property(
             c"__name__",
             |function| Ok(function.current_name().erase()),
@@ -110,6 +111,23 @@ fn set_or_clear<T: Class>(
     }
     field.set(None);
     Ok(())
+}
+
+/// To evaluate annotations over other globals, `annotationlib` gives the code of `__annotate__` to
+/// the host's function class. It alone is shown a launcher.
+fn code(function: &Function) -> Fallible<Ref> {
+    let code = function.code().to_ref();
+    if version::DEFERS_ANNOTATIONS && is_called_from(name!("annotationlib"))? {
+        return launcher::host_code(&code);
+    }
+    Ok(code.erase())
+}
+
+fn is_called_from(module: &Str) -> Fallible<bool> {
+    let Ok(globals) = caller_globals().map_err(Raised::clear) else { return Ok(false) };
+    let name = globals.cast::<Dict>().map(|globals| globals.get_name(name!("__name__")));
+    let name = name.transpose()?.flatten();
+    Ok(name.as_deref().and_then(Object::cast).and_then(Str::as_str) == module.as_str())
 }
 
 fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
