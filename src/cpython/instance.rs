@@ -110,18 +110,25 @@ impl Object {
         self.dict_at(offset).map_or(Lookup::Absent, |dict| dict.find(name))
     }
 
-    /// Sets an attribute among the values, or gives the value back if they are not in use.
+    /// An attribute among the values, if they are in use and it is set.
     #[inline(always)]
-    pub fn set_value(&self, index: u8, value: Ref) -> Result<(), Ref> {
+    pub fn value_at(&self, index: u8) -> Option<&Self> {
+        unsafe { self.values()?.place(index.into()) }.peek()
+    }
+
+    /// Replaces an attribute among the values, or gives the value back if they are not in use.
+    #[inline(always)]
+    pub fn replace_value(&self, index: u8, value: Ref) -> Result<Option<Ref>, Ref> {
         // From 3.13 a dict may share the values, and it must then see each change.
         let unshared = !cfg!(Py_3_13) || self.word(layout::MANAGED_DICT) == 0;
         let Some(values) = self.values().filter(|_| unshared) else { return Err(value) };
         unsafe {
-            if values.place(index.into()).replace(Some(value)).is_none() {
+            let old = values.place(index.into()).replace(Some(value));
+            if old.is_none() {
                 values.record_insertion(index);
             }
+            Ok(old)
         }
-        Ok(())
     }
 
     /// The getter of an exact `property`.

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Global, Object, Ref, version};
+use super::{Fallible, Global, Object, Ref, Slot, version};
 
 pub(super) const DIGIT_BITS: u32 = 30;
 const SMALLEST_SHARED: i64 = -5;
@@ -147,6 +147,22 @@ impl Int {
         Self::make_other(value)
     }
 
+    /// Puts a number in a slot. An int that only the slot refers to is given the new value.
+    #[inline(always)]
+    pub fn store(slot: &Slot, value: i64) -> Fallible {
+        let is_shared = (value.wrapping_sub(SMALLEST_SHARED) as usize) < SHARED_COUNT;
+        if !is_shared
+            && value.unsigned_abs() >> DIGIT_BITS == 0
+            && let Some(int) = slot.peek().and_then(Object::exactly::<Self>)
+            && int.is_unique()
+        {
+            int.set(value, 1);
+        } else {
+            slot.set(Self::make(value)?);
+        }
+        Ok(())
+    }
+
     #[inline(never)]
     fn make_other(value: i64) -> Fallible<Ref> {
         let high = value.unsigned_abs() >> DIGIT_BITS;
@@ -174,6 +190,16 @@ impl Float {
     #[inline(always)]
     pub fn read(object: &Object) -> Option<f64> {
         object.exactly::<Self>().map(|float| float.value.get())
+    }
+
+    /// Puts a number in a slot. A float that only the slot refers to is given the new value.
+    #[inline(always)]
+    pub fn store(slot: &Slot, value: f64) -> Fallible {
+        match slot.peek().and_then(Object::exactly::<Self>) {
+            Some(float) if float.is_unique() => float.value.set(value),
+            _ => slot.set(Self::make(value)?),
+        }
+        Ok(())
     }
 
     #[inline(always)]

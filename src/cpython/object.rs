@@ -133,6 +133,13 @@ impl Object {
         self.has_type(T::class()).then(|| unsafe { self.assume() })
     }
 
+    /// This object as a class, if it is one.
+    #[inline(always)]
+    pub fn as_type(&self) -> Option<&Type> {
+        // SAFETY: a metaclass extends the layout of `type`.
+        self.type_of().is_metaclass().then(|| unsafe { self.assume() })
+    }
+
     /// This object as a `T`, where anything else means that the bytecode is damaged.
     #[inline]
     pub fn expect<T: Class>(&self) -> Fallible<&T> {
@@ -200,6 +207,21 @@ impl Ref {
     pub fn into_expected<T: Class>(self) -> Fallible<Ref<T>> {
         self.expect::<T>()?;
         Ok(Ref(ManuallyDrop::new(self).0.cast()))
+    }
+
+    /// The same reference as a `T`, which the caller has just seen to be exactly its class.
+    #[inline(always)]
+    pub fn into_known<T: Class>(self) -> Ref<T> {
+        assert!(self.exactly::<T>().is_some());
+        Ref(ManuallyDrop::new(self).0.cast())
+    }
+
+    /// Drops an int or a float without a call.
+    #[inline(always)]
+    pub fn drop_number(self) {
+        if self.is_unique() && number::keep_spare(&self) {
+            std::mem::forget(self);
+        }
     }
 }
 

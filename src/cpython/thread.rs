@@ -10,7 +10,7 @@ use super::{Fallible, Field, HostFrame, Raised, Ref, layout, raise};
 /// Native stack that is left for the host to raise and report a `RecursionError` in.
 const STACK_MARGIN: usize = 48 * 1024;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Thread(NonNull<u8>);
 
 /// An item of the stack behind `sys.exc_info()`. Each running generator adds its own.

@@ -51,6 +51,11 @@ impl Type {
         self.slots().tp_flags & flag != 0
     }
 
+    #[inline(always)]
+    pub fn is_metaclass(&self) -> bool {
+        self.has_flag(ffi::Py_TPFLAGS_TYPE_SUBCLASS)
+    }
+
     pub fn is_subclass_of(&self, base: &Self) -> bool {
         unsafe { ffi::PyType_IsSubtype(self.as_type_ptr(), base.as_type_ptr()) != 0 }
     }

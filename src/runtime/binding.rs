@@ -54,6 +54,12 @@ impl Parameters {
         self.single() + usize::from(self.collects_positional) + usize::from(self.collects_keywords)
     }
 
+    /// Whether so many positional arguments each fill a parameter, and none collects the rest.
+    #[inline(always)]
+    pub fn takes_singly(&self, given: usize) -> bool {
+        given <= self.positional && !self.collects_positional && !self.collects_keywords
+    }
+
     #[inline(always)]
     pub fn names(&self) -> &[&Object] {
         &self.names.items()[..self.count()]

@@ -38,8 +38,8 @@ pub struct CodeParts {
 pub struct Code {
     head: Head,
     pub(super) frames: FramePool,
-    /// The first operation of the form that runs, or null before the VM has derived it.
-    pub entry: Cell<*const ()>,
+    /// The first operation of each form that runs, or null before the VM has derived it.
+    pub entries: [Cell<*const ()>; 2],
     pub parameters: Parameters,
     /// Never used again by other code, so a cache can remember it without keeping this alive.
     pub identity: u64,
@@ -63,7 +63,7 @@ impl Code {
         allocate(Self::class(), |head| Self {
             head,
             frames: FramePool::new(),
-            entry: Cell::new(std::ptr::null()),
+            entries: [const { Cell::new(std::ptr::null()) }; _],
             parameters: Parameters::new(
                 parts.variable_names.clone(),
                 [parts.argument_count, parts.positional_only_count, parts.keyword_only_count],

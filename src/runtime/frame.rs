@@ -8,14 +8,16 @@ use std::mem::offset_of;
 use std::ptr::{NonNull, null_mut};
 
 use super::{Code, Function};
-use crate::cpython::{Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, Thread, Visitor};
+use crate::cpython::{
+    Arguments, Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, Thread, Visitor,
+};
 
 #[repr(C)]
 pub(super) struct Header {
     pub function: Field<Function>,
     /// The function may be given other code while this frame runs.
     pub code: Field<Code>,
-    /// The operation at which the frame called another or yielded.
+    /// The operation at which the frame entered another, or at which a suspended one will go on.
     pub paused_at: Cell<*const ()>,
     pub link: Cell<Link>,
     pub host: HostFrame,
@@ -53,6 +55,9 @@ impl Register {
 pub struct Source(u32);
 
 impl Source {
+    const TEMPORARY: u32 = 1;
+    const OVERWRITTEN: u32 = 2;
+
     /// A variable or a constant, which stays where it is.
     pub const fn kept(register: Register) -> Self {
         Self(register.0)
@@ -60,17 +65,23 @@ impl Source {
 
     /// A value on the stack.
     pub const fn temporary(register: Register) -> Self {
-        Self(register.0 | 1)
+        Self(register.0 | Self::TEMPORARY)
+    }
+
+    /// This operand, given where the result goes. A value that is about to be overwritten need not
+    /// be discarded first, and if it is a number its object may serve for the result.
+    pub fn overwritten_by(self, result: Register) -> Self {
+        if self == Self::temporary(result) { Self(result.0 | Self::OVERWRITTEN) } else { self }
     }
 
     #[inline(always)]
     pub const fn register(self) -> Register {
-        Register(self.0 & !1)
+        Register(self.0 & !(Self::TEMPORARY | Self::OVERWRITTEN))
     }
 
     #[inline(always)]
     pub const fn is_temporary(self) -> bool {
-        self.0 & 1 != 0
+        self.0 & (Self::TEMPORARY | Self::OVERWRITTEN) != 0
     }
 }
 
@@ -128,6 +139,12 @@ impl Frame {
         header.function.fill(function);
         header.code.fill(code);
         Ok(frame)
+    }
+
+    /// Fills the parameters of a new frame.
+    #[inline]
+    pub fn bind(self, arguments: Arguments<'_>) -> Fallible {
+        self.code().parameters.bind(self.function(), arguments, self.variables())
     }
 
     /// Ends a frame that is not running and whose stack is empty.
@@ -291,8 +308,16 @@ impl Frame {
     /// Uses up an operand that was only read.
     #[inline(always)]
     pub fn discard(self, source: Source) {
-        if source.is_temporary() {
+        if source.0 & Source::TEMPORARY != 0 {
             drop(self.take(source));
+        }
+    }
+
+    /// As `discard`, and quicker for an int or a float.
+    #[inline(always)]
+    pub fn discard_number(self, source: Source) {
+        if source.0 & Source::TEMPORARY != 0 {
+            self.take(source).drop_number();
         }
     }
 

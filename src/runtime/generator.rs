@@ -6,8 +6,8 @@ use std::mem::offset_of;
 use super::{Code, Frame, Link, Wait, own_class};
 use crate::bytecode::flags::code as flag;
 use crate::cpython::{
-    Class, Fallible, Field, HandledException, Head, Instance, Object, Ref, StaticType, Str, Type,
-    Visitor, allocate,
+    Class, Fallible, Field, HandledException, Head, Instance, Object, Ref, StaticType, Str, Thread,
+    Type, Visitor, allocate,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,11 +120,25 @@ impl Generator {
             .or_else(|| Self::of_kind(object, GeneratorKind::Coroutine))
     }
 
-    /// # Safety
-    /// `handled` must be a generator's, as the thread's top item is while its frame runs.
     #[inline(always)]
-    pub unsafe fn around(handled: &HandledException) -> &Self {
-        unsafe { &*std::ptr::from_ref(handled).byte_sub(offset_of!(Self, handled)).cast() }
+    pub fn is_resumable(&self) -> bool {
+        matches!(self.state.get(), GeneratorState::Created | GeneratorState::Suspended)
+    }
+
+    /// Marks the generator as running, and gives it a turn at `sys.exc_info()`.
+    #[inline(always)]
+    pub fn enter(&self, thread: Thread) {
+        self.state.set(GeneratorState::Running);
+        thread.push_handled(&self.handled);
+    }
+
+    /// Ends the turn of the generator whose frame has just been popped, and gives that generator.
+    #[inline(always)]
+    pub fn leave<'a>(thread: Thread) -> &'a Self {
+        let handled = std::ptr::from_ref(thread.handled());
+        thread.pop_handled();
+        // SAFETY: the thread's top item is a generator's for as long as its frame runs.
+        unsafe { &*handled.byte_sub(offset_of!(Self, handled)).cast() }
     }
 
     pub fn current_name(&self) -> Ref<Str> {

@@ -1,0 +1,173 @@
+//! The evaluation loop.
+
+use super::fast::{self, operator};
+use super::meter::Meter;
+use super::operation::{Action, Cursor, Target};
+use super::program::Form;
+use super::stack::{Handler, Stack};
+use super::unwind;
+use crate::cpython::{Fallible, Raised, Ref, Thread};
+use crate::runtime::{Frame, Register};
+
+/// One run of the loop: from a call by the host, through any number of VM frames, to its return.
+#[derive(Clone, Copy)]
+pub(super) struct Machine<'a> {
+    /// The thread's innermost frame.
+    pub frame: Frame,
+    pub next: Cursor,
+    pub thread: Thread,
+    pub meter: Option<&'a Meter<'a>>,
+}
+
+/// How a run ends, other than by an exception.
+pub enum Exit {
+    Returned(Ref),
+    Yielded(Ref),
+    /// The meter's supervisor asked for it. The frames are still the thread's.
+    Paused,
+}
+
+/// Why the loop stops.
+pub(super) enum Stop {
+    Exit(Exit),
+    Raised,
+    /// An exception was raised again, by the instruction with this index.
+    Reraised(u32),
+}
+
+pub(super) type Flow = Result<(), Stop>;
+
+impl From<Raised> for Stop {
+    #[inline(always)]
+    fn from(_: Raised) -> Self {
+        Self::Raised
+    }
+}
+
+impl Machine<'_> {
+    /// Runs until the frame that the host waits for is left. That frame has been pushed, and
+    /// `first` says whether it starts with an exception.
+    #[inline(always)]
+    pub fn run(mut self, first: Fallible) -> Fallible<Exit> {
+        let guard = unwind::PanicGuard(self.thread);
+        let mut stop = if first.is_ok() { self.dispatch() } else { Stop::Raised };
+        let outcome = loop {
+            let reraised_at = match stop {
+                Stop::Exit(exit) => break Ok(exit),
+                Stop::Raised => None,
+                Stop::Reraised(instruction) => Some(instruction),
+            };
+            match self.unwind(reraised_at) {
+                Ok(()) => stop = self.dispatch(),
+                Err(raised) => break Err(raised),
+            }
+        };
+        std::mem::forget(guard);
+        outcome
+    }
+
+    /// Works on a copy whose address is never taken, so that its fields can stay in registers.
+    #[inline(never)]
+    fn dispatch(&mut self) -> Stop {
+        let mut machine = *self;
+        loop {
+            if let Err(stop) = machine.execute() {
+                (self.frame, self.next) = (machine.frame, machine.next);
+                return stop;
+            }
+        }
+    }
+
+    #[inline(always)]
+    #[rustfmt::skip]
+    fn execute(&mut self) -> Flow {
+        use Action::*;
+        let (frame, operation) = (self.frame, self.next.operation());
+        self.next = self.next.following();
+        frame.host().position.set(operation.position);
+        match operation.action {
+            Stack { top, argument, handler } => self.on_stack(top, argument, handler)?,
+
+            Load { to, from } => fast::load(frame, to, from),
+            LoadChecked { to, variable } => fast::load_checked(frame, to, variable)?,
+            LoadConstant { to, value } => frame.slot(to).fill(value.owned()),
+            Store { to, from } => drop(frame.slot(to).replace(frame.take_if_any(from))),
+            Clear { register } => frame.slot(register).clear(),
+            Swap { first, second } => frame.slot(first).swap(frame.slot(second)),
+
+            LoadGlobal { to, name, ref hint } => fast::load_global(frame, to, name, hint)?,
+            MakeCell { variable } => fast::make_cell(frame, variable)?,
+            CopyFreeVariables { first, count } => fast::copy_free_variables(frame, first, count),
+            LoadCell { to, cell } => fast::load_cell(frame, to, cell)?,
+            StoreCell { cell, from } => fast::store_cell(frame, cell, from)?,
+
+            Add(ref operands) => fast::arithmetic::<operator::Add>(frame, operands)?,
+            Subtract(ref operands) => fast::arithmetic::<operator::Subtract>(frame, operands)?,
+            Multiply(ref operands) => fast::arithmetic::<operator::Multiply>(frame, operands)?,
+            TrueDivide(ref operands) => fast::arithmetic::<operator::TrueDivide>(frame, operands)?,
+            FloorDivide(ref operands) => fast::arithmetic::<operator::FloorDivide>(frame, operands)?,
+            Remainder(ref operands) => fast::arithmetic::<operator::Remainder>(frame, operands)?,
+            Binary(ref operands) => fast::arithmetic::<operator::Other>(frame, operands)?,
+            Compare { test, to, left, right } => fast::compare(frame, test, to, left, right)?,
+            Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
+            Contains { negate, to, item, container } => fast::store_truth(frame, to, fast::contains(frame, item, container)? != negate),
+
+            LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
+            LoadMethod { to, owner, ref site } => fast::load_method(frame, to, owner, site)?,
+            StoreAttribute { owner, value, ref site } => fast::store_attribute(frame, owner, value, site)?,
+            LoadItem { to, container, key } => fast::load_item(frame, to, container, key)?,
+            StoreItem { container, key, value } => fast::store_item(frame, container, key, value)?,
+            BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
+            Unpack { sequence, ref site } => fast::unpack(frame, self.thread, sequence, site)?,
+            ListAppend { list, item } => fast::list_append(frame, list, item)?,
+
+            Jump { target } => self.jump(target),
+            Loop { target } => self.thread.poll().map(|()| self.jump(target))?,
+            JumpIf { when, value, target } => self.jump_if(fast::is_true(frame, value)? == when, target),
+            JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
+            JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
+            JumpIfCompare { test, left, right, target } => self.jump_if(fast::passes(frame, test, left, right)?, target),
+            ForIter { to, iterator, body, target } => self.for_iter(to, iterator, body, target)?,
+
+            Call { to, ref operands } => self.call(to, operands)?,
+            CallWithKeywords { to, ref site } => self.call_with_keywords(to, site)?,
+            CallSpread { keywords, to, base } => self.call_spread(keywords, to, base)?,
+            Return { value } => self.return_value(value)?,
+
+            ReturnGenerator { wait, to } => self.return_generator(wait, to)?,
+            Yield { wait, to, value, target } => self.yield_value(wait, to, value, target)?,
+            Send { value, target } => self.send(value, target)?,
+            Finish { value } => self.finish(value)?,
+
+            Charge { steps, target } => self.charge(steps, target),
+            Step => self.step()?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn form(&self) -> Form {
+        Form::of(self.meter)
+    }
+
+    #[inline(always)]
+    pub fn jump(&mut self, target: Target) {
+        self.next = self.next.jump(target);
+    }
+
+    /// A real branch, so that the processor predicts the next operation instead of waiting for it.
+    #[inline(always)]
+    pub fn jump_if(&mut self, condition: bool, target: Target) {
+        if condition {
+            std::hint::black_box(());
+            self.jump(target);
+        }
+    }
+
+    #[inline(always)]
+    fn on_stack(&mut self, top: Register, argument: u32, handler: Handler) -> Flow {
+        let mut stack = Stack::new(self.frame, self.thread, top);
+        handler(&mut stack, argument)
+            .map_err(|_| stack.reraised_at.map_or(Stop::Raised, Stop::Reraised))
+    }
+}

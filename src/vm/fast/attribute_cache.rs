@@ -1,0 +1,125 @@
+//! What one attribute instruction has learnt about the last few classes that it met.
+//!
+//! An entry holds for one version of one class. The host gives a class a new version whenever it or
+//! a base changes, and what an entry borrows from the class lives at least until then.
+
+use std::cell::Cell;
+
+use crate::cpython::{Class, EntryHint, Member, Module, Object, Storage, Str, Type, name};
+
+/// Where the instances of a class get an attribute from.
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// Only the host can tell.
+    Unknown,
+    /// The instance, as the class has nothing of that name.
+    Instance(Storage),
+    /// The instance, or else this method of the class.
+    Method(Storage, &'static Object),
+    /// The instance, or else this value of the class.
+    Shared(Storage, &'static Object),
+    Slot(Member),
+    Property(&'static Object),
+    /// The instances are modules: their dict.
+    Module,
+    /// The instances are classes: their own MRO.
+    Class,
+}
+
+pub struct AttributeSite {
+    entries: [(Cell<u32>, Cell<Place>); 4],
+    /// The entry that the next class will take.
+    oldest: Cell<u8>,
+    pub name: &'static Str,
+    /// Where a module's dict last had the name.
+    pub hint: EntryHint,
+}
+
+impl AttributeSite {
+    pub fn new(name: &'static Str) -> Box<Self> {
+        // A class without a version has version 0, so an unused entry is right for it.
+        let entries = [const { (Cell::new(0), Cell::new(Place::Unknown)) }; _];
+        Box::new(Self { entries, oldest: Cell::new(0), name, hint: EntryHint::default() })
+    }
+
+    #[inline(always)]
+    pub fn find(&self, class: &Type) -> Option<&Cell<Place>> {
+        let version = class.version();
+        self.entries.iter().find(|entry| entry.0.get() == version).map(|entry| &entry.1)
+    }
+
+    /// The place for a load, looked up now unless it is known.
+    #[inline(always)]
+    pub fn place_to_load(&self, class: &Type) -> Place {
+        match self.find(class) {
+            Some(place) if class.version() != 0 => place.get(),
+            _ => self.learn_load(class),
+        }
+    }
+
+    #[cold]
+    pub fn learn_load(&self, class: &Type) -> Place {
+        self.learn(class, |found| place_to_load(class, self.name, found))
+    }
+
+    #[cold]
+    pub fn learn_store(&self, class: &Type) {
+        self.learn(class, |found| place_to_store(class, self.name, found));
+    }
+
+    fn learn(
+        &self,
+        class: &Type,
+        place: impl FnOnce(Option<&'static Object>) -> Option<Place>,
+    ) -> Place {
+        // SAFETY: the borrow is only used while the class has the version that it has now.
+        let found = class.lookup(self.name).map(|found| unsafe { &*std::ptr::from_ref(found) });
+        let (version, place) = (class.version(), place(found).unwrap_or(Place::Unknown));
+        if version == 0 || version != class.version() {
+            return Place::Unknown;
+        }
+        self.find(class).unwrap_or_else(|| self.evict(version)).set(place);
+        place
+    }
+
+    fn evict(&self, version: u32) -> &Cell<Place> {
+        let oldest = self.oldest.replace((self.oldest.get() + 1) % self.entries.len() as u8);
+        let entry = &self.entries[usize::from(oldest)];
+        entry.0.set(version);
+        &entry.1
+    }
+}
+
+fn place_to_load(class: &Type, name: &Str, found: Option<&'static Object>) -> Option<Place> {
+    if class.is(Module::class()) {
+        return found.is_none().then_some(Place::Module);
+    } else if class.is_metaclass() {
+        return (found.is_none() && class.gets_attributes_like(Type::class()))
+            .then_some(Place::Class);
+    } else if !class.gets_attributes_like(Object::class()) {
+        return None;
+    }
+    let Some(found) = found else { return class.storage_of(name).map(Place::Instance) };
+    if let Some(member) = Member::new(found, class) {
+        Some(Place::Slot(member))
+    } else if found.property_getter().is_some() {
+        class.lookup(name!("__getattr__")).is_none().then_some(Place::Property(found))
+    } else if found.type_of().is_method_descriptor() {
+        Some(Place::Method(class.storage_of(name)?, found))
+    } else {
+        Some(Place::Shared(class.storage_of(name)?, found))
+    }
+}
+
+fn place_to_store(class: &Type, name: &Str, found: Option<&'static Object>) -> Option<Place> {
+    if !class.sets_attributes_generically() {
+        return None;
+    }
+    match found {
+        None => class.storage_of(name).map(Place::Instance),
+        Some(found) => match Member::new(found, class) {
+            Some(member) => Some(Place::Slot(member)),
+            None => Some(Place::Shared(class.storage_of(name)?, found)),
+        },
+    }
+}

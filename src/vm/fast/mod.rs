@@ -1,0 +1,17 @@
+//! The operations that run most. Each has its common cases inline, beside the general one.
+
+mod arithmetic;
+mod attribute_cache;
+mod attributes;
+mod conditions;
+mod containers;
+mod variables;
+
+pub use arithmetic::{arithmetic, operator};
+pub use attribute_cache::AttributeSite;
+pub use attributes::{load_frame_code, load_method, load_super_attribute, store_attribute};
+pub use conditions::{Test, compare, contains, is, is_none, is_true, passes, store_truth};
+pub use containers::{UnpackSite, build_tuple, list_append, load_item, store_item, unpack};
+pub use variables::{
+    copy_free_variables, load, load_cell, load_checked, load_global, make_cell, store_cell,
+};

@@ -1,0 +1,43 @@
+//! Making functions: what `def` and `lambda` do when they run.
+
+use super::entry;
+use super::stack::Stack;
+use crate::bytecode::flags::make_function as part;
+use crate::cpython::{CellObject, Fallible, Tuple, raise, vectorcall_entry};
+use crate::runtime::{Code, Function};
+
+pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
+    let (frame, code) = (stack.frame, stack.pop().into_expected::<Code>()?);
+    let mut pop = |part| (parts & part != 0).then(|| stack.pop());
+    let closure = pop(part::CLOSURE).map(|cells| cells.into_expected::<Tuple>()).transpose()?;
+    let cells = closure.as_deref().map_or(&[][..], Tuple::items);
+    if cells.len() != code.free_count
+        || cells.iter().any(|cell| cell.exactly::<CellObject>().is_none())
+    {
+        return Err(raise!(
+            SystemError,
+            "the closure does not fit the code of {}",
+            code.parts.name
+        ));
+    }
+    let sibling = frame.host().stand_in.peek();
+    let function = Function::new(code, frame.globals(), sibling, vectorcall_entry(entry::call))?;
+    function.closure.set(closure);
+    function.annotate.set(pop(part::ANNOTATE));
+    function.annotations.set(pop(part::ANNOTATIONS));
+    function
+        .keyword_defaults
+        .set(pop(part::KEYWORD_DEFAULTS).map(|all| all.into_expected()).transpose()?);
+    function.defaults.set(pop(part::DEFAULTS).map(|all| all.into_expected()).transpose()?);
+    stack.push(function.erase());
+    Ok(())
+}
+
+/// Gives a module's or class's body its globals for a namespace, unless it has one.
+pub fn default_namespace(stack: &mut Stack, _: u32) -> Fallible {
+    let locals = &stack.frame.host().locals;
+    if locals.peek().is_none() {
+        locals.fill(stack.frame.globals().owned());
+    }
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! Counting instructions, for runs that can be paused, bounded or watched.
+//!
+//! A meter holds a stock of steps. The metered form of a program pays from it for a block at a
+//! time, or else for each instruction, and when the stock is empty a supervisor says what happens.
+
+use std::cell::{Cell, RefCell};
+
+use super::dispatch::{Exit, Flow, Machine, Stop};
+use super::operation::Target;
+use super::program::{Form, Program};
+use crate::cpython::{Fallible, Field, Global, Raised, Ref, Thread};
+use crate::runtime::Frame;
+
+pub trait Supervisor {
+    /// Decides on the instruction that `frame` is about to run, after `steps` others. VM code that
+    /// the host has called back cannot pause. An exception ends the run: no handler in VM code
+    /// sees it, and it is raised again by each later step.
+    fn before_step(&self, frame: Frame, steps: u64, can_pause: bool) -> Fallible<Verdict>;
+}
+
+pub enum Verdict {
+    /// Run this many instructions, at least one, before asking again.
+    Run(u64),
+    Pause,
+}
+
+pub struct Meter<'a> {
+    supervisor: &'a dyn Supervisor,
+    stock: Cell<u64>,
+    /// All the steps that were ever put in stock.
+    granted: Cell<u64>,
+    /// How many calls from the host are under way.
+    callbacks: Cell<u32>,
+    /// What the supervisor itself runs is not metered.
+    is_consulting: Cell<bool>,
+    stopped_by: Field,
+    /// The meter of the run that started this one, which pays for its steps too.
+    outer: Option<&'a Meter<'a>>,
+    thread: Thread,
+}
+
+/// The meters of all threads, each thread's innermost last.
+static RUNNING: Global<RefCell<Vec<&'static Meter<'static>>>> =
+    Global::new(RefCell::new(Vec::new()));
+static ANY_RUNNING: Global<Cell<bool>> = Global::new(Cell::new(false));
+
+impl<'a> Meter<'a> {
+    /// Goes on from the instruction that the thread's innermost frame is about to run, until the
+    /// frame with `Link::Host` ends or the supervisor pauses. Also gives the steps that were taken.
+    pub fn run(supervisor: &'a dyn Supervisor, innermost: Frame) -> (Fallible<Exit>, u64) {
+        let thread = Thread::current();
+        let meter = Meter {
+            supervisor,
+            stock: Cell::new(0),
+            granted: Cell::new(0),
+            callbacks: Cell::new(0),
+            is_consulting: Cell::new(false),
+            stopped_by: Field::default(),
+            outer: Meter::current(thread),
+            thread,
+        };
+        let _entry = Registration::new(&meter);
+        let outcome = Program::of(innermost.code(), Form::Metered).and_then(|program| {
+            let next = program.start_of(innermost.instruction());
+            Machine { frame: innermost, next, thread, meter: Some(&meter) }.run(Ok(()))
+        });
+        (outcome, meter.granted.get() - meter.stock.get())
+    }
+
+    /// The meter that VM code answers to when the host calls it now.
+    #[inline(always)]
+    pub(super) fn current(thread: Thread) -> Option<&'a Self> {
+        if ANY_RUNNING.get() { Self::find(thread) } else { None }
+    }
+
+    #[cold]
+    fn find(thread: Thread) -> Option<&'a Self> {
+        let innermost = *RUNNING.borrow().iter().rev().find(|meter| meter.thread == thread)?;
+        (!innermost.is_consulting.get()).then_some(innermost)
+    }
+
+    /// Runs VM code that the host has called back.
+    #[cold]
+    pub(super) fn calling_back<T>(&self, body: impl FnOnce() -> T) -> T {
+        self.callbacks.set(self.callbacks.get() + 1);
+        let outcome = body();
+        self.callbacks.set(self.callbacks.get() - 1);
+        outcome
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stopped_by.peek().is_some()
+    }
+
+    #[inline(always)]
+    fn pay(&self, steps: u32) -> bool {
+        self.stock.get().checked_sub(steps.into()).map(|left| self.stock.set(left)).is_some()
+    }
+
+    /// Pays for one step with an empty stock, and says whether to take it.
+    #[inline(never)]
+    fn consult(&self, frame: Frame, can_pause: bool) -> Fallible<bool> {
+        if let Some(exception) = self.stopped_by.get() {
+            return Err(Raised::restore(exception));
+        }
+        self.is_consulting.set(true);
+        let verdict = self.supervisor.before_step(frame, self.granted.get(), can_pause);
+        self.is_consulting.set(false);
+        let steps = match (verdict.map_err(|raised| self.stop(raised.take()))?, self.outer) {
+            (Verdict::Pause, _) if can_pause => return Ok(false),
+            (_, Some(outer)) if !outer.pay(1) => {
+                outer.consult(frame, false).map_err(|raised| self.stop(raised.take()))?;
+                1
+            }
+            (Verdict::Run(steps), None) => steps.clamp(1, u64::from(u32::MAX)),
+            _ => 1,
+        };
+        self.granted.set(self.granted.get() + steps);
+        self.stock.set(steps - 1);
+        Ok(true)
+    }
+
+    fn stop(&self, exception: Ref) -> Raised {
+        self.stopped_by.set(Some(exception.clone()));
+        Raised::restore(exception)
+    }
+}
+
+/// Keeps a meter among the running ones.
+struct Registration<'a>(&'a Meter<'a>);
+
+impl<'a> Registration<'a> {
+    fn new(meter: &'a Meter<'a>) -> Self {
+        // SAFETY: the meter leaves the list when this is dropped, and so do the calls that found it.
+        RUNNING.borrow_mut().push(unsafe { &*std::ptr::from_ref(meter).cast() });
+        ANY_RUNNING.set(true);
+        Self(meter)
+    }
+}
+
+impl Drop for Registration<'_> {
+    fn drop(&mut self) {
+        let mut running = RUNNING.borrow_mut();
+        running.retain(|&meter| !std::ptr::addr_eq(meter, self.0));
+        ANY_RUNNING.set(!running.is_empty());
+    }
+}
+
+impl Machine<'_> {
+    #[inline(always)]
+    pub(super) fn charge(&mut self, steps: u32, one_by_one: Target) {
+        self.jump_if(!self.meter.is_some_and(|meter| meter.pay(steps)), one_by_one);
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&mut self) -> Flow {
+        match self.meter {
+            Some(meter)
+                if !meter.pay(1) && !meter.consult(self.frame, meter.callbacks.get() == 0)? =>
+            {
+                Err(Stop::Exit(Exit::Paused))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Puts back the steps of a block that an exception has cut short.
+    pub(super) fn refund(&self, failed: u32) {
+        if let Some(meter) = self.meter.filter(|meter| !meter.is_stopped())
+            && let Ok(program) = Program::of(self.frame.code(), Form::Metered)
+        {
+            let unspent = program.unspent(self.next.preceding(), failed);
+            meter.granted.set(meter.granted.get() - u64::from(unspent));
+        }
+    }
+}
+
+/// Lets a rebuilt frame wait at a call, `FOR_ITER` or `SEND` for the frame that it has entered.
+pub fn prepare_caller(frame: Frame, instruction: u32) -> Fallible {
+    frame.set_instruction(instruction);
+    frame.paused_at().set(Program::of(frame.code(), Form::Metered)?.single(instruction).address());
+    Ok(())
+}

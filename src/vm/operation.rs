@@ -1,0 +1,341 @@
+//! The form that runs: operations on a frame's registers, derived from the stack bytecode.
+//!
+//! The instructions that run most have an operation of their own, which names its operands and the
+//! place of its result. All the others run as `Action::Stack`.
+
+use std::ptr::NonNull;
+
+use super::calls::KeywordSite;
+use super::fast::{AttributeSite, Test, UnpackSite};
+use super::stack::Handler;
+use crate::bytecode::BinaryOperator;
+use crate::cpython::{CodeUnit, EntryHint, Object, Str};
+use crate::runtime::{Register, Source, Wait};
+
+pub struct Operation {
+    pub action: Action,
+    /// The instruction that the frame is at meanwhile.
+    pub position: *const CodeUnit,
+}
+
+const _: () = assert!(size_of::<Operation>() <= 32);
+
+/// The `'static` borrows are of the names and constants of the code, which owns its operations.
+#[repr(u8)]
+pub enum Action {
+    /// Any instruction without an operation of its own, on a stack that ends below `top`.
+    Stack {
+        top: Register,
+        argument: u32,
+        handler: Handler,
+    },
+
+    /// Copies into a free place on the stack.
+    Load {
+        to: Register,
+        from: Register,
+    },
+    LoadChecked {
+        to: Register,
+        variable: Register,
+    },
+    LoadConstant {
+        to: Register,
+        value: &'static Object,
+    },
+    Store {
+        to: Register,
+        from: Source,
+    },
+    Clear {
+        register: Register,
+    },
+    Swap {
+        first: Register,
+        second: Register,
+    },
+
+    LoadGlobal {
+        to: Register,
+        name: &'static Str,
+        hint: EntryHint,
+    },
+    MakeCell {
+        variable: Register,
+    },
+    CopyFreeVariables {
+        first: Register,
+        count: u32,
+    },
+    LoadCell {
+        to: Register,
+        cell: Register,
+    },
+    StoreCell {
+        cell: Register,
+        from: Source,
+    },
+
+    Add(Binary),
+    Subtract(Binary),
+    Multiply(Binary),
+    TrueDivide(Binary),
+    FloorDivide(Binary),
+    Remainder(Binary),
+    /// Any other operator.
+    Binary(Binary),
+    Compare {
+        test: Test,
+        to: Register,
+        left: Source,
+        right: Source,
+    },
+    Is {
+        negate: bool,
+        to: Register,
+        left: Source,
+        right: Source,
+    },
+    Contains {
+        negate: bool,
+        to: Register,
+        item: Source,
+        container: Source,
+    },
+
+    LoadAttribute {
+        to: Register,
+        owner: Source,
+        site: Box<AttributeSite>,
+    },
+    /// Leaves a method and its `self`, or NULL and a callable, in `to` and the register after it.
+    LoadMethod {
+        to: Register,
+        owner: Source,
+        site: Box<AttributeSite>,
+    },
+    StoreAttribute {
+        owner: Source,
+        value: Source,
+        site: Box<AttributeSite>,
+    },
+    LoadItem {
+        to: Register,
+        container: Source,
+        key: Source,
+    },
+    StoreItem {
+        container: Source,
+        key: Source,
+        value: Source,
+    },
+    BuildTuple {
+        to: Register,
+        items: Box<[Source]>,
+    },
+    Unpack {
+        sequence: Source,
+        site: Box<UnpackSite>,
+    },
+    ListAppend {
+        list: Register,
+        item: Source,
+    },
+
+    Jump {
+        target: Target,
+    },
+    /// A jump back, which lets in signals and other threads.
+    Loop {
+        target: Target,
+    },
+    JumpIf {
+        when: bool,
+        value: Source,
+        target: Target,
+    },
+    JumpIfNone {
+        when: bool,
+        value: Source,
+        target: Target,
+    },
+    JumpIfIs {
+        when: bool,
+        left: Source,
+        right: Source,
+        target: Target,
+    },
+    JumpIfCompare {
+        test: Test,
+        left: Source,
+        right: Source,
+        target: Target,
+    },
+    /// Goes to `body` with the next item, or else to `target`.
+    ForIter {
+        to: Register,
+        iterator: Register,
+        body: Target,
+        target: Target,
+    },
+
+    /// The operands are a method or NULL, then `self` or the callable, then the arguments.
+    Call {
+        to: Register,
+        operands: Box<[Source]>,
+    },
+    CallWithKeywords {
+        to: Register,
+        site: Box<KeywordSite>,
+    },
+    /// From `base` up, the stack has NULL, the callable, the arguments and perhaps the keywords.
+    CallSpread {
+        keywords: Spread,
+        to: Register,
+        base: Register,
+    },
+    Return {
+        value: Source,
+    },
+
+    /// What is first sent to the generator will go to `to`.
+    ReturnGenerator {
+        wait: Wait,
+        to: Register,
+    },
+    /// The frame will go on at `target`.
+    Yield {
+        wait: Wait,
+        to: Register,
+        value: Source,
+        target: Target,
+    },
+    /// Sends `value` to the iterator below it, and jumps if that has finished.
+    Send {
+        value: Register,
+        target: Target,
+    },
+    /// A generator's return.
+    Finish {
+        value: Source,
+    },
+
+    /// Pays for a block's instructions, or else jumps to the copy that pays for them one by one.
+    Charge {
+        steps: u32,
+        target: Target,
+    },
+    Step,
+}
+
+#[derive(Clone, Copy)]
+pub struct Binary {
+    pub operator: BinaryOperator,
+    pub to: Register,
+    pub left: Source,
+    pub right: Source,
+}
+
+/// The `**` part of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spread {
+    Absent,
+    /// A dict that was made for this call.
+    Owned,
+    /// A dict that the program can still see, standing in for a copy of itself.
+    Shared,
+}
+
+impl Action {
+    /// Where the operation may jump to.
+    pub fn target(&self) -> Option<Target> {
+        match *self {
+            Self::ForIter { target, .. } | Self::Send { target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
+    pub fn set_target(&mut self, new: Target) {
+        match self {
+            Self::Jump { target }
+            | Self::Loop { target }
+            | Self::JumpIf { target, .. }
+            | Self::JumpIfNone { target, .. }
+            | Self::JumpIfIs { target, .. }
+            | Self::JumpIfCompare { target, .. }
+            | Self::ForIter { target, .. }
+            | Self::Yield { target, .. }
+            | Self::Send { target, .. }
+            | Self::Charge { target, .. } => *target = new,
+            _ => unreachable!("only jumps are given targets"),
+        }
+    }
+
+    /// Where the result of a call goes.
+    pub fn destination(&self) -> Option<Register> {
+        match *self {
+            Self::Call { to, .. }
+            | Self::CallWithKeywords { to, .. }
+            | Self::CallSpread { to, .. } => Some(to),
+            _ => None,
+        }
+    }
+}
+
+/// The distance in bytes from the operation after a jump to the one that it goes to.
+#[derive(Clone, Copy)]
+pub struct Target(i32);
+
+impl Target {
+    pub const NEXT: Self = Self(0);
+
+    pub fn between(jump: usize, target: usize) -> Self {
+        Self((target as i32 - jump as i32 - 1) * size_of::<Operation>() as i32)
+    }
+}
+
+/// A place in a program. Only a frame of the program's code may hold one, as that keeps it alive.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cursor(NonNull<Operation>);
+
+impl Cursor {
+    pub fn new(operations: &[Operation], index: usize) -> Self {
+        assert!(index < operations.len());
+        // SAFETY: the index was checked.
+        Self(unsafe { NonNull::from(operations).cast().add(index) })
+    }
+
+    /// Reads back a cursor that was kept as a plain address.
+    #[inline(always)]
+    pub fn from_address(address: *const ()) -> Option<Self> {
+        NonNull::new(address.cast_mut().cast()).map(Self)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> *const () {
+        self.0.as_ptr().cast()
+    }
+
+    #[inline(always)]
+    pub fn operation<'a>(self) -> &'a Operation {
+        // SAFETY: control never leaves a verified body, so neither does a cursor that follows it.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn following(self) -> Self {
+        self.jump(Target::between(0, 2))
+    }
+
+    #[inline(always)]
+    pub fn preceding(self) -> Self {
+        self.jump(Target::between(0, 0))
+    }
+
+    /// Takes a jump, from the operation after it.
+    #[inline(always)]
+    pub fn jump(self, target: Target) -> Self {
+        // SAFETY: as for `operation`.
+        Self(unsafe { self.0.byte_offset(target.0 as isize) })
+    }
+}

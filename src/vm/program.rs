@@ -1,0 +1,78 @@
+//! A code object's operations, derived at its first call and kept as long as it lives.
+
+use std::rc::Rc;
+
+use super::lower;
+use super::meter::Meter;
+use super::operation::{Cursor, Operation};
+use crate::cpython::Fallible;
+use crate::runtime::Code;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    /// Counts its instructions, and can stop before any of them.
+    Metered,
+}
+
+impl Form {
+    #[inline(always)]
+    pub fn of(meter: Option<&Meter<'_>>) -> Self {
+        if meter.is_some() { Self::Metered } else { Self::Plain }
+    }
+}
+
+pub struct Program {
+    pub(super) operations: Box<[Operation]>,
+    /// For each instruction that control can arrive at from afar, its first operation. In the
+    /// metered form that is any instruction; in the plain form, jump targets, handlers and yields.
+    pub(super) starts: Box<[u32]>,
+    /// In the metered form: for each instruction, its `Step` and how many follow it in its block.
+    pub(super) steps: Box<[(u32, u32)]>,
+}
+
+impl Program {
+    pub fn of(code: &Code, form: Form) -> Fallible<Rc<Self>> {
+        struct Kept<const METERED: bool>(Rc<Program>);
+        let lower = || lower::lower(code, form).map(Rc::new);
+        let program = match form {
+            Form::Plain => code.derive(|| lower().map(Kept::<false>))?.0.clone(),
+            Form::Metered => code.derive(|| lower().map(Kept::<true>))?.0.clone(),
+        };
+        code.entries[form as usize].set(program.at(0).address());
+        Ok(program)
+    }
+
+    /// The first operation, if the program has been derived.
+    #[inline(always)]
+    pub fn existing_entry(code: &Code, form: Form) -> Option<Cursor> {
+        Cursor::from_address(code.entries[form as usize].get())
+    }
+
+    #[inline(always)]
+    pub fn entry(code: &Code, form: Form) -> Fallible<Cursor> {
+        match Self::existing_entry(code, form) {
+            Some(entry) => Ok(entry),
+            None => Self::of(code, form).map(|program| program.at(0)),
+        }
+    }
+
+    fn at(&self, operation: u32) -> Cursor {
+        Cursor::new(&self.operations, operation as usize)
+    }
+
+    pub fn start_of(&self, instruction: u32) -> Cursor {
+        self.at(self.starts[instruction as usize])
+    }
+
+    /// In the metered form, the operation that runs this instruction alone.
+    pub fn single(&self, instruction: u32) -> Cursor {
+        self.at(self.steps[instruction as usize].0 + 1)
+    }
+
+    /// How many steps were paid for in advance and not taken, when `instruction` failed at `cursor`.
+    pub fn unspent(&self, cursor: Cursor, instruction: u32) -> u32 {
+        let prepaid = self.steps.first().is_some_and(|&(first, _)| cursor < self.at(first));
+        if prepaid { self.steps[instruction as usize].1 } else { 0 }
+    }
+}
