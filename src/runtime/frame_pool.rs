@@ -69,8 +69,9 @@ impl Code {
         })
     }
 
+    /// `RETURN_CONST` needs a place for its constant, which the stack's size does not count.
     fn working_slots(&self) -> usize {
-        self.variable_count() + self.parts.body.stack_size as usize
+        self.variable_count() + self.parts.body.stack_size.max(1) as usize
     }
 
     /// Where frames keep a copy of a constant, if they do.

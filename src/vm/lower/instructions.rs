@@ -81,6 +81,7 @@ impl Lowering<'_> {
             CallFunctionEx => self.call_spread([Spread::Absent, Spread::Owned][argument as usize]),
             ReturnValue => self.return_value(),
             ReturnConst => {
+                self.empty_stack();
                 self.load_constant(argument);
                 self.return_value();
             }
@@ -381,11 +382,15 @@ impl Lowering<'_> {
         self.emit(Action::CallSpread { keywords, to, base });
     }
 
-    fn return_value(&mut self) {
-        let value = self.pop();
+    fn empty_stack(&mut self) {
         while !self.stack.is_empty() {
             self.pop_top();
         }
+    }
+
+    fn return_value(&mut self) {
+        let value = self.pop();
+        self.empty_stack();
         self.emit(if self.is_generator {
             Action::Finish { value }
         } else {
