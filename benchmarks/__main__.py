@@ -7,7 +7,7 @@ import traceback
 from dataclasses import replace
 from importlib.util import find_spec
 
-from benchmarks import compiler, footprint, programs
+from benchmarks import compiler, footprint, introspection, programs
 from benchmarks.engines import RIVALS
 from benchmarks.measure import FUNCVM, HOST, Group, measure
 from benchmarks.table import Table
@@ -19,6 +19,7 @@ GROUPS = [
     compiler.scaling,
     footprint.startup,
     footprint.memory,
+    introspection.introspection,
 ]
 
 

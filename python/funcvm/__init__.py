@@ -2,34 +2,49 @@
 
 from funcvm._native import (
     AsyncGenerator,
+    Binder,
     Code,
     Coroutine,
     Function,
     Generator,
+    Parameters,
     compile,
     eval,
     exec,
+    explain_call,
+    parameters,
+    signature,
 )
 
 CodeType = Code
 FunctionType = Function
 
 __all__ = [
+    "Argument",
     "AsyncGenerator",
+    "Binder",
+    "Captured",
     "Code",
     "CodeType",
     "Coroutine",
+    "Explanation",
     "Function",
     "FunctionType",
     "Generator",
     "Instruction",
+    "Parameters",
     "adopt",
+    "captured",
     "compile",
+    "copy_function",
     "dis",
     "eval",
     "exec",
+    "explain_call",
     "get_instructions",
     "importing",
+    "parameters",
+    "signature",
 ]
 
 # What is written in Python loads at first use, which keeps `import funcvm` cheap. For the same
@@ -38,11 +53,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from funcvm._adopt import adopt
     from funcvm._importing import importing
+    from funcvm._introspection.captures import Captured, captured
+    from funcvm._introspection.copying import copy_function
+    from funcvm._introspection.explanation import Argument, Explanation
     from funcvm._listing import Instruction, dis, get_instructions
 else:
     _HOMES = {
+        "Argument": "_introspection.explanation",
+        "Captured": "_introspection.captures",
+        "Explanation": "_introspection.explanation",
         "Instruction": "_listing",
         "adopt": "_adopt",
+        "captured": "_introspection.captures",
+        "copy_function": "_introspection.copying",
         "dis": "_listing",
         "get_instructions": "_listing",
         "importing": "_importing",

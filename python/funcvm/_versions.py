@@ -13,3 +13,9 @@ SHOWS_COMMAND_SOURCE = sys.version_info >= (3, 13)
 
 SETS_CACHED = sys.version_info < (3, 15)
 """Modules have `__cached__`."""
+
+HAS_PLACEHOLDER = sys.version_info >= (3, 14)
+"""A partial can leave a gap among its arguments, with `functools.Placeholder`."""
+
+PARTIALMETHOD_ATTRIBUTE = "__partialmethod__" if sys.version_info >= (3, 13) else "_partialmethod"
+"""Leads to a `partialmethod` from the function that its class gives for it."""

@@ -6,6 +6,7 @@ mod constants;
 mod evaluation;
 mod function;
 mod generator;
+mod introspection;
 mod listing;
 mod signature;
 mod source;
@@ -40,6 +41,8 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Function", function::build_class()?.owned())?;
     generator::register(module)?;
     add_builtins(Object::from_bound(module))?;
+    introspection::register(Object::from_bound(module))?;
+    module.add_function(wrap_pyfunction!(introspection::outline::outline, module)?)?;
     substitutes::install()?;
     crate::vm::substitute_class_builder()?;
     module.add_function(wrap_pyfunction!(behind_launcher, module)?)?;

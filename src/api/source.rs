@@ -31,10 +31,19 @@ pub struct Request<'a, 'py> {
 
 impl<'py> Request<'_, 'py> {
     pub fn compile(&self, optimize: u8) -> PyResult<CodeData> {
+        self.pass_to(compile::compile, optimize)
+    }
+
+    /// Parses the source, and hands its tree to one of the compiler's entry points.
+    pub fn pass_to<T>(
+        &self,
+        entry: fn(&syntax::Module, &compile::Options, &mut Vec<Warning>) -> Result<T, SyntaxError>,
+        optimize: u8,
+    ) -> PyResult<T> {
         let module = self.parse()?;
         let mut warnings = Vec::new();
         let options = compile::Options { version: VERSION, flags: self.flags, optimize };
-        let code = compile::compile(&module, &options, &mut warnings);
+        let code = entry(&module, &options, &mut warnings);
         for warning in &warnings {
             if !self.warn(warning)? {
                 return Err(self.exception(SyntaxError::new(&warning.message, warning.span)));

@@ -106,6 +106,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn declare_parameters(&mut self, parameters: &Parameters) {
+        self.note_definition(parameters);
         let data = &mut self.unit.code;
         data.positional_only_count = parameters.positional_only.len() as u32;
         data.argument_count = data.positional_only_count + parameters.positional.len() as u32;

@@ -23,6 +23,7 @@ mod imports;
 mod keys;
 mod loops;
 mod names;
+mod outline;
 mod patterns;
 mod printf;
 mod statements;
@@ -38,6 +39,8 @@ use crate::scope::{self, Scopes};
 use crate::syntax::{Module, Span, SyntaxError, Version, Warning};
 use fold::Folder;
 use future::Futures;
+pub use outline::Definition;
+use outline::Outline;
 use unit::Unit;
 
 /// What the builtin `compile` takes besides the source.
@@ -60,6 +63,27 @@ pub fn compile(
     options: &Options,
     warnings: &mut Vec<Warning>,
 ) -> Result<CodeData, SyntaxError> {
+    generate(module, options, warnings, None)
+}
+
+/// The functions that a module defines, by line, including those that can never be reached.
+pub fn outline(
+    module: &Module,
+    options: &Options,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<Definition>, SyntaxError> {
+    let mut outline = Outline::new();
+    generate(module, options, warnings, Some(&mut outline))?;
+    outline.sort_by_key(|_, definition| definition.first_line);
+    Ok(outline.into_values().collect())
+}
+
+fn generate(
+    module: &Module,
+    options: &Options,
+    warnings: &mut Vec<Warning>,
+    outline: Option<&mut Outline>,
+) -> Outcome<CodeData> {
     let Options { version, optimize, .. } = *options;
     let allow_top_level_await = options.flags & ALLOW_TOP_LEVEL_AWAIT != 0;
     let futures = Futures::of(module, options)?;
@@ -78,6 +102,7 @@ pub fn compile(
         scopes: &scopes,
         folder: Folder::new(version, optimize == 0),
         warnings,
+        outline,
         unit: Unit::new(scopes.module(), "<module>".into(), "<module>".into(), 1),
         enclosing: Vec::new(),
     };
@@ -101,6 +126,7 @@ struct Compiler<'a> {
     scopes: &'a Scopes,
     folder: Folder,
     warnings: &'a mut Vec<Warning>,
+    outline: Option<&'a mut Outline>,
     /// The code object being generated.
     unit: Unit<'a>,
     /// The unfinished code objects around it, outermost first.

@@ -207,3 +207,37 @@ impl Dict {
         mapping.cast().filter(|_| ordinary)
     }
 }
+
+/// Makes dicts that all have the same names, by copying one table rather than building each.
+pub struct DictTemplate {
+    names: Vec<Ref>,
+    model: Ref<Dict>,
+}
+
+impl DictTemplate {
+    pub fn new<'a>(names: impl Iterator<Item = &'a Object>) -> Fallible<Self> {
+        // Before 3.14 the collector ignores a dict, and its copies, until it holds a container.
+        let (model, container) = (Dict::new()?, super::List::new(std::iter::empty())?);
+        let names: Vec<Ref> = names.map(Object::owned).collect();
+        names.iter().try_for_each(|name| model.set(name, &container))?;
+        Ok(Self { names, model })
+    }
+
+    /// A new dict with one of `values` for each name.
+    #[inline(always)]
+    pub fn fill(&self, values: impl Iterator<Item = Ref>) -> Fallible<Ref<Dict>> {
+        let dict = self.model.copy()?;
+        let (table, count) = (dict.table(), self.names.len());
+        let is_dense =
+            table.kind == STRING_KEYS && table.count as usize == count && dict.length() == count;
+        for (index, value) in (0..count).zip(values) {
+            if is_dense {
+                // SAFETY: the table has this many live entries, and nothing else has seen it.
+                unsafe { table.entry(index) }.value.set(Some(value));
+            } else {
+                dict.set(&self.names[index], &value)?;
+            }
+        }
+        Ok(dict)
+    }
+}

@@ -12,6 +12,7 @@ mod dict;
 mod error;
 mod exception;
 mod frame;
+mod function;
 mod global;
 mod inspection;
 mod instance;
@@ -38,11 +39,12 @@ pub use class::{
     ClassBuilder, Head, Instance, StaticType, Visitor, allocate, allocate_memory, builtin,
     free_memory,
 };
-pub use dict::{Dict, EntryHint, Lookup};
+pub use dict::{Dict, DictTemplate, EntryHint, Lookup};
 pub use error::{Fallible, Raised, guard};
 pub(crate) use error::{exception, raise};
 pub use exception::{add_traceback_entry, warn};
 pub use frame::{CodeUnit, FrameObject, HostCall, HostFrame, StandIn};
+pub use function::HostFunction;
 pub use global::{Field, Global, Lazy};
 pub use inspection::{imported_module, sys_attribute};
 pub use instance::{Member, Storage};

@@ -87,6 +87,7 @@ impl Object {
         keys() -> super::List = ffi::PyMapping_Keys;
         /// How error messages name a callable: `module.qualname()`.
         callable_name() -> Str = _PyObject_FunctionStr;
+        mapping_proxy() -> Object = ffi::PyDictProxy_New;
         static_method() -> Object = ffi::PyStaticMethod_New;
         class_method() -> Object = ffi::PyClassMethod_New;
     }

@@ -97,6 +97,11 @@ impl Str {
         unsafe { (*self.as_ptr().cast::<super::layout::Text>()).length }
     }
 
+    /// Compares by code points, whatever a subclass would say.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        unsafe { ffi::PyUnicode_Compare(self.as_ptr(), other.as_ptr()) }.cmp(&0)
+    }
+
     /// The one-character string at an index that is in range.
     pub fn character(&self, index: usize) -> Fallible<Ref> {
         let index = index as isize;

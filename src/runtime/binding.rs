@@ -14,6 +14,7 @@ pub trait Callee {
 
 /// The parameters of a code object. Their slots are in the order of `co_varnames`: positional,
 /// keyword-only, `*args`, `**kwargs`.
+#[derive(Clone)]
 pub struct Parameters {
     /// How many positional arguments fill every parameter, or `usize::MAX` if no number does.
     pub exact_arity: usize,

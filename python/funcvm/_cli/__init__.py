@@ -15,7 +15,7 @@ def main() -> int:
     own, program = _split(sys.argv[1:])
     parser = _parser()
     options = parser.parse_args(own)
-    if options.command != "dis" and program in ([], ["-c"], ["-m"]):
+    if options.command in ("run", "compare") and program in ([], ["-c"], ["-m"]):
         parser.error(f"{options.command} needs a FILE, -c CODE or -m MODULE")
     try:
         # Subcommands load on demand, so that a program starts with few modules imported.
@@ -27,7 +27,7 @@ def main() -> int:
             from funcvm._cli.compare import compare
 
             return compare(program, options.include)
-        return _disassemble(options.file)
+        return _describe(options)
     except UsageError as error:
         print(f"funcvm: {error}", file=sys.stderr)
         return 2
@@ -75,16 +75,26 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("dis", help=summary, description=summary).add_argument(
         "file", metavar="FILE"
     )
+    summary = "list the parameters of a file's functions without running it"
+    command = commands.add_parser("params", help=summary, description=summary)
+    command.add_argument("file", metavar="FILE")
+    command.add_argument("--json", action="store_true", help="print a JSON array")
     return parser
 
 
-def _disassemble(path: str) -> int:
+def _describe(options: argparse.Namespace) -> int:
+    """The commands that compile a file and print something about it."""
     import traceback
 
+    from funcvm._cli.params import params
     from funcvm._listing import dis
 
+    source = read_source(options.file)
     try:
-        dis(_native.compile(read_source(path), path, "exec", dont_inherit=True))
+        if options.command == "params":
+            params(source, options.file, options.json)
+        else:
+            dis(_native.compile(source, options.file, "exec", dont_inherit=True))
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has seen enough. Without this, the flush at exit would fail again.

@@ -1,0 +1,1 @@
+"""The parts of parameter introspection that are not worth writing in Rust."""

@@ -1,0 +1,210 @@
+"""Finds the functions that a call reaches, and what is added to its arguments on the way."""
+
+import functools
+import inspect
+import types
+from inspect import Parameter, Signature
+from typing import Any, NamedTuple
+
+from funcvm import _native
+from funcvm._versions import HAS_PLACEHOLDER, PARTIALMETHOD_ATTRIBUTE
+
+FUNCTION_TYPES = (types.FunctionType, _native.Function)
+_NATIVE_METHOD_TYPES = (types.BuiltinFunctionType, types.WrapperDescriptorType)
+
+
+class Layer(NamedTuple):
+    """What a method or a partial adds to a call."""
+
+    args: tuple[object, ...]
+    keywords: dict[str, object] | None = None
+    holes: tuple[int, ...] = ()
+    """The indexes in `args` of the placeholders."""
+    passes_self: bool = False
+    """The caller's first argument stays first."""
+
+
+class Route(NamedTuple):
+    function: Any
+    layers: tuple[Layer, ...] = ()
+    """The outermost comes first."""
+    refusal: str | None = None
+    """The words for any mismatch, where they are not the function's."""
+
+
+class Routes(NamedTuple):
+    all: tuple[Route, ...]
+    """Every function that the arguments must fit, in the order that the call reaches them."""
+    principal: int = 0
+    """The one whose parameters are the callable's."""
+
+    @classmethod
+    def to(cls, function: object, refusal: str | None = None) -> "Routes":
+        return cls((Route(function, (), refusal),))
+
+    def behind(self, layer: Layer) -> "Routes":
+        routes = (route._replace(layers=(layer, *route.layers)) for route in self.all)
+        return Routes(tuple(routes), self.principal)
+
+    def after(self, earlier: "Routes") -> "Routes":
+        return Routes(earlier.all + self.all, len(earlier.all) + self.principal)
+
+    def before(self, later: "Routes") -> "Routes":
+        return Routes(self.all + later.all, self.principal)
+
+
+class NewInstance:
+    """Stands for the `self` that `__init__` would be given."""
+
+    def __init__(self, cls: type) -> None:
+        self._name = cls.__qualname__
+
+    def __repr__(self) -> str:
+        return f"<new {self._name}>"
+
+
+def find_routes(callee: object, follow_wrapped: bool, *, trust_claims: bool = False) -> Routes:
+    """With `trust_claims`, any `__signature__` counts for more than the code, as in `inspect`."""
+    try:
+        return _Finder(follow_wrapped, trust_claims).routes(callee)
+    except RecursionError:
+        raise ValueError(f"{callee!r} calls or wraps itself without end") from None
+
+
+class _Finder(NamedTuple):
+    follow_wrapped: bool
+    trust_claims: bool
+
+    def routes(self, callee: Any) -> Routes:
+        if not callable(callee):
+            raise TypeError(f"{callee!r} is not a callable object")
+        if (
+            self.follow_wrapped
+            and (inner := inspect.unwrap(callee, stop=_ends_chain)) is not callee
+        ):
+            return self.routes(inner)
+        if type(callee) is types.MethodType:
+            return self.routes(callee.__func__).behind(Layer((callee.__self__,)))
+        claim = _claim(callee) if self.follow_wrapped or self.trust_claims else None
+        if claim is not None and self.trust_claims:
+            return _described(callee, claim)
+        routes = self.real_routes(callee)
+        if claim is not None and _only_collects(routes.all[routes.principal]):
+            return _described(callee, claim)
+        return routes
+
+    def real_routes(self, callee: Any) -> Routes:
+        if type(callee) in FUNCTION_TYPES:
+            method = vars(callee).get(PARTIALMETHOD_ATTRIBUTE)
+            if isinstance(method, functools.partialmethod) and "__wrapped__" not in vars(callee):
+                layer = _layer_of(method)._replace(passes_self=True)
+                return self.routes(method.func).behind(layer).after(Routes.to(callee))
+            return Routes.to(callee)
+        if _is_called_as(callee, functools.partial):
+            return self.routes(callee.func).behind(_layer_of(callee))
+        if _is_called_as(callee, staticmethod):
+            return self.routes(callee.__func__)
+        if routes := self.special_method(type(callee), "__call__", callee):
+            return routes
+        if _is_called_as(callee, type) and (routes := self.construction(callee)):
+            return routes
+        try:
+            return _described(callee, inspect.signature(callee, follow_wrapped=self.follow_wrapped))
+        except ValueError as error:
+            raise ValueError(f"the parameters of {callee!r} cannot be known") from error
+
+    def construction(self, cls: Any) -> Routes | None:
+        new = None
+        if not isinstance(cls.__new__, _NATIVE_METHOD_TYPES):
+            new = self.routes(cls.__new__).behind(Layer((cls,)))
+        init = self.special_method(cls, "__init__", NewInstance(cls))
+        if new and init:
+            # As in `inspect`, the one that is nearer in the MRO speaks for the class.
+            nearest = next(base for base in cls.__mro__ if {"__new__", "__init__"} & {*vars(base)})
+            return new.before(init) if "__new__" in vars(nearest) else init.after(new)
+        if cls.__new__ is object.__new__ and cls.__init__ is object.__init__:
+            nothing = _stand_in(cls.__qualname__, Signature())
+            return Routes.to(nothing, f"{cls.__name__}() takes no arguments")
+        return new or init
+
+    def special_method(self, cls: type, name: str, instance: object) -> Routes | None:
+        """Looks on the class alone, as the interpreter does. One written in C has no routes."""
+        method = _class_attribute(cls, name)
+        if isinstance(method, _NATIVE_METHOD_TYPES):
+            return None
+        if bind := _class_attribute(type(method), "__get__"):
+            method = bind(method, instance, cls)
+        return self.routes(method)
+
+
+def _class_attribute(cls: type, name: str) -> Any:
+    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+
+
+def _is_called_as(callee: object, cls: type) -> bool:
+    return _class_attribute(type(callee), "__call__") is vars(cls)["__call__"]
+
+
+def _ends_chain(wrapper: Any) -> bool:
+    """Whether to disregard `__wrapped__`. What a method or a partial does is known exactly."""
+    if type(wrapper) is types.MethodType or isinstance(wrapper, type):
+        return True
+    # `functools.wraps` copies `__signature__`, which is then not the wrapper's own claim.
+    claim = _claim(wrapper)
+    has_own_claim = claim is not None and claim is not _claim(wrapper.__wrapped__)
+    return has_own_claim or _is_called_as(wrapper, functools.partial)
+
+
+def _claim(callee: object) -> Signature | None:
+    claim = getattr(callee, "__signature__", None)
+    return claim if isinstance(claim, Signature) else None
+
+
+def _layer_of(partial: "functools.partial[object] | functools.partialmethod[object]") -> Layer:
+    holes: tuple[int, ...] = ()
+    if HAS_PLACEHOLDER:
+        placeholder = vars(functools)["Placeholder"]
+        holes = tuple(index for index, value in enumerate(partial.args) if value is placeholder)
+    return Layer(partial.args, partial.keywords, holes)
+
+
+def _only_collects(route: Route) -> bool:
+    """Whether the code says nothing but `*args` or `**kwargs` about what the caller passes."""
+    code = route.function.__code__
+    bound = sum(len(layer.args) - len(layer.holes) for layer in route.layers)
+    collects = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    return bool(collects) and code.co_argcount <= bound and not code.co_kwonlyargcount
+
+
+def _described(callee: object, signature: Signature) -> Routes:
+    name = getattr(callee, "__qualname__", None)
+    name = name if isinstance(name, str) else type(callee).__qualname__
+    return Routes.to(_stand_in(name, signature))
+
+
+def _stand_in(name: str, signature: Signature) -> types.FunctionType:
+    """A function with these parameters, which is never called."""
+    by_kind: list[list[Parameter]] = [[] for _ in type(Parameter.VAR_KEYWORD)]
+    for parameter in signature.parameters.values():
+        by_kind[parameter.kind].append(parameter)
+    positional_only, either, star, keyword_only, double_star = by_kind
+    positional = positional_only + either
+    names = tuple(str(each.name) for each in positional + keyword_only + star + double_star)
+    blank = (lambda: None).__code__
+    collects = inspect.CO_VARARGS * bool(star) | inspect.CO_VARKEYWORDS * bool(double_star)
+    code = blank.replace(
+        co_qualname=name,
+        co_varnames=names,
+        co_nlocals=len(names),
+        co_argcount=len(positional),
+        co_posonlyargcount=len(positional_only),
+        co_kwonlyargcount=len(keyword_only),
+        co_flags=blank.co_flags | collects,
+    )
+    function = types.FunctionType(code, {}, argdefs=tuple(_defaults(positional).values()))
+    function.__kwdefaults__ = _defaults(keyword_only)
+    return function
+
+
+def _defaults(parameters: list[Parameter]) -> dict[str, object]:
+    return {each.name: each.default for each in parameters if each.default is not each.empty}

@@ -1,0 +1,146 @@
+//! `Binder`: the VM's argument binding, offered for any callable.
+
+use std::mem::offset_of;
+
+use super::function::AnyFunction;
+use super::key;
+use super::route::{Layer, Route, Shape};
+use crate::api::signature::Signature;
+use crate::cpython::{
+    Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Int, Method, Object, Ref, Slot,
+    Str, Tuple, Type, Vectorcall, Visitor, allocate, boolean, import, name, none, vectorcall_entry,
+};
+use crate::runtime::own_class;
+
+#[repr(C)]
+pub struct Binder {
+    head: Head,
+    vectorcall: Vectorcall,
+    callable: Ref,
+    follows_wrapped: bool,
+    /// Whether keys tell equal values of different types apart.
+    is_typed: bool,
+    /// Every function that the arguments must fit, in the order that the call reaches them. A class
+    /// may have both `__new__` and `__init__`.
+    pub routes: Vec<Route>,
+    /// The route whose parameters are reported.
+    pub principal: usize,
+}
+own_class!(Binder);
+
+pub fn build_class() -> Fallible<&'static Type> {
+    let doc = c"Binder(callable, *, follow_wrapped=True, typed=False)\n--\n\n\
+        Calling a binder gives each parameter's value in that call of `callable`, which is not made.";
+    let key = c"key($self, /, *args, **kwargs)\n--\n\n\
+        A hashable key that is the same however the call is spelled.";
+    ClassBuilder::<Binder>::new(Binder::class(), c"funcvm.Binder", doc)
+        .constructor(|values, keywords| Arguments::spread(values.items(), keywords, construct))
+        .callable(offset_of!(Binder, vectorcall))
+        .method(c"key", key, |this, arguments| {
+            this.bind(arguments, |route, shape, slots| {
+                key::make(route, shape, slots, this.is_typed)
+            })
+        })
+        .method(c"__getnewargs_ex__", c"What copying and pickling make it from.", |this, _| {
+            let options = Dict::new()?;
+            options.set(name!("follow_wrapped"), boolean(this.follows_wrapped))?;
+            options.set(name!("typed"), boolean(this.is_typed))?;
+            Tuple::of(&[&*Tuple::of(&[&this.callable])?, &options]).map(Ref::erase)
+        })
+        .repr(|this| Str::concatenate(&[name!("<Binder of "), &*this.callable.repr()?, name!(">")]))
+        .finish()
+}
+
+fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
+    const SIGNATURE: Signature<3> = Signature {
+        function: "Binder",
+        names: ["callable", "follow_wrapped", "typed"],
+        required: 1,
+        positional: 1,
+    };
+    let [callable, follow_wrapped, typed] = SIGNATURE.read(arguments)?;
+    let follows_wrapped = follow_wrapped.map_or(Ok(true), Object::is_true)?;
+    let is_typed = typed.map_or(Ok(false), Object::is_true)?;
+    Binder::new(callable.unwrap_or(none()), follows_wrapped, is_typed).map(Ref::erase)
+}
+
+impl Binder {
+    pub fn new(callable: &Object, follows_wrapped: bool, is_typed: bool) -> Fallible<Ref<Self>> {
+        let (routes, principal) = find_routes(callable, follows_wrapped)?;
+        allocate(Self::class(), |head| Self {
+            head,
+            vectorcall: vectorcall_entry(|this: &Self, arguments| this.bind(arguments, by_name)),
+            callable: callable.owned(),
+            follows_wrapped,
+            is_typed,
+            routes,
+            principal,
+        })
+    }
+
+    #[inline(always)]
+    fn bind(
+        &self,
+        arguments: Arguments<'_>,
+        finish: impl FnOnce(&Route, &Shape, &[Slot]) -> Fallible<Ref>,
+    ) -> Fallible<Ref> {
+        let check = |routes: &[Route]| routes.iter().try_for_each(|one| check(one, arguments));
+        let route = &self.routes[self.principal];
+        check(&self.routes[..self.principal])?;
+        route.bind(arguments, |shape, slots| {
+            check(&self.routes[self.principal + 1..])?;
+            finish(route, shape, slots)
+        })
+    }
+}
+
+#[inline(never)]
+fn check(route: &Route, arguments: Arguments<'_>) -> Fallible {
+    route.bind(arguments, |_, _| Ok(()))
+}
+
+fn find_routes(callable: &Object, follows_wrapped: bool) -> Fallible<(Vec<Route>, usize)> {
+    let method = callable.exactly::<Method>();
+    let inner = method.map_or(callable, |method| &method.function);
+    if AnyFunction::new(inner).is_some_and(|function| function.attributes().is_none()) {
+        let layers = method.iter().map(|method| Layer::method(&method.receiver));
+        return Ok((vec![Route::new(inner, layers.collect())?], 0));
+    }
+    let found = import(c"funcvm._introspection.routes")?
+        .call_method(name!("find_routes"), &[callable, boolean(follows_wrapped)])?;
+    let routes = found.attribute(name!("all"))?.into_expected::<Tuple>()?;
+    let principal = Int::read(&*found.attribute(name!("principal"))?).unwrap_or(0) as usize;
+    Ok((routes.items().iter().map(|route| Route::read(route)).collect::<Fallible<_>>()?, principal))
+}
+
+#[inline(always)]
+fn by_name(route: &Route, shape: &Shape, slots: &[Slot]) -> Fallible<Ref> {
+    let values = shape.open.iter().map(|&(slot, _)| slots[slot].take());
+    let bound = shape.template.fill(values.map(|value| value.unwrap_or_else(|| none().owned())))?;
+    let parameters = &shape.parameters;
+    if parameters.collects_positional && names_a_position(route, shape)? {
+        bound.delete(parameters.names()[parameters.single()])?;
+    }
+    Ok(bound.erase())
+}
+
+/// Whether a partial gives a positional parameter by keyword. No argument can then get past that
+/// parameter to `*args`, which so is no part of the signature.
+fn names_a_position(route: &Route, Shape { parameters, .. }: &Shape) -> Fallible<bool> {
+    for keywords in route.keywords() {
+        for name in &parameters.names()[parameters.positional_only..parameters.positional] {
+            if keywords.get(name)?.is_some() {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+impl Instance for Binder {
+    /// A binder never changes, so any cycle through it has another member that can be cleared.
+    fn traverse(&self, visitor: &mut Visitor) {
+        visitor.visit(Some(&*self.callable));
+        self.routes.iter().for_each(|route| route.traverse(visitor));
+    }
+}

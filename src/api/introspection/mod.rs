@@ -1,0 +1,51 @@
+//! Questions about the parameters of any function, the host's or the VM's.
+
+mod binder;
+mod explanation;
+mod function;
+mod key;
+pub mod outline;
+mod parameters;
+mod route;
+mod signature;
+
+use std::ffi::CStr;
+
+use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, builtin, name, none, raise};
+use function::AnyFunction;
+
+pub fn register(module: &Object) -> Fallible {
+    const PARAMETERS: &CStr = c"parameters($module, obj, /)\n--\n\n\
+        The parameters of a function, a method or a code object, by kind.";
+    const SIGNATURE: &CStr = c"signature($module, obj, **options)\n--\n\n\
+        The inspect.Signature of a callable. The options are those of inspect.signature.";
+    const EXPLAIN_CALL: &CStr = c"explain_call($module, f, /, *args, **kwargs)\n--\n\n\
+        Where each parameter's value would come from in this call, which is not made.";
+    const COPY_ANNOTATIONS: &CStr = c"copy_annotations($module, original, copy, /)\n--\n\n\
+        Give a function the annotations that another has so far, without evaluating any.";
+    let members = [
+        binder::build_class()?.owned(),
+        parameters::build_class()?.owned(),
+        builtin(c"parameters", PARAMETERS, module, |_, given| parameters::parameters(given))?,
+        builtin(c"signature", SIGNATURE, module, |_, given| signature::signature(given))?,
+        builtin(c"explain_call", EXPLAIN_CALL, module, |_, given| {
+            explanation::explain_call(given)
+        })?,
+        builtin(c"copy_annotations", COPY_ANNOTATIONS, module, |_, given| copy_annotations(given))?,
+    ];
+    members
+        .iter()
+        .try_for_each(|each| module.set_attribute(&*each.attribute(name!("__name__"))?, each))
+}
+
+/// Setting `__annotations__` from Python would discard `__annotate__`, and reading it would run it.
+fn copy_annotations(arguments: Arguments<'_>) -> Fallible<Ref> {
+    let function = |index| arguments.positional().get(index).copied().and_then(AnyFunction::new);
+    let (Some(original), Some(copy)) = (function(0), function(1)) else {
+        return Err(raise!(TypeError, "copy_annotations() needs two functions"));
+    };
+    let stored = original.annotations().get();
+    let own = stored.as_deref().and_then(Object::cast).map(Dict::copy).transpose()?;
+    copy.annotations().set(own.map(Ref::erase).or(stored));
+    Ok(none().owned())
+}

@@ -1,0 +1,32 @@
+//! The functions that a source defines, for `funcvm params`.
+
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::api::source::Request;
+use crate::compile;
+use crate::cpython::{Fallible, Ref, Str};
+use crate::syntax::{Mode, Name, Text};
+
+/// A name, and the source of its default.
+type Parameter = (String, Option<Ref<Str>>);
+/// A qualified name, a line, and the parameters of each kind in the order of a signature.
+type Function = (String, u32, Vec<Vec<Parameter>>);
+
+#[pyfunction]
+pub fn outline(
+    source: &Bound<'_, PyAny>,
+    filename: &Bound<'_, PyString>,
+) -> PyResult<Vec<Function>> {
+    let request = Request { source, filename, module: None, mode: Mode::Exec, flags: 0 };
+    let functions = request.pass_to(compile::outline, 0)?.into_iter().map(|function| {
+        let by_kind = function.parameters.iter().map(|kind| kind.iter().map(parameter).collect());
+        Ok((function.qualname, function.first_line, by_kind.collect::<Fallible<_>>()?))
+    });
+    functions.collect()
+}
+
+fn parameter((name, default): &(Name, Option<Text>)) -> Fallible<Parameter> {
+    let default = default.as_ref().map(|text| Str::with_surrogates(text.as_bytes()));
+    Ok((name.to_string(), default.transpose()?))
+}

@@ -1,0 +1,118 @@
+//! `parameters` and its result: a function's parameters by kind, read from its code.
+
+use super::function::{
+    AnyFunction, Kind, in_signature_order, inside_methods, is_code, parameters_of,
+};
+use crate::api::signature::Signature;
+use crate::cpython::{
+    Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Object, Ref, Str, Tuple, Type,
+    Visitor, allocate, host_type, name, none, raise,
+};
+use crate::runtime::own_class;
+
+const KINDS: [Kind; 5] = [
+    Kind::PositionalOnly,
+    Kind::PositionalOrKeyword,
+    Kind::VarPositional,
+    Kind::KeywordOnly,
+    Kind::VarKeyword,
+];
+
+#[repr(C)]
+struct Summary {
+    head: Head,
+    /// For each kind a tuple of names or, if it collects, one name or `None`.
+    by_kind: Ref<Tuple>,
+    defaults: Ref<Dict>,
+    required: Ref<Tuple>,
+}
+own_class!(Summary);
+
+pub fn build_class() -> Fallible<&'static Type> {
+    let doc = c"The parameters of a function, as `funcvm.parameters` gives them.";
+    ClassBuilder::<Summary>::new(Summary::class(), c"funcvm.Parameters", doc)
+        .getter(c"positional_only", |this| Ok(this.of(Kind::PositionalOnly)))
+        .getter(c"positional_or_keyword", |this| Ok(this.of(Kind::PositionalOrKeyword)))
+        .getter(c"var_positional", |this| Ok(this.of(Kind::VarPositional)))
+        .getter(c"keyword_only", |this| Ok(this.of(Kind::KeywordOnly)))
+        .getter(c"var_keyword", |this| Ok(this.of(Kind::VarKeyword)))
+        .getter(c"defaults", |this| this.defaults.mapping_proxy())
+        .getter(c"required", |this| Ok(this.required.owned()))
+        .equality(Summary::equals, |this| this.by_kind.hash())
+        .repr(Summary::describe)
+        .finish()
+}
+
+pub fn parameters(arguments: Arguments<'_>) -> Fallible<Ref> {
+    const SIGNATURE: Signature<1> =
+        Signature { function: "parameters", names: [""], required: 1, positional: 1 };
+    let subject = SIGNATURE.read(arguments)?[0].unwrap_or(none());
+    let (inner, bound) = inside_methods(subject);
+    let in_class_body = [host_type!(PyStaticMethod_Type), host_type!(PyClassMethod_Type)];
+    let inner = match in_class_body.iter().any(|class| inner.has_type(class)) {
+        true => inner.attribute(name!("__func__"))?,
+        false => inner.owned(),
+    };
+    let function = AnyFunction::new(&inner);
+    let parameters = match function {
+        Some(function) => function.parameters()?,
+        None if is_code(&inner) => parameters_of(&inner)?,
+        None => {
+            return Err(raise!(
+                TypeError,
+                "parameters() needs a Python function, a method or a code object, not {subject:?}"
+            ));
+        }
+    };
+
+    let (mut by_kind, mut required) = (KINDS.map(|_| Vec::new()), Vec::new());
+    let defaults = Dict::new()?;
+    for (slot, kind) in in_signature_order(&parameters).skip(bound.min(parameters.positional)) {
+        let name = parameters.names()[slot];
+        by_kind[kind as usize].push(name);
+        match function.map_or(Ok(None), |function| function.default(&parameters, slot))? {
+            Some(default) => defaults.set(name, &default)?,
+            None if kind.collects() => {}
+            None => required.push(name),
+        }
+    }
+    let by_kind = KINDS.iter().zip(&by_kind).map(|(kind, names)| match kind.collects() {
+        true => Ok(names.first().map_or(none(), |name| name).owned()),
+        false => Tuple::of(names).map(Ref::erase),
+    });
+    let by_kind = Tuple::new(by_kind.collect::<Fallible<Vec<_>>>()?.into_iter())?;
+    let required = Tuple::of(&required)?;
+    allocate(Summary::class(), |head| Summary { head, by_kind, defaults, required }).map(Ref::erase)
+}
+
+impl Summary {
+    fn of(&self, kind: Kind) -> Ref {
+        self.by_kind.items()[kind as usize].owned()
+    }
+
+    fn equals(&self, other: &Object) -> Fallible<Option<bool>> {
+        let Some(other) = other.exactly::<Self>() else { return Ok(None) };
+        Ok(Some(self.by_kind.equals(&other.by_kind)? && self.defaults.equals(&other.defaults)?))
+    }
+
+    /// Leaves out what is empty.
+    fn describe(&self) -> Fallible<Ref> {
+        let others = [
+            (name!("defaults"), self.defaults.owned()),
+            (name!("required"), self.required.owned()),
+        ];
+        let mut fields = Vec::new();
+        for (name, value) in KINDS.map(|kind| (kind.name(), self.of(kind))).iter().chain(&others) {
+            if value.is_true()? {
+                fields.push(format!("{name}={}", value.repr()?));
+            }
+        }
+        Str::new(&format!("Parameters({})", fields.join(", "))).map(Ref::erase)
+    }
+}
+
+impl Instance for Summary {
+    fn traverse(&self, visitor: &mut Visitor) {
+        visitor.visit(Some(&*self.defaults));
+    }
+}
