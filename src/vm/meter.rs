@@ -29,6 +29,8 @@ pub struct Meter<'a> {
     stock: Cell<u64>,
     /// All the steps that were ever put in stock.
     granted: Cell<u64>,
+    /// Those two, as they were when the collection that is under way started.
+    before_collection: Cell<Option<(u64, u64)>>,
     /// How many calls from the host are under way.
     callbacks: Cell<u32>,
     /// What the supervisor itself runs is not metered.
@@ -45,14 +47,32 @@ static RUNNING: Global<RefCell<Vec<&'static Meter<'static>>>> =
 static ANY_RUNNING: Global<Cell<bool>> = Global::new(Cell::new(false));
 
 impl<'a> Meter<'a> {
+    /// Puts all the VM code that `body` sets off on this thread under a supervisor, which cannot
+    /// pause it. Also gives the steps that were taken.
+    pub fn watch<T>(
+        supervisor: &'a dyn Supervisor,
+        body: impl FnOnce() -> Fallible<T>,
+    ) -> (Fallible<T>, u64) {
+        Self::with(supervisor, |_| body())
+    }
+
     /// Goes on from the instruction that the thread's innermost frame is about to run, until the
-    /// frame with `Link::Host` ends or the supervisor pauses. Also gives the steps that were taken.
-    pub fn run(supervisor: &'a dyn Supervisor, innermost: Frame) -> (Fallible<Exit>, u64) {
+    /// frame with `Link::Host` ends or the supervisor pauses.
+    pub(super) fn run(&self, innermost: Frame, program: &Program) -> Fallible<Exit> {
+        let next = program.start_of(innermost.instruction());
+        Machine { frame: innermost, next, thread: self.thread, meter: Some(self) }.run(Ok(()))
+    }
+
+    pub(super) fn with<T>(
+        supervisor: &'a dyn Supervisor,
+        body: impl FnOnce(&Meter<'_>) -> Fallible<T>,
+    ) -> (Fallible<T>, u64) {
         let thread = Thread::current();
         let meter = Meter {
             supervisor,
             stock: Cell::new(0),
             granted: Cell::new(0),
+            before_collection: Cell::new(None),
             callbacks: Cell::new(0),
             is_consulting: Cell::new(false),
             stopped_by: Field::default(),
@@ -60,11 +80,28 @@ impl<'a> Meter<'a> {
             thread,
         };
         let _entry = Registration::new(&meter);
-        let outcome = Program::of(innermost.code(), Form::Metered).and_then(|program| {
-            let next = program.start_of(innermost.instruction());
-            Machine { frame: innermost, next, thread, meter: Some(&meter) }.run(Ok(()))
-        });
+        let mut outcome = body(&meter);
+        if let Some(exception) = meter.stopped_by.get() {
+            // The host may have swallowed the exception on its way, or swapped it for another.
+            drop(outcome.map_err(Raised::take));
+            outcome = Err(Raised::restore(exception));
+        }
         (outcome, meter.granted.get() - meter.stock.get())
+    }
+
+    /// Is told when the collector starts and ends. Its timing varies from run to run, so the steps
+    /// of the finalizers that it calls are supervised, and then struck off.
+    pub fn note_collection(has_started: bool) {
+        let innermost = Self::current(Thread::current());
+        for meter in std::iter::successors(innermost, |meter| meter.outer) {
+            let now = has_started.then(|| (meter.granted.get(), meter.stock.get()));
+            if let Some((granted, stock)) = meter.before_collection.replace(now)
+                && !meter.is_stopped()
+            {
+                meter.granted.set(granted);
+                meter.stock.set(stock);
+            }
+        }
     }
 
     /// The meter that VM code answers to when the host calls it now.
@@ -104,20 +141,25 @@ impl<'a> Meter<'a> {
             return Err(Raised::restore(exception));
         }
         self.is_consulting.set(true);
-        let verdict = self.supervisor.before_step(frame, self.granted.get(), can_pause);
+        let grant = self.ask(frame, can_pause);
         self.is_consulting.set(false);
-        let steps = match (verdict.map_err(|raised| self.stop(raised.take()))?, self.outer) {
-            (Verdict::Pause, _) if can_pause => return Ok(false),
-            (_, Some(outer)) if !outer.pay(1) => {
-                outer.consult(frame, false).map_err(|raised| self.stop(raised.take()))?;
-                1
-            }
-            (Verdict::Run(steps), None) => steps.clamp(1, u64::from(u32::MAX)),
-            _ => 1,
+        let Some(steps) = grant.map_err(|raised| self.stop(raised.take()))? else {
+            return Ok(false);
         };
         self.granted.set(self.granted.get() + steps);
         self.stock.set(steps - 1);
         Ok(true)
+    }
+
+    /// How many steps to put in stock, or `None` to pause.
+    fn ask(&self, frame: Frame, can_pause: bool) -> Fallible<Option<u64>> {
+        let verdict = self.supervisor.before_step(frame, self.granted.get(), can_pause)?;
+        Ok(match (verdict, self.outer) {
+            (Verdict::Pause, _) if can_pause => None,
+            (_, Some(outer)) if !outer.pay(1) => outer.consult(frame, false).map(|_| Some(1))?,
+            (Verdict::Run(steps), None) => Some(steps.clamp(1, u64::from(u32::MAX))),
+            _ => Some(1),
+        })
     }
 
     fn stop(&self, exception: Ref) -> Raised {
@@ -173,11 +215,4 @@ impl Machine<'_> {
             meter.granted.set(meter.granted.get() - u64::from(unspent));
         }
     }
-}
-
-/// Lets a rebuilt frame wait at a call, `FOR_ITER` or `SEND` for the frame that it has entered.
-pub fn prepare_caller(frame: Frame, instruction: u32) -> Fallible {
-    frame.set_instruction(instruction);
-    frame.paused_at().set(Program::of(frame.code(), Form::Metered)?.single(instruction).address());
-    Ok(())
 }

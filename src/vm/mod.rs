@@ -17,9 +17,8 @@ mod substitutes;
 mod suspension;
 mod unwind;
 
-pub use dispatch::Exit;
 pub use entry::{call, evaluate, new_function, resume};
-pub use meter::{Meter, Supervisor, Verdict, prepare_caller};
+pub use meter::{Meter, Supervisor, Verdict};
 pub use ops::classes::substitute_class_builder;
 pub use substitutes::substitute;
 pub use suspension::prepare_suspended;
