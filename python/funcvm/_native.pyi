@@ -1,5 +1,6 @@
 """The types of what the Rust extension module defines."""
 
+from ast import AST
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from collections.abc import Generator as _AbstractGenerator
 from inspect import Signature
@@ -15,12 +16,15 @@ _Position: TypeAlias = tuple[int | None, int | None, int | None, int | None]
 _Table: TypeAlias = Literal["constant", "name", "variable", "offset", ""]
 
 def compile(
-    source: str | ReadableBuffer,
+    source: str | ReadableBuffer | AST,
     filename: str | bytes | PathLike[Any] = "<string>",
     mode: str = "exec",
     flags: int = 0,
     dont_inherit: bool = False,
     optimize: int = -1,
+    *,
+    _feature_version: int = -1,
+    module: str | None = None,
 ) -> Code: ...
 def exec(
     source: str | ReadableBuffer | Code,
@@ -80,6 +84,12 @@ class Code:
     def co_cellvars(self) -> tuple[str, ...]: ...
     @property
     def co_freevars(self) -> tuple[str, ...]: ...
+    @property
+    def co_code(self) -> bytes: ...
+    @property
+    def co_linetable(self) -> bytes: ...
+    @property
+    def co_exceptiontable(self) -> bytes: ...
     def co_lines(self) -> Iterator[tuple[int, int, int | None]]: ...
     def co_positions(self) -> Iterator[_Position]: ...
     def replace(self, **changes: Any) -> Code: ...

@@ -11,6 +11,7 @@ mod listing;
 mod signature;
 mod source;
 mod substitutes;
+mod tree;
 
 use std::ffi::CStr;
 

@@ -7,6 +7,7 @@ use pyo3::exceptions::{
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyBytes, PyMemoryView, PyString};
 
+use super::tree;
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
 use crate::compile;
@@ -19,7 +20,7 @@ const VERSION: Version =
     Version::from_minor(crate::cpython::version::MINOR).expect("the host's version is supported");
 
 pub struct Request<'a, 'py> {
-    /// A string, or the bytes of any buffer.
+    /// A string, the bytes of any buffer, or a tree of the host's `ast` classes.
     pub source: &'a Bound<'py, PyAny>,
     pub filename: &'a Bound<'py, PyString>,
     /// The module that warning filters take the source to be, if not the one that its file names.
@@ -40,7 +41,10 @@ impl<'py> Request<'_, 'py> {
         entry: fn(&syntax::Module, &compile::Options, &mut Vec<Warning>) -> Result<T, SyntaxError>,
         optimize: u8,
     ) -> PyResult<T> {
-        let module = self.parse()?;
+        let module = match tree::is_tree(self.source)? {
+            true => tree::read(self.source, self.mode)?,
+            false => self.parse()?,
+        };
         let mut warnings = Vec::new();
         let options = compile::Options { version: VERSION, flags: self.flags, optimize };
         let code = entry(&module, &options, &mut warnings);
