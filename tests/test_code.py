@@ -3,7 +3,10 @@
 import __future__
 
 import builtins
+import dis
 import inspect
+import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -171,3 +174,145 @@ def test_bad_arguments(call):
             eval(f"engine.{call}", {"engine": engine})
         errors.append((caught.type, str(caught.value)))
     assert errors[1] == errors[0]
+
+
+def attempts(*calls, setup=""):
+    """A program that prints the result or the error of each call."""
+    lines = [f"attempt(lambda: {call})" for call in calls]
+    return textwrap.dedent(f"""
+        import types
+        def attempt(call):
+            try: print(call())
+            except Exception as error: print(type(error).__name__, error)
+        def plain(a, b=1): return a
+        closed = (lambda x: lambda: print(x))(5)
+        {setup}
+    """) + "\n".join(lines)
+
+
+def test_builtins_in_the_vm():
+    assert_same_behavior(
+        attempts(
+            *("exec()", "exec('', 1)", "exec('', {}, 1)", "exec(1)", "exec('', {}, {}, 1)"),
+            *("exec('', globals={})", "exec('', closure=())", "exec('', nonsense=1)"),
+            "exec(plain.__code__, closure=())",
+            "exec(closed.__code__)",
+            "exec(closed.__code__, closure=(1,))",
+            "exec(closed.__code__, closure=(types.CellType(6),))",
+            *("eval()", "eval('1', 1)", "eval('1', [])", "eval('1', {}, 1)", "eval(1)"),
+            *("eval('1', globals={})", "eval(closed.__code__)", "eval(plain.__code__)"),
+            *("eval(memoryview(b' \\t1'))", "eval('\\0')", "eval(compile('2', '', 'eval'))"),
+            "eval('len', {'__builtins__': {}})",
+            "eval('len', {'__builtins__': {'len': 1}})",
+            "(exec('a = 1', space := {}), sorted(space))",
+            "eval('a', {}, __import__('collections').defaultdict(int))",
+        )
+    )
+
+
+def test_text_stays_in_the_vm(define):
+    namespace = define("exec('def f(): pass'); g = eval('lambda: 0')")
+    assert type(namespace["f"]) is type(namespace["g"]) is funcvm.Function
+
+
+def test_function_type_in_the_vm():
+    calls = ["", "1, {}", "code", "code, 1", "code, {}, 1", "code, {}, None, 1", "code, {}, code=1"]
+    calls += ["code, {}, closure=1", "code, {}, nam=1", "globals={}, code=code"]
+    calls += [f"closed.__code__, {{}}, closure={cells}" for cells in ["None", "()", "(1,)", "1"]]
+    calls = [f"types.FunctionType({arguments})" for arguments in calls]
+    assert_same_behavior(attempts(*calls, setup="code = plain.__code__"))
+
+
+@pytest.mark.parametrize("run", [funcvm.exec, funcvm.eval])
+def test_host_code_is_refused(run):
+    with pytest.raises(TypeError, match=r"funcvm\.compile"):
+        run(compile("1", "", "eval"))
+
+
+def test_equal_constants_are_one_object():
+    assert_same_behavior("""
+        import sys
+        def f(): return "a name", "name_1", 1000.5, (1, "x y"), 10**30
+        def g(): return ["a name", "name_1", 1000.5, (1, "x y"), 10**30][:]
+        print([a is b for a, b in zip(f(), g())], f()[1] is sys.intern("name_" + str(1)))
+        print([n for n in {8, 0, 16, 24, 3, 32, 11}], {64, 32, 0, 96, 128, 7})
+    """)
+
+
+INCONSISTENT = [
+    ("def f(a): return a", "co_varnames=(), co_nlocals=0"),
+    ("def f(a): return a", "co_posonlyargcount=2"),
+    ("def f(a): return a", "co_flags=code.co_flags | inspect.CO_VARARGS"),
+    ("def f(a): return a", "co_freevars=('b',)"),
+    ("def f(a): return a", "co_cellvars=('a',)"),
+    ("def f(a): return a", "co_stacksize=0"),
+    ("def f(a): return a", "co_stacksize=2**30"),
+    ("def f(a): return a", "co_code=b''"),
+    ("def f(a): yield a", "co_flags=code.co_flags & ~inspect.CO_GENERATOR"),
+    ("def f(a): yield a", "co_flags=code.co_flags | inspect.CO_COROUTINE"),
+    ("def f(a): return a.b", "co_names=()"),
+    ("def f(a): return 1", "co_consts=()"),
+    ("def f(a): return a(b=a)", "co_consts=(1,) * 9"),
+    ("def f(a): return a(b=a)", "co_consts=(('b', 'c'),) * 9"),
+    ("def f(a): return a(b=a)", "co_consts=((1,),) * 9"),
+    ("def f(a): return {1: a, 2: a}", "co_consts=((1,),) * 9"),
+    ("def f(a): return lambda: a", "co_cellvars=()"),
+    ("def f(a): return lambda: a", "co_consts=(code,) * 9"),
+    ("def f(a): return lambda: 1", "co_consts=(compile('', '', 'exec'),) * 9"),
+    (
+        "def g(b):\n def f(a): c = a; return b\n return f\nf = g(1)",
+        "co_varnames=('a',), co_nlocals=1",
+    ),
+]
+
+
+@pytest.mark.parametrize(("source", "changes"), INCONSISTENT)
+def test_replace_refuses_what_could_not_run(source, changes, define):
+    code = define(source)["f"].__code__
+    with pytest.raises(ValueError, match=r"^code: "):
+        eval(f"code.replace({changes})", {"code": code, "inspect": inspect})
+
+
+def test_replace_keeps_all_that_the_compiler_makes():
+    for path in [*Path(__file__).parent.glob("programs/*/*.py"), Path(inspect.__file__)]:
+        try:
+            module = funcvm.compile(path.read_bytes())
+        except SyntaxError:  # It is for a newer host.
+            continue
+        for code in walk(module):
+            assert code.replace(co_varnames=code.co_varnames, co_code=code.co_code) == code, path
+
+
+def test_replace_moves_lines():
+    assert_same_behavior("""
+        import types
+        def f():
+            return 1 / 0
+        f.__code__ = f.__code__.replace(co_firstlineno=100)
+        f()
+    """)
+
+
+def test_deep_code_on_a_small_stack(python):
+    result = python(
+        "-c",
+        textwrap.dedent("""
+            import funcvm, threading
+            def work():
+                first, second = (funcvm.compile("lambda: " * 2900 + "1") for _ in "ab")
+                print(len({first, second}), first.replace() == second)
+            threading.stack_size(256 * 1024)
+            threading.Thread(target=work).start()
+        """),
+    )
+    assert (result.stdout, result.stderr, result.returncode) == ("1 True\n", "", 0)
+
+
+def test_dis_module_points_to_ours(define, capsys):
+    dis.dis(define("def f(x): return lambda: len(x)")["f"])
+    assert capsys.readouterr().out.count("funcvm.dis") == 2
+
+
+def test_bytes_are_a_fingerprint():
+    sources = ["a + b", "a - b", "a + b + a", "a.b"]
+    assert len({funcvm.compile(source).co_code for source in sources * 2}) == len(sources)

@@ -15,10 +15,10 @@ ADDER_LISTING = """\
 
   1           2 RESUME                   0
 
-  2           4 LOAD_CONST               3 ((1,))
+  2           4 LOAD_CONST               2 ((1,))
               6 LOAD_CLOSURE             0 (n)
               8 BUILD_TUPLE              1
-             10 LOAD_CONST               2 (<code add>)
+             10 LOAD_CONST               1 (<code add>)
              12 MAKE_FUNCTION            9 (defaults, closure)
              14 STORE_FAST               1 (add)
 

@@ -12,10 +12,8 @@ from funcvm import _native
 
 INCLUDE = Path(sysconfig.get_path("include"))
 # Those that this version has. What they declare moves between them.
-PRIVATE_HEADERS = [
-    f"internal/pycore_{name}.h"
-    for name in "interp frame interpframe code dict moduleobject long range list tuple".split()
-]
+PRIVATE = "interp frame interpframe code dict moduleobject long range list tuple"
+PRIVATE_HEADERS = [f"internal/pycore_{name}.h" for name in PRIVATE.split()]
 
 
 def c_program(expressions):

@@ -28,6 +28,7 @@ pub struct Head {
 }
 
 /// The memory of a class, filled in by a `ClassBuilder` when the module is imported.
+#[repr(transparent)]
 pub struct StaticType(Global<UnsafeCell<MaybeUninit<ffi::PyTypeObject>>>);
 
 impl StaticType {

@@ -222,21 +222,6 @@ impl FrameObject {
         unsafe { ffi::PyEval_GetFrame().cast::<Self>().as_ref() }.map(Self::to_ref)
     }
 
-    pub fn globals(&self) -> Fallible<Ref> {
-        unsafe { Ref::from_result(ffi::PyFrame_GetGlobals(self.as_ptr().cast())) }
-    }
-
-    /// What `locals()` gives in this frame.
-    pub fn locals(&self) -> Fallible<Ref> {
-        let locals: Ref =
-            unsafe { Ref::from_result(ffi::PyFrame_GetLocals(self.as_ptr().cast())) }?;
-        if locals.type_name() == "FrameLocalsProxy" {
-            Dict::class().call(&[&locals])
-        } else {
-            Ok(locals)
-        }
-    }
-
     /// The frame's real code object: a shim, if the frame is the VM's.
     pub fn host_code(&self) -> Fallible<Ref> {
         unsafe { Ref::from_result(ffi::PyFrame_GetCode(self.as_ptr().cast()).cast()) }

@@ -5,7 +5,7 @@
 compile_error!("funcvm supports CPython 3.11 to 3.15 only");
 #[cfg(Py_GIL_DISABLED)]
 compile_error!("funcvm does not support free-threaded builds of CPython");
-#[cfg(any(Py_TRACE_REFS, not(target_pointer_width = "64")))]
+#[cfg(any(py_sys_config = "Py_TRACE_REFS", not(target_pointer_width = "64")))]
 compile_error!("funcvm supports only 64-bit builds of CPython without Py_TRACE_REFS");
 
 /// Picks this build's value from one for each of 3.11 to 3.15.
