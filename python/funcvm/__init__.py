@@ -2,6 +2,7 @@
 
 from funcvm._native import (
     AsyncGenerator,
+    BudgetExceeded,
     Binder,
     Code,
     Coroutine,
@@ -22,12 +23,14 @@ FunctionType = Function
 __all__ = [
     "Argument",
     "AsyncGenerator",
+    "BudgetExceeded",
     "Binder",
     "Captured",
     "Code",
     "CodeType",
     "Coroutine",
     "Explanation",
+    "Execution",
     "Function",
     "FunctionType",
     "Generator",
@@ -43,6 +46,7 @@ __all__ = [
     "explain_call",
     "get_instructions",
     "importing",
+    "start",
     "parameters",
     "signature",
 ]
@@ -52,6 +56,7 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from funcvm._adopt import adopt
+    from funcvm._execution import Execution, start
     from funcvm._importing import importing
     from funcvm._introspection.captures import Captured, captured
     from funcvm._introspection.copying import copy_function
@@ -62,6 +67,7 @@ else:
         "Argument": "_introspection.explanation",
         "Captured": "_introspection.captures",
         "Explanation": "_introspection.explanation",
+        "Execution": "_execution",
         "Instruction": "_listing",
         "adopt": "_adopt",
         "captured": "_introspection.captures",
@@ -69,6 +75,7 @@ else:
         "dis": "_listing",
         "get_instructions": "_listing",
         "importing": "_importing",
+        "start": "_execution",
     }
 
     def __getattr__(name: str) -> object:

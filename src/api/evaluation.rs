@@ -98,13 +98,13 @@ fn can_be_globals(object: &Object) -> bool {
     object.cast::<Dict>().is_some() || object.is_frozen_dict()
 }
 
-struct Namespaces {
-    globals: Ref<Dict>,
-    locals: Ref,
+pub struct Namespaces {
+    pub globals: Ref<Dict>,
+    pub locals: Ref,
 }
 
 impl Namespaces {
-    fn new(globals: Option<&Object>, locals: Option<&Object>) -> Fallible<Self> {
+    pub fn new(globals: Option<&Object>, locals: Option<&Object>) -> Fallible<Self> {
         let locals = locals.or(globals).map_or_else(caller_locals, |locals| Ok(locals.owned()))?;
         let globals = globals.map_or_else(caller_globals, |globals| Ok(globals.owned()))?;
         let key = name!("__builtins__");

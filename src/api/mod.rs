@@ -4,6 +4,7 @@ mod code;
 mod compilation;
 mod constants;
 mod evaluation;
+mod execution;
 mod function;
 mod generator;
 mod introspection;
@@ -41,6 +42,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Code", code::build_class()?.owned())?;
     module.add("Function", function::build_class()?.owned())?;
     generator::register(module)?;
+    execution::register(module)?;
     add_builtins(Object::from_bound(module))?;
     introspection::register(Object::from_bound(module))?;
     module.add_function(wrap_pyfunction!(introspection::outline::outline, module)?)?;

@@ -81,6 +81,25 @@ impl Thread {
         result
     }
 
+    /// Runs `body` with the whole recursion limit to itself, as a new thread would.
+    pub fn from_depth_zero<T>(self, body: impl FnOnce() -> T) -> T {
+        let (limit, remaining) =
+            (unsafe { ffi::Py_GetRecursionLimit() }, self.recursion_remaining());
+        let depth = limit - remaining.replace(limit);
+        let result = body();
+        if remaining.get() <= depth {
+            // `body` set a limit that the host would have refused, had it seen the frames below.
+            unsafe { ffi::Py_SetRecursionLimit(limit) };
+        }
+        remaining.set(remaining.get() - depth);
+        result
+    }
+
+    pub fn check_room_for(self, frames: usize) -> Fallible {
+        let room = usize::try_from(self.recursion_remaining().get()).unwrap_or(0);
+        if frames <= room { Ok(()) } else { Err(self.recursion_error()) }
+    }
+
     /// Fails unless there is room for one more frame.
     #[inline(always)]
     pub fn check_recursion(self) -> Fallible {

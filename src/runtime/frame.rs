@@ -179,6 +179,11 @@ impl Frame {
         &self.header().host
     }
 
+    /// What the frames that this one calls have for their `previous`.
+    pub fn host_address(self) -> *mut HostFrame {
+        std::ptr::from_ref(self.host()).cast_mut()
+    }
+
     /// # Safety
     /// `host` must be part of a VM frame.
     #[inline(always)]

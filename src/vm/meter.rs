@@ -19,7 +19,8 @@ pub trait Supervisor {
 }
 
 pub enum Verdict {
-    /// Run this many instructions, at least one, before asking again.
+    /// Run this many instructions, at least one, before asking again. What is granted to code that
+    /// cannot pause only lasts until that returns.
     Run(u64),
     Pause,
 }
@@ -33,6 +34,8 @@ pub struct Meter<'a> {
     before_collection: Cell<Option<(u64, u64)>>,
     /// How many calls from the host are under way.
     callbacks: Cell<u32>,
+    /// Whether the stock was granted to one of those, and so goes back when they have returned.
+    lapses: Cell<bool>,
     /// What the supervisor itself runs is not metered.
     is_consulting: Cell<bool>,
     stopped_by: Field,
@@ -74,6 +77,7 @@ impl<'a> Meter<'a> {
             granted: Cell::new(0),
             before_collection: Cell::new(None),
             callbacks: Cell::new(0),
+            lapses: Cell::new(false),
             is_consulting: Cell::new(false),
             stopped_by: Field::default(),
             outer: Meter::current(thread),
@@ -122,6 +126,9 @@ impl<'a> Meter<'a> {
         self.callbacks.set(self.callbacks.get() + 1);
         let outcome = body();
         self.callbacks.set(self.callbacks.get() - 1);
+        if self.callbacks.get() == 0 && self.lapses.take() {
+            self.granted.set(self.granted.get() - self.stock.take());
+        }
         outcome
     }
 
@@ -148,6 +155,7 @@ impl<'a> Meter<'a> {
         };
         self.granted.set(self.granted.get() + steps);
         self.stock.set(steps - 1);
+        self.lapses.set(!can_pause);
         Ok(true)
     }
 

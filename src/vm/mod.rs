@@ -1,6 +1,7 @@
 //! The virtual machine: it derives a form that runs from the bytecode, and runs it.
 
 mod calls;
+mod chain;
 mod dispatch;
 mod entry;
 mod fast;
@@ -17,6 +18,7 @@ mod substitutes;
 mod suspension;
 mod unwind;
 
+pub use chain::Chain;
 pub use entry::{call, evaluate, new_function, resume};
 pub use meter::{Meter, Supervisor, Verdict};
 pub use ops::classes::substitute_class_builder;

@@ -9,7 +9,8 @@ use crate::runtime::{Generator, GeneratorKind, GeneratorState};
 #[inline]
 pub fn finalize(generator: &Generator) {
     match (generator.state.get(), generator.kind) {
-        (GeneratorState::Finished, _) => {}
+        // One that is running belongs to a paused execution, which is being dropped with it.
+        (GeneratorState::Finished | GeneratorState::Running, _) => {}
         (GeneratorState::Created, GeneratorKind::Coroutine) => warn_never_awaited(generator),
         _ => close_abandoned(generator),
     }

@@ -1,0 +1,162 @@
+"""`start` and `Execution`: a call that runs as far as it is asked to."""
+
+import operator
+import os
+from types import FunctionType, MethodType
+from typing import Any, NoReturn, Self, final
+
+from funcvm import _native
+from funcvm._native import Code, ExecutionState, Function
+
+_UNBOUNDED = 2**64 - 1
+_LAST_LINE = 2**31 - 1
+
+
+def start(function: Any, /, *args: Any, **kwargs: Any) -> "Execution":
+    """Begin a call of a VM function or method, paused before its first instruction.
+
+    `start(code, globals=None, locals=None)` begins a module's or an expression's code instead.
+    """
+    if type(function) is MethodType:
+        function, args = function.__func__, (function.__self__, *args)
+    if type(function) is Function:
+        state = _native.start_call(function, args, kwargs)
+        return Execution._around(state, function.__code__.co_filename)
+    if type(function) is Code:
+        return Execution._around(_start_code(function, *args, **kwargs), function.co_filename)
+    advice = ": use funcvm.adopt on it first" if type(function) is FunctionType else ""
+    raise TypeError(f"start() takes funcvm's function, method or code, not {function!r}{advice}")
+
+
+def _start_code(code: Code, /, globals: object = None, locals: object = None) -> ExecutionState:
+    globals = {"__name__": "__main__"} if globals is None else globals
+    if not isinstance(globals, dict):
+        raise TypeError(f"start() globals must be a dict, not {type(globals).__name__}")
+    return _native.start_code(code, globals, locals)
+
+
+def _step_count(value: int | None, name: str) -> int:
+    if value is None:
+        return _UNBOUNDED
+    if operator.index(value) < 0:
+        raise ValueError(f"{name} must not be negative")
+    return min(value, _UNBOUNDED)
+
+
+@final
+class Execution:
+    """A call that can be stepped, given a budget, forked and pickled. `start` makes one.
+
+    Each method that runs it returns True if it has finished, and False if it is paused.
+    """
+
+    __module__ = "funcvm"
+    __slots__ = ("__weakref__", "_allowance", "_at_breakpoint", "_breakpoints", "_file", "_state")
+
+    _state: ExecutionState
+    _file: str
+    _allowance: int | None
+    _breakpoints: list[tuple[str, int]]
+    _at_breakpoint: bool
+
+    def __new__(cls, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("an Execution is made by funcvm.start")
+
+    @classmethod
+    def _around(cls, state: ExecutionState, file: str) -> Self:
+        self = object.__new__(cls)
+        self._state, self._file, self._allowance = state, file, _native.DEFAULT_ALLOWANCE
+        self._breakpoints, self._at_breakpoint = [], False
+        return self
+
+    def run(self, max_steps: int | None = None) -> bool:
+        """Run to the end or to a breakpoint, or until `max_steps` more instructions have run."""
+        return self._advance("end", max_steps)
+
+    def step(self) -> bool:
+        """Run one instruction."""
+        return self._advance("end", 1)
+
+    def step_line(self, max_steps: int | None = None) -> bool:
+        """Run to the start of the next line, which may be inside a call."""
+        return self._advance("line", max_steps)
+
+    def step_over(self, max_steps: int | None = None) -> bool:
+        """Run to the start of the next line, without stopping inside the calls on the way."""
+        return self._advance("over", max_steps)
+
+    def step_out(self, max_steps: int | None = None) -> bool:
+        """Run until the innermost frame has returned, yielded or raised."""
+        return self._advance("out", max_steps)
+
+    def _advance(self, goal: str, max_steps: int | None) -> bool:
+        steps = _step_count(max_steps, "max_steps")
+        allowance = _step_count(self._allowance, "allowance")
+        self._at_breakpoint = False
+        self._at_breakpoint = _native.advance_execution(
+            self._state, goal, steps, allowance, self._breakpoints
+        )
+        return self.done
+
+    @property
+    def steps(self) -> int:
+        """How many instructions it had run when it last paused or ended."""
+        return self._state.steps
+
+    @property
+    def done(self) -> bool:
+        """Whether it has returned or raised."""
+        return self._state.status in ("returned", "raised")
+
+    @property
+    def result(self) -> Any:
+        """What it returned. Asking one that has not returned is a `ValueError`."""
+        if self._state.status != "returned":
+            reason = "it ended in an exception" if self.done else "it has not finished"
+            raise ValueError(f"the execution has no result: {reason}") from self.exception
+        return self._state.outcome
+
+    @property
+    def exception(self) -> BaseException | None:
+        """What it raised, if it ended that way."""
+        return self._state.outcome if self._state.status == "raised" else None
+
+    @property
+    def allowance(self) -> int | None:
+        """The steps past a budget in which code that cannot pause must return. None is no limit."""
+        return self._allowance
+
+    @allowance.setter
+    def allowance(self, steps: int | None) -> None:
+        _step_count(steps, "allowance")
+        self._allowance = steps
+
+    def add_breakpoint(self, line: int, filename: str | os.PathLike[str] | None = None) -> None:
+        """Pause whenever this line starts. The file is by default that of the started code."""
+        if (place := self._place(line, filename)) not in self._breakpoints:
+            self._breakpoints.append(place)
+
+    def remove_breakpoint(self, line: int, filename: str | os.PathLike[str] | None = None) -> None:
+        """Undo `add_breakpoint`."""
+        if (place := self._place(line, filename)) not in self._breakpoints:
+            raise ValueError(f"there is no breakpoint at line {line} of {place[0]}")
+        self._breakpoints.remove(place)
+
+    def _place(self, line: int, filename: str | os.PathLike[str] | None) -> tuple[str, int]:
+        if not 1 <= (line := operator.index(line)) <= _LAST_LINE:
+            raise ValueError(f"{line} is not a line number")
+        return self._file if filename is None else os.fsdecode(filename), line
+
+    @property
+    def breakpoints(self) -> list[tuple[str, int]]:
+        """The file name and line of each breakpoint."""
+        return self._breakpoints.copy()
+
+    @property
+    def at_breakpoint(self) -> bool:
+        """Whether the last run or step ended at a breakpoint."""
+        return self._at_breakpoint
+
+    def __repr__(self) -> str:
+        status = self._state.status
+        return f"<Execution {status} after {self.steps} step{'s' * (self.steps != 1)}>"
