@@ -50,3 +50,14 @@ def test_demo(python):
     result = python(ROOT / "examples" / "demo.py")
     assert (result.returncode, result.stderr) == (0, "")
     assert "106 and 112" in result.stdout
+
+
+def test_subinterpreters_are_refused(python):
+    pytest.importorskip("_testcapi")
+    inner = "try: import funcvm\nexcept ImportError as error: print(error, flush=True)"
+    visit = f"_testcapi.run_in_subinterp({inner!r})"
+    source = f"import _testcapi; {visit}; import funcvm; {visit}; print(funcvm.eval('1 + 1'))"
+    result = python("-c", source)
+    assert result.returncode == 0, result.stderr
+    *refusals, answer = result.stdout.splitlines()
+    assert (["subinterpreter" in line for line in refusals], answer) == ([True, True], "2")

@@ -191,6 +191,7 @@ pub struct Method {
 }
 host_class!(Method, PyMethod_Type);
 
+#[cfg_attr(windows, link(name = "pythonXY"))]
 unsafe extern "C" {
     static mut PyMethod_Type: ffi::PyTypeObject;
     fn PyMethod_New(

@@ -16,7 +16,9 @@ pub(super) const THREAD_FRAME: usize = by_version([56, 56, 72, 72, 72]);
 pub(super) const CFRAME_CURRENT: usize = by_version([8, 0, 0, 0, 0]);
 pub(super) const THREAD_RECURSION_REMAINING: usize = by_version([32, 28, 44, 48, 52]);
 pub(super) const THREAD_EXCEPTION_STACK: usize = by_version([120, 104, 120, 120, 144]);
-pub(super) const THREAD_ORIGIN_DEPTH: usize = by_version([200, 184, 184, 184, 208]);
+/// It comes after the thread's two ids, which are narrower on Windows.
+pub(super) const THREAD_ORIGIN_DEPTH: usize =
+    by_version([184, 168, 168, 168, 192]) + 2 * size_of::<std::ffi::c_ulong>();
 pub(super) const THREAD_FIRST_ITERATION_HOOK: usize = THREAD_ORIGIN_DEPTH + 8;
 pub(super) const THREAD_FINALIZER_HOOK: usize = THREAD_ORIGIN_DEPTH + 16;
 pub(super) const CODE_VARIABLE_KINDS: usize = 104;

@@ -26,6 +26,7 @@ struct Entry<F> {
 }
 
 #[cfg(Py_3_13)]
+#[cfg_attr(windows, link(name = "pythonXY"))]
 unsafe extern "C" {
     static _PyIntrinsics_UnaryFunctions:
         [Entry<unsafe extern "C" fn(State, Pointer) -> Pointer>; 12];
@@ -45,6 +46,7 @@ unsafe extern "C" {
 }
 
 #[cfg(Py_3_15)]
+#[cfg_attr(windows, link(name = "pythonXY"))]
 unsafe extern "C" {
     static mut PyLazyImport_Type: ffi::PyTypeObject;
     fn _PyLazyImport_Reify(state: State, lazy: Pointer, name: Pointer, home: Pointer) -> Pointer;

@@ -1,13 +1,5 @@
 //! The host's version, and a name for each way in which hosts behave differently at run time.
 
-// The VM reads the host's private structures, so it must never guess at them.
-#[cfg(any(not(Py_3_11), Py_3_16, PyPy, GraalPy))]
-compile_error!("funcvm supports CPython 3.11 to 3.15 only");
-#[cfg(Py_GIL_DISABLED)]
-compile_error!("funcvm does not support free-threaded builds of CPython");
-#[cfg(any(py_sys_config = "Py_TRACE_REFS", not(target_pointer_width = "64")))]
-compile_error!("funcvm supports only 64-bit builds of CPython without Py_TRACE_REFS");
-
 /// Picks this build's value from one for each of 3.11 to 3.15.
 pub const fn by_version<T: Copy>(values: [T; 5]) -> T {
     values[MINOR as usize - 11]
