@@ -78,8 +78,13 @@ impl Raised {
     /// Ends an iterator with a result.
     pub fn stop_iteration(value: &Object) -> Self {
         let class = exception!(StopIteration);
-        let made = if value.is_none() { class.call(&[]) } else { class.call(&[value]) };
-        made.map_or(Self, |stop| Self::instance(&stop))
+        if value.is_none() {
+            return Self::with(class, value);
+        }
+        match class.call(&[value]) {
+            Ok(stop) if super::version::chains_results() => Self::instance(&stop),
+            made => made.map_or(Self, Self::restore),
+        }
     }
 
     /// The result of the iterator that raised this, if it is a `StopIteration`.

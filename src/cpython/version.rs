@@ -85,6 +85,10 @@ pub const ATHROW_CHECKS_AT_ONCE: bool = MINOR >= 15;
 pub const NAMES_BAD_AWAITABLE: bool = MINOR >= 15;
 /// Generators have `gi_state`.
 pub const HAS_GENERATOR_STATE: bool = MINOR >= 15;
+/// A frame that ends lets go of its last variable first.
+pub const RELEASES_VARIABLES_BACKWARDS: bool = MINOR >= 14;
+/// A generator that is closed without running lets go of its variables before its stack.
+pub const RELEASES_STACK_LAST: bool = MINOR == 13;
 
 /// Whether the running host is this release or a later one.
 fn is_at_least(minor: u8, micro: u8) -> bool {
@@ -101,4 +105,9 @@ pub fn throwing_claims_async_generator() -> bool {
 /// A frame is on the stack while it passes an exception to any delegate, not only to a generator.
 pub fn links_frame_for_any_delegate() -> bool {
     is_at_least(13, 1)
+}
+
+/// The `StopIteration` that carries a result gets the exception being handled as its context.
+pub fn chains_results() -> bool {
+    !is_at_least(MINOR, by_version([u8::MAX, 9, 2, 0, 0]))
 }

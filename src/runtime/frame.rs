@@ -9,7 +9,7 @@ use std::ptr::{NonNull, null_mut};
 
 use super::{Code, Function};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, Thread, Visitor,
+    Arguments, Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, Thread, Visitor, version,
 };
 
 #[repr(C)]
@@ -154,7 +154,10 @@ impl Frame {
         if header.host.has_attachments() {
             header.host.detach(self.variables(), self.function());
         }
-        self.variables().iter().for_each(Slot::clear);
+        match version::RELEASES_VARIABLES_BACKWARDS {
+            true => self.variables().iter().rev().for_each(Slot::clear),
+            false => self.variables().iter().for_each(Slot::clear),
+        }
         let held = (header.host.stand_in.take(), header.function.take(), header.code.take());
         if let Some(code) = &held.2 {
             code.frames.give_back(self);
@@ -164,7 +167,11 @@ impl Frame {
     /// Ends a frame that is not running, whatever its stack holds.
     #[inline(never)]
     pub fn abandon(self) {
-        self.stack().iter().rev().for_each(Slot::clear);
+        if version::RELEASES_STACK_LAST && !self.host().has_attachments() {
+            self.variables().iter().chain(self.stack()).for_each(Slot::clear);
+        } else {
+            self.stack().iter().rev().for_each(Slot::clear);
+        }
         self.release();
     }
 

@@ -1,0 +1,23 @@
+class Noisy:
+    def __init__(self, name):
+        self.name = name
+
+    def __del__(self):
+        print("released", self.name)
+
+
+def plain(first, second):
+    third = Noisy("third")
+
+
+def waiting(first, second):
+    return [Noisy("lower"), Noisy("upper"), (yield)]
+
+
+plain(Noisy("first"), Noisy("second"))
+for ending in (lambda generator: generator.close(), list, id):
+    generator = waiting(Noisy("first"), Noisy("second"))
+    next(generator)
+    ending(generator)
+    del generator
+    print("ended")
