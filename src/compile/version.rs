@@ -98,6 +98,16 @@ impl Version {
         self < Self::V3_15
     }
 
+    /// A call of this builtin on a generator expression is a loop in the host, which is blamed on
+    /// the builtin's name alone.
+    pub(super) fn inlines_consumer(self, name: &str) -> bool {
+        match name {
+            "all" | "any" | "tuple" => self >= Self::V3_14,
+            "list" | "set" => self >= Self::V3_15,
+            _ => false,
+        }
+    }
+
     /// The qualified name of a function's `__annotate__` includes the function's name.
     pub(super) fn qualifies_annotate_functions(self) -> bool {
         self >= Self::V3_15
