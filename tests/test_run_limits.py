@@ -1,0 +1,152 @@
+"""Huge frames, deep recursion and long chains work or raise, even on a small stack."""
+
+import textwrap
+
+import pytest
+
+# Each runs in a process of its own, because the failure to look for is a crash.
+RUNNER = """
+import sys, threading, funcvm
+
+def attempt():
+    funcvm.exec(sys.stdin.read(), {"sys": sys, "funcvm": funcvm})
+
+if sys.argv[1] == "main":
+    attempt()
+else:
+    threading.stack_size(256 * 1024)
+    threading.Thread(target=attempt).start()
+"""
+
+
+@pytest.fixture
+def run(python):
+    def run(source, stack="small"):
+        result = python("-c", RUNNER, stack, stdin=textwrap.dedent(source))
+        assert (result.stderr, result.returncode) == ("", 0)
+        return result.stdout.strip()
+
+    return run
+
+
+def test_many_locals(run):
+    source = """
+        names = [f"v{i}" for i in range(70_000)]
+        body = "".join(f" {name} = n + {i}\\n" for i, name in enumerate(names))
+        exec(f"def f(n):\\n{body} return v69999 - v1, len(locals()), (lambda: v69998)()")
+        exec(f"def g({', '.join(names)}):\\n yield v69999\\n yield sum([{', '.join(names)}])")
+        print(f(1), list(g(*range(70_000))), eval(f"next(g({'1, ' * 69_999} v69999=2))"))
+    """
+    assert run(source) == "(69998, 70001, 69999) [69999, 2449965000] 2"
+
+
+def test_a_million_frames(run):
+    source = """
+        sys.setrecursionlimit(1_000_100)
+        def depth(n): return depth(n - 1) + 1 if n else 0
+        print(depth(1_000_000))
+    """
+    assert run(source) == "1000000"
+
+
+def test_an_exception_through_many_frames(run):
+    source = """
+        sys.setrecursionlimit(200_000)
+        def endless(): endless()
+        try:
+            endless()
+        except RecursionError as error:
+            print(error)
+    """
+    assert run(source, "main") == "maximum recursion depth exceeded"
+
+
+ENDLESS = """
+import functools
+
+def by_key(_=0): sorted([0], key=by_key)
+def by_map(_=0): list(map(by_map, [0]))
+def by_partial(): functools.partial(by_partial)()
+def by_star(*arguments): list(map(lambda _: by_star(*arguments), [0]))
+def by_eval(): eval("by_eval()")
+def by_class_body():
+    class Inner: by_class_body()
+def generator(): yield next(generator())
+def delegator(): yield from delegator()
+def looper():
+    for item in looper(): yield item
+async def coroutine(): await coroutine()
+async def stream():
+    async for item in stream(): yield item
+
+class Endless:
+    def __getattr__(self, name): return getattr(self, name)
+    def __add__(self, other): return self + other
+    def __getitem__(self, key): return self[key]
+    def __call__(self): return self()
+    def __repr__(self): return f"{self!r}"
+    def __eq__(self, other): return [self] == [Endless()]
+    def __enter__(self):
+        with self: pass
+    def __exit__(self, *_): pass
+    field = property(lambda self: self.field)
+
+class Nested:
+    def __init__(self): Nested()
+
+it = Endless()
+ways = [
+    by_key, by_map, by_partial, by_star, by_eval, by_class_body, Nested, it, it.__enter__,
+    lambda: next(generator()), lambda: next(delegator()), lambda: next(looper()),
+    lambda: coroutine().send(None), lambda: stream().asend(None).send(None),
+    lambda: it.absent, lambda: it + 1, lambda: it[0], lambda: repr(it), lambda: it == 1,
+    lambda: it.field,
+]
+for index, way in enumerate(ways):
+    try:
+        way()
+    except RecursionError:
+        continue
+    print("no error from", index)
+print("survived")
+"""
+
+
+@pytest.mark.parametrize(("stack", "limit"), [("small", 1000), ("small", 2000), ("main", 50_000)])
+def test_endless_recursion_through_the_host(run, stack, limit):
+    assert run(f"sys.setrecursionlimit({limit})\n{ENDLESS}", stack) == "survived"
+
+
+@pytest.mark.parametrize(
+    ("link", "length"),
+    [
+        ("def link(rest): return lambda: rest", 1_000_000),
+        ("def link(rest): yield rest", 1_000_000),
+        ("def link(rest): return lambda rest=rest: 0", 100_000),
+        ("def link(rest): f = lambda: 0; f.rest = rest; return f", 100_000),
+        ("def link(rest): f = lambda: 0; f.__doc__ = rest; return f", 100_000),
+        ("def link(rest): g = (i for i in [0, rest]); next(g); return g", 100_000),
+        ("def link(rest): g = hold(rest); next(g); return g", 100_000),
+        ("def link(rest): c = wait(rest); c.send(None); return c", 100_000),
+        ("async def link(rest): yield rest", 100_000),
+        ("def link(rest): return hold.__code__.replace(co_consts=(None, rest))", 100_000),
+    ],
+)
+def test_freeing_a_long_chain(run, link, length):
+    source = f"""
+        import types
+        class End:
+            def __del__(self): print("freed")
+        def hold(rest):
+            try: yield
+            finally: pass
+        pause = types.coroutine(lambda: (yield))
+        async def wait(rest): await pause()
+        {link}
+        def build():
+            chain = End()
+            for _ in range({length}): chain = link(chain)
+        build()
+        print("after")
+    """
+    assert run(source).split() == ["freed", "after"]
