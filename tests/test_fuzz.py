@@ -1,0 +1,35 @@
+"""A fixed sample of the differential fuzzer's programs. `make fuzz` runs many more."""
+
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def fuzz(python):
+    def fuzz(*arguments, setup=""):
+        start = f"import sys; sys.path.append({str(ROOT)!r})\n{setup}\n"
+        return python("-c", start + "from tools.fuzz.__main__ import main; main()", *arguments)
+
+    return fuzz
+
+
+def test_random_programs_behave_as_in_the_host(fuzz):
+    result = fuzz("--count", 200)
+    assert (result.stdout, result.stderr) == ("200 programs, 0 with a difference\n", "")
+
+
+def test_a_fault_is_found_and_reduced(fuzz):
+    sabotage = """
+import funcvm
+real = funcvm.compile
+funcvm.compile = lambda source, *a, **k: real(source.replace("2.5", "2.6"), *a, **k)
+"""
+    result = fuzz("--count", 1, setup=sabotage)
+    assert result.returncode == 1
+    assert result.stdout.startswith("== seed 0\n")
+    program = result.stdout.partition("--- CPython")[0]
+    assert "2.5" in program
+    assert program.count("\n") < 12

@@ -1,0 +1,108 @@
+"""Runs one program in the host and in each of the VM's ways, and compares what they record."""
+
+import builtins
+import contextlib
+import difflib
+import gc
+import itertools
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import funcvm
+from tools.fuzz import world
+
+Runner = Callable[[Any, dict[str, Any]], object]
+
+# These hosts let go of an instruction's operands in an order that varies with the instruction.
+RELEASES_OPERANDS_IN_ANY_ORDER = sys.version_info >= (3, 14)
+
+
+def _stepped(code: Any, names: dict[str, Any]) -> None:
+    execution = funcvm.start(code, names)
+    while not execution.step():
+        pass
+
+
+def _budgeted(code: Any, names: dict[str, Any]) -> None:
+    execution = funcvm.start(code, names)
+    while not execution.run(max_steps=37):
+        pass
+
+
+# These share one code object, so each after the first finds caches that were filled for other
+# globals and classes.
+WAYS: dict[str, Runner] = {
+    "cold": funcvm.exec,
+    "hot": funcvm.exec,
+    "stepped": _stepped,
+    "budgeted": _budgeted,
+}
+
+
+@contextlib.contextmanager
+def controlled() -> Iterator[None]:
+    """Makes runs repeatable and cheap: the collector runs only when asked, on new objects only."""
+    usual_hook = sys.unraisablehook
+    sys.unraisablehook = lambda unraisable: world.report(unraisable.exc_value, "ignored")
+    gc.collect()
+    gc.disable()
+    gc.freeze()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        gc.unfreeze()
+        gc.enable()
+        sys.unraisablehook = usual_hook
+
+
+def _is_comparable(event: str) -> bool:
+    """A generator that is dropped while it refuses to close leaves a cycle in the host alone."""
+    return not (event.startswith("ignored") and "ignored GeneratorExit" in event)
+
+
+def _with_releases_sorted(events: list[str]) -> list[str]:
+    runs = itertools.groupby(events, lambda event: event.startswith("del "))
+    return [event for releases, run in runs for event in (sorted(run) if releases else run)]
+
+
+def observe(run: Runner, code: Any) -> list[str]:
+    alive = world.V.alive
+    names = world.new_globals()
+    try:
+        run(code, names)
+    except BaseException as error:
+        world.report(error, "ended by")
+        # An `Execution` keeps its exception, so every way must.
+        names["ending"] = error
+    world.finish()
+    events = list(itertools.takewhile(_is_comparable, world.events))
+    if RELEASES_OPERANDS_IN_ANY_ORDER:
+        events = _with_releases_sorted(events)
+    # The order in which cycles are freed is open, but all must go.
+    del names
+    for generation in (0, 1, 2, 2):
+        gc.collect(generation)
+        world.finish()
+        if world.V.alive == alive:
+            break
+    events.append(f"{world.V.alive - alive} left alive")
+    return re.sub(r" at 0x\w+", "", "\n".join(events)).split("\n")
+
+
+def host_code(source: str) -> Any:
+    return builtins.compile(source, world.FILENAME, "exec", dont_inherit=True)
+
+
+def difference(source: str) -> str | None:
+    """How the VM's run of a valid program differs from the host's. Call it under `controlled`."""
+    expected = observe(builtins.exec, host_code(source))
+    code = funcvm.compile(source, world.FILENAME, "exec", dont_inherit=True)
+    for way, run in WAYS.items():
+        if (events := observe(run, code)) != expected:
+            lines = difflib.unified_diff(expected, events, "CPython", way, n=2, lineterm="")
+            return "\n".join(list(lines)[:24])
+    return None
