@@ -8,6 +8,7 @@ BIN := $(abspath $(VENV))/bin
 ACTIVE := env -u CONDA_PREFIX VIRTUAL_ENV="$(abspath $(VENV))" PYO3_PYTHON="$(BIN)/python"
 
 .PHONY: demo test pytest build lint bench cpython-tests library-tests reference
+.PHONY: fuzz fuzz-compiler check-wheel check-installs
 
 demo: build
 	"$(BIN)/python" examples/demo.py
@@ -24,11 +25,13 @@ build: $(VENV)/.test
 
 lint: build $(VENV)/.lint
 	cargo fmt --check
+	rustfmt --check fuzz/compile.rs
 	$(ACTIVE) cargo clippy --quiet --all-targets -- -D warnings
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 	"$(BIN)/python" -m mypy.stubtest funcvm._native
+	"$(BIN)/python" -m tools.check_licences
 
 bench: build $(VENV)/.bench
 	"$(BIN)/python" -m benchmarks --rivals $(WORKLOADS)
@@ -38,6 +41,28 @@ cpython-tests: build
 
 library-tests: build
 	"$(BIN)/python" -m tools.conformance.libraries
+
+fuzz: build
+	"$(BIN)/python" -m tools.fuzz $(OPTIONS)
+
+# Needs nightly Rust and cargo-fuzz. The front end has no unsafe code for a sanitizer to watch.
+fuzz-compiler:
+	mkdir -p fuzz/corpus/compile
+	cp Cargo.lock fuzz
+	cargo +nightly fuzz run --sanitizer none --debug-assertions compile \
+		fuzz/corpus/compile tests/programs -- -max_len=600 -max_total_time=1200 $(OPTIONS)
+
+check-wheel: build
+	rm -f dist/*.whl
+	$(ACTIVE) "$(BIN)/maturin" build --quiet --profile $(PROFILE) --out dist -i "$(BIN)/python"
+	"$(BIN)/python" -m tools.check_install dist/*.whl
+
+# The last two each compile everything again. The git URL gives the last commit.
+check-installs: check-wheel
+	rm -f dist/*.tar.gz
+	"$(BIN)/maturin" sdist --out dist
+	"$(BIN)/python" -m tools.check_install dist/*.tar.gz
+	"$(BIN)/python" -m tools.check_install "git+file://$(CURDIR)@$$(git rev-parse HEAD)"
 
 reference: build
 	"$(BIN)/python" -m tools.instruction_reference > docs/instructions.md
