@@ -9,6 +9,7 @@ mod function;
 mod generator;
 mod introspection;
 mod listing;
+mod saving;
 mod signature;
 mod source;
 mod substitutes;
@@ -43,6 +44,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Function", function::build_class()?.owned())?;
     generator::register(module)?;
     execution::register(module)?;
+    saving::register(module)?;
     add_builtins(Object::from_bound(module))?;
     introspection::register(Object::from_bound(module))?;
     module.add_function(wrap_pyfunction!(introspection::outline::outline, module)?)?;

@@ -14,6 +14,7 @@ mod operand;
 mod tests;
 mod unbound;
 mod verify;
+mod workspace;
 
 pub use assembler::{Assembled, Assembler, Label, Setup};
 pub use body::{Body, Handler, Position};

@@ -19,7 +19,7 @@ use crate::runtime::Code;
 pub fn build_class() -> Fallible<&'static Type> {
     let number = |value: u32| Int::make(value.into());
     let doc = c"The static, read-only description of one block of source, compiled by funcvm.";
-    ClassBuilder::<Code>::new(Code::class(), c"code", doc)
+    super::saving::pickled(ClassBuilder::<Code>::new(Code::class(), c"code", doc))
         .passes_for(|| host_type!(PyCode_Type))
         .repr(describe)
         .equality(equality::equals, equality::hash)

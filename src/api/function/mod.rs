@@ -7,6 +7,7 @@ use std::mem::offset_of;
 
 pub use constructor::construct_either;
 
+use super::saving;
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Field, Object, Raised, Ref, Str, Tuple, Type,
@@ -20,8 +21,8 @@ const DOC: &std::ffi::CStr =
       A code object packaged with the state that it runs in, in funcvm.";
 
 pub fn build_class() -> Fallible<&'static Type> {
-    ClassBuilder::<Function>::new(Function::class(), c"function", DOC)
-        .passes_for(|| host_type!(PyFunction_Type))
+    saving::pickled(ClassBuilder::<Function>::new(Function::class(), c"function", DOC))
+        .passes_for(apparent_class)
         .constructor(|positional, keywords| {
             Arguments::spread(positional.items(), keywords, constructor::construct)
         })
@@ -80,12 +81,22 @@ pub fn build_class() -> Fallible<&'static Type> {
                 |function, value| set(&function.type_parameters, value, "__type_params__", "tuple"),
             )
         })
-        // A name tells `pickle` to save a reference, and `copy` to give the function itself.
-        .method(c"__reduce__", c"__reduce__($self, /)\n--\n\n", |function, _| {
-            Ok(function.qualified_name().erase())
-        })
+        .method(c"__copy__", c"__copy__($self, /)\n--\n\n", |function, _| Ok(function.owned()))
+        .method(
+            c"__deepcopy__",
+            c"__deepcopy__($self, memo, /)\n--\n\n",
+            saving::deep_copy_function,
+        )
         .method(c"__set_name__", c"__set_name__($self, owner, name, /)\n--\n\n", wrap_implicitly)
         .finish()
+}
+
+/// cloudpickle would rebuild one of the host's functions from ours, so it alone is told the truth.
+fn apparent_class() -> &'static Type {
+    let is_cloudpickle = |module: &str| {
+        matches!(module.rsplit('.').next(), Some("cloudpickle" | "cloudpickle_fast"))
+    };
+    if is_called_from(is_cloudpickle) { Function::class() } else { host_type!(PyFunction_Type) }
 }
 
 fn describe(function: &Function) -> Fallible<Ref> {
@@ -117,17 +128,19 @@ fn set_or_clear<T: Class>(
 /// the host's function class. It alone is shown a launcher.
 fn code(function: &Function) -> Fallible<Ref> {
     let code = function.code().to_ref();
-    if version::DEFERS_ANNOTATIONS && is_called_from(name!("annotationlib"))? {
+    if version::DEFERS_ANNOTATIONS && is_called_from(|module| module == "annotationlib") {
         return launcher::host_code(&code);
     }
     Ok(code.erase())
 }
 
-fn is_called_from(module: &Str) -> Fallible<bool> {
-    let Ok(globals) = caller_globals().map_err(Raised::clear) else { return Ok(false) };
-    let name = globals.cast::<Dict>().map(|globals| globals.get_name(name!("__name__")));
-    let name = name.transpose()?.flatten();
-    Ok(name.as_deref().and_then(Object::cast).and_then(Str::as_str) == module.as_str())
+fn is_called_from(is_module: impl FnOnce(&str) -> bool) -> bool {
+    let name = caller_globals().and_then(|globals| match globals.cast::<Dict>() {
+        Some(globals) => globals.get_name(name!("__name__")),
+        None => Ok(None),
+    });
+    let name = name.map_err(Raised::clear).unwrap_or(None);
+    name.as_deref().and_then(Object::cast).and_then(Str::as_str).is_some_and(is_module)
 }
 
 fn set_code(function: &Function, value: Option<&Object>) -> Fallible {

@@ -1,20 +1,21 @@
 //! The classes of what `__await__`, `asend`, `athrow` and `aclose` give.
 
 use super::methods::{self, Driven};
+use crate::api::saving::pickled_and_copied;
 use crate::cpython::{Class, ClassBuilder, Fallible, version};
 use crate::vm::generators::{CoroutineWrapper, Step};
 
 pub fn build_classes() -> Fallible {
     let doc = c"The iterator that awaiting a coroutine drives.";
-    methods::add(ClassBuilder::new(CoroutineWrapper::class(), c"coroutine_wrapper", doc))
-        .iterator(CoroutineWrapper::send_in)
-        .finish()?;
+    let wrapper = ClassBuilder::new(CoroutineWrapper::class(), c"coroutine_wrapper", doc);
+    methods::add(pickled_and_copied(wrapper)).iterator(CoroutineWrapper::send_in).finish()?;
     let steps = [
         (Step::class(), c"async_generator_asend"),
         (Step::throwing_class(), c"async_generator_athrow"),
     ];
     for (class, name) in steps {
-        methods::add(ClassBuilder::new(class, name, c"One step of an asynchronous generator."))
+        let class = ClassBuilder::new(class, name, c"One step of an asynchronous generator.");
+        methods::add(pickled_and_copied(class))
             .iterator(Step::send)
             .awaitable(|this| Ok(this.owned()))
             .when(version::WARNS_OF_UNAWAITED_STEPS, |class| {

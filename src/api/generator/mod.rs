@@ -21,7 +21,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// What all three classes have.
 fn common(class: ClassBuilder<Generator>) -> ClassBuilder<Generator> {
-    class
+    super::saving::pickled_and_copied(class)
         .repr(attributes::repr)
         .property(c"__name__", attributes::name, attributes::set_name)
         .property(c"__qualname__", attributes::qualname, attributes::set_qualname)

@@ -59,6 +59,10 @@ pub fn awaitable_iterator(object: &Object) -> Fallible<Option<Ref>> {
 #[cold]
 fn bad_iterator(awaitable: &Object, returned: Option<&Object>) -> Raised {
     if version::NAMES_BAD_AWAITABLE {
+        let full_type_name = |object: &Object| {
+            let name = object.type_of().full_name().map_err(Raised::clear);
+            name.map_or_else(|()| object.type_name(), |name| name.to_string())
+        };
         let (owner, returned) =
             (full_type_name(awaitable), returned.map_or("coroutine".into(), full_type_name));
         return raise!(TypeError, "{owner}.__await__() must return an iterator, not {returned}");
@@ -67,15 +71,6 @@ fn bad_iterator(awaitable: &Object, returned: Option<&Object>) -> Raised {
         Some(class) => raise!(TypeError, "__await__() returned non-iterator of type '{class}'"),
         None => raise!(TypeError, "__await__() returned a coroutine"),
     }
-}
-
-fn full_type_name(object: &Object) -> String {
-    let part = |name| object.type_of().attribute(name).map(|part| part.to_string());
-    let qualified = || match (part(name!("__module__"))?, part(name!("__qualname__"))?) {
-        (module, name) if module == "builtins" || module == "__main__" => Ok(name),
-        (module, name) => Ok(format!("{module}.{name}")),
-    };
-    qualified().map_err(Raised::clear).unwrap_or_else(|()| object.type_name())
 }
 
 #[cold]

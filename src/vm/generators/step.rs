@@ -54,6 +54,13 @@ impl Step {
         CLASS.get()
     }
 
+    /// The object as a step of either class.
+    pub fn of(object: &Object) -> Option<&Self> {
+        let is_step = object.has_type(Self::class()) || object.has_type(Self::throwing_class());
+        // SAFETY: both classes are built for this struct.
+        is_step.then(|| unsafe { object.assume() })
+    }
+
     pub fn make(generator: &Generator, action: Action) -> Fallible<Ref> {
         if !generator.asynchronous.is_hooked.replace(true) {
             call_hooks(generator)?;

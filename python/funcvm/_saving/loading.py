@@ -1,0 +1,142 @@
+"""What a pickle calls to rebuild the VM's objects.
+
+Saved state names these functions, so their names and parameters are the format and never change.
+"""
+
+import builtins
+import contextlib
+import importlib
+import pickle
+import sys
+from collections.abc import Iterator
+from types import CellType, MethodType
+from typing import Any
+
+from funcvm import _native
+from funcvm._native import Code, Function
+from funcvm._saving import parts
+from funcvm._saving.seals import code_seal, frame_seal
+
+FORMAT = 1
+
+_BOUND_TO_HOST = {"BUILD_INTERPOLATION", "BUILD_TEMPLATE", "IMPORT_NAME_EAGER", "IMPORT_NAME_LAZY"}
+"""With type parameters and deferred annotations, these rest on one host's own objects."""
+
+
+@contextlib.contextmanager
+def _reporting_damage() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, OverflowError, SystemError, TypeError, ValueError) as error:
+        raise pickle.UnpicklingError(f"funcvm's saved state is damaged: {error}") from error
+
+
+def _check_seal(found: int, saved: object) -> None:
+    if found != saved:
+        raise ValueError("its checksum is wrong")
+
+
+def header(format: object, host: object = None, *_later_additions: object) -> object:
+    """Is loaded before anything else. It gives the version of the host that saved the state."""
+    if format != FORMAT:
+        raise pickle.UnpicklingError(
+            f"the state was saved in format {format!r}, and this funcvm reads format {FORMAT}"
+        )
+    return host
+
+
+@_reporting_damage()
+def code(host: tuple[int, int], seal: int, *saved: Any) -> Code:
+    _check_seal(code_seal(saved), seal)
+    loaded = _native.make_code(*saved)
+    if host != sys.version_info[:2] and _is_bound_to_host(loaded):
+        major, minor = host
+        raise pickle.UnpicklingError(
+            f"{loaded.co_qualname} was saved by Python {major}.{minor}, "
+            "and uses syntax whose bytecode no other version can run"
+        )
+    return loaded
+
+
+def _is_bound_to_host(code: Code) -> bool:
+    names = {number: name for number, name, *_ in _native.opcode_table()}
+    return code.co_name == "__annotate__" or any(
+        names[opcode] in _BOUND_TO_HOST
+        or (note.startswith("INTRINSIC_") and ("TYPE" in note or "PARAMSPEC" in note))
+        for opcode, _, _, _, note, _ in code._instructions()
+    )
+
+
+def module(name: str) -> object:
+    return importlib.import_module(name)
+
+
+def module_globals(name: str) -> dict[str, Any]:
+    return vars(importlib.import_module(name))
+
+
+def module_global(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
+
+
+def new_globals(entries: dict[str, Any]) -> dict[str, Any]:
+    return {"__builtins__": vars(builtins), **entries}
+
+
+def cell() -> CellType:
+    return CellType()
+
+
+def fill_cell(cell: CellType, contents: tuple[Any, ...]) -> None:
+    for value in contents:
+        cell.cell_contents = value
+
+
+def method(function: Any, receiver: object) -> MethodType:
+    return MethodType(function, receiver)
+
+
+def exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseException:
+    return parts.blank_exception(kind, arguments)
+
+
+@_reporting_damage()
+def fill_exception(exception: BaseException, state: tuple[Any, ...]) -> None:
+    attributes, exception.__cause__, exception.__context__, exception.__suppress_context__ = state
+    if attributes is not None:
+        exception.__setstate__(attributes)
+
+
+@_reporting_damage()
+def function(_host: object, code: Code, namespace: dict[str, Any], *cells: CellType) -> Function:
+    return Function(code, namespace, closure=cells or None)
+
+
+@_reporting_damage()
+def fill_function(function: Function, state: tuple[Any, ...]) -> None:
+    used_globals, attributes, _submodules = state
+    function.__globals__.update(used_globals)
+    for name, value in attributes.items():
+        setattr(function, name, value)
+
+
+@_reporting_damage()
+def frame(seal: int, *saved: Any) -> parts.FrameParts:
+    loaded = parts.FrameParts(*saved)
+    _check_seal(frame_seal(loaded), seal)
+    return loaded
+
+
+@_reporting_damage()
+def generator(_host: object, code: Code) -> object:
+    return _native.make_generator(code)
+
+
+@_reporting_damage()
+def fill_generator(generator: object, state: tuple[Any, ...]) -> None:
+    _native.restore_generator(generator, *state)
+
+
+@_reporting_damage()
+def awaitable(_host: object, *saved: Any) -> object:
+    return _native.make_awaitable(*saved)

@@ -1,0 +1,126 @@
+"""Frames and generators as plain values, and what copying and pickling both ask about them."""
+
+import pickle
+import sys
+from collections.abc import Iterator
+from types import CellType, ModuleType
+from typing import Any, NamedTuple
+
+from funcvm import _native
+from funcvm._native import AsyncGenerator, Code, Coroutine, Function, Generator
+
+GENERATORS = (Generator, Coroutine, AsyncGenerator)
+
+
+class CannotSave(pickle.PicklingError, TypeError):
+    """A value cannot be pickled or copied. The host raises either base, depending on the value."""
+
+
+class FrameParts(NamedTuple):
+    """A frame that is not running."""
+
+    function: Function
+    instruction: int
+    slots: dict[int, Any]
+    """The value of each slot that is in use: first the variables, then the stack."""
+    namespace: Any
+    """That of a module's or a class's body, or else None."""
+
+    def place(self, slot: int) -> str:
+        """Where a value is, for an error message."""
+        code = self.function.__code__
+        if slot < len(code._variable_names):
+            return f"variable {code._variable_names[slot]!r} of {code.co_qualname}()"
+        line = code._instructions()[self.instruction][-1][0]
+        return f"a value that {code.co_qualname}() is using at line {line}"
+
+
+class GeneratorParts(NamedTuple):
+    """A generator, coroutine or asynchronous generator that is not running."""
+
+    code: Code
+    frame: FrameParts | None
+    handled: BaseException | None
+    details: tuple[str, str, bool, bool]
+
+    @classmethod
+    def of(cls, generator: object) -> "GeneratorParts":
+        code, frame, handled, details = _native.generator_parts(generator)
+        return cls(code, frame and FrameParts(*frame), handled, details)
+
+    @property
+    def handled_place(self) -> str:
+        return f"the exception that {self.code.co_qualname}() is handling"
+
+
+def contents(cell: CellType) -> tuple[()] | tuple[Any]:
+    """What a cell holds, if anything."""
+    try:
+        return (cell.cell_contents,)
+    except ValueError:
+        return ()
+
+
+def nested_code(code: Code) -> Iterator[Code]:
+    """The code and all that is defined inside it."""
+    pending = [code]
+    while pending:
+        yield (code := pending.pop())
+        pending += [constant for constant in code.co_consts if type(constant) is Code]
+
+
+def module_of(namespace: dict[str, Any]) -> ModuleType | None:
+    """The imported module that has these globals."""
+    name = namespace.get("__name__")
+    module = sys.modules.get(name) if isinstance(name, str) else None
+    return module if getattr(module, "__dict__", None) is namespace else None
+
+
+def is_found_by_name(function: Function) -> bool:
+    """Whether its module and qualified name lead to this very function."""
+    found: object = sys.modules.get(str(function.__module__))
+    for name in function.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is function
+
+
+def remade(function: Function, namespace: dict[str, Any], closure: tuple[CellType, ...]) -> Any:
+    """A function like this one over other globals and cells."""
+    twin = Function(
+        function.__code__,
+        namespace,
+        function.__name__,
+        function.__defaults__,
+        closure or None,
+        function.__kwdefaults__,
+    )
+    annotations = "__annotate__" if getattr(function, "__annotate__", None) else "__annotations__"
+    for name in ("__qualname__", "__module__", "__doc__", "__type_params__", annotations):
+        if hasattr(function, name):
+            setattr(twin, name, getattr(function, name))
+    vars(twin).update(vars(function))
+    return twin
+
+
+def blank_exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseException:
+    """An exception made without its `__init__`, whose parameters need not match its `args`."""
+    base = next(base for base in kind.__mro__ if base.__module__ == "builtins" and is_static(base))
+    exception: BaseException = base.__new__(kind, *arguments)  # type: ignore[call-overload]
+    base.__init__(exception, *arguments)  # type: ignore[misc]
+    return exception
+
+
+def is_static(kind: type) -> bool:
+    """Whether the class is written in C and cannot be changed."""
+    immutable_type_flag = 1 << 8
+    return bool(kind.__flags__ & immutable_type_flag)
+
+
+def exception_recipe(exception: BaseException) -> tuple[Any, ...]:
+    """As `__reduce__`, but for a class with no such method of its own, it avoids `__init__`."""
+    kind, recipe = type(exception), exception.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+    assert not isinstance(recipe, str)
+    reducers = {"__reduce__", "__reduce_ex__"}
+    if is_static(kind) or any(reducers & {*vars(c)} for c in kind.__mro__ if not is_static(c)):
+        return recipe
+    return (blank_exception, (kind, recipe[1]), *recipe[2:])

@@ -1,0 +1,279 @@
+"""The recipes by which any pickler saves code, functions, frames and generators.
+
+A value that the pickler can save is handed to it as it is, so it stays shared with the rest of the
+pickle. Any other gets a stand-in, which takes it apart until the pickler can save each piece.
+"""
+
+import builtins
+import itertools
+import operator
+import pickle
+import sys
+from collections.abc import Callable, Iterable
+from types import CellType, MethodType, ModuleType, TracebackType
+from typing import Any
+
+from funcvm import _native
+from funcvm._native import Code, Function
+from funcvm._saving import loading, parts
+from funcvm._saving.iterators import count_recipe
+from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts, GeneratorParts
+from funcvm._saving.seals import code_seal, frame_seal
+from funcvm._saving.session import Recipe, Session, StandIn, running_cloudpickle, this_thread
+
+Place = Callable[[], str]
+"""Says where a value is. It is only called for an error message."""
+
+_SCRIPTS = ("__main__", "__mp_main__")
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, Code, *GENERATORS)
+_MODULE_IDENTITY = ("__name__", "__package__", "__path__", "__file__")
+_READS_GLOBAL = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_GLOBAL"}
+_GLOBAL_OPCODES = {number for number, name, *_ in _native.opcode_table() if name in _READS_GLOBAL}
+
+
+def reduce(original: Any) -> Recipe | str:
+    """`__reduce__` of each of the VM's objects."""
+    if this_thread.is_rehearsing:
+        return object, ()
+    if type(original) is Function:
+        return original.__qualname__ if _goes_by_name(original) else _function(original)
+    session = Session.current()
+    if type(original) is Code:
+        saved = _native.code_parts(original)
+        return loading.code, (session, code_seal(saved), *saved)
+    if awaitable := _native.awaitable_parts(original):
+        driven, method, argument, progress = awaitable
+        held = _later(lambda: [portable(argument, lambda: f"the argument of {method}()")], 0)
+        return loading.awaitable, (session, driven, method, held, progress)
+    generator = GeneratorParts.of(original)
+
+    def state() -> Iterable[object]:
+        handled = portable(generator.handled, lambda: generator.handled_place)
+        return generator.frame and portable_frame(generator.frame), handled, generator.details
+
+    arguments = session, generator.code
+    return loading.generator, arguments, _later(state), None, None, loading.fill_generator
+
+
+def _later(items: Callable[[], Iterable[object]], index: int | None = None) -> StandIn:
+    """A tuple, or one item of it, that is worked out once the session's header has been saved."""
+    if index is None:
+        return StandIn(lambda: (tuple, ([*items()],)))
+    return StandIn(lambda: (operator.getitem, ([*items()], index)))
+
+
+def _is_importable(module: object, cloudpickle: ModuleType | None) -> bool:
+    by_value = cloudpickle.list_registry_pickle_by_value() if cloudpickle else ()
+    return module not in _SCRIPTS and not any(f"{module}.".startswith(f"{n}.") for n in by_value)
+
+
+def _goes_by_name(function: Function) -> bool:
+    """As for the host's functions: `pickle` takes the script to be importable, cloudpickle not."""
+    cloudpickle = running_cloudpickle()
+    is_reachable = not cloudpickle or _is_importable(function.__module__, cloudpickle)
+    return is_reachable and parts.is_found_by_name(function)
+
+
+def _home(namespace: dict[str, Any]) -> str | None:
+    """The name of the importable module that has these globals."""
+    is_imported = parts.module_of(namespace) is not None
+    name = namespace.get("__name__")
+    return name if is_imported and _is_importable(name, running_cloudpickle()) else None
+
+
+def portable_frame(frame: FrameParts) -> StandIn:
+    """What to pickle for a frame, after the `Session`. It loads as `FrameParts`."""
+    function, home = frame.function, _home(frame.function.__globals__)
+
+    def slot(number: int, value: object) -> object:
+        if home and type(value) is object:
+            # A sentinel is nothing but its identity.
+            for name in [name for name, held in function.__globals__.items() if held is value]:
+                return StandIn.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
+        return portable(value, lambda: frame.place(number))
+
+    def recipe() -> Recipe:
+        slots = {number: slot(number, value) for number, value in frame.slots.items()}
+        if frame.namespace is function.__globals__:
+            namespace: object = _whole_globals(function)
+        else:
+            namespace = portable(frame.namespace, lambda: f"the body of {function.__qualname__}")
+        saved = _bare(function), frame.instruction, slots, namespace
+        return loading.frame, (frame_seal(frame), *saved)
+
+    return StandIn(recipe)
+
+
+def _bare(function: Function) -> StandIn:
+    """All that a frame needs of its function. It goes by value, as the source may be edited."""
+    bare = StandIn(lambda: _function(function, has_attributes=False), function)
+    known: StandIn = Session.current().bare_functions.setdefault(id(function), bare)
+    return known
+
+
+def _function(function: Function, *, has_attributes: bool = True) -> Recipe:
+    code, namespace = function.__code__, function.__globals__
+
+    def held(value: object, what: str) -> object:
+        return portable(value, lambda: f"{what} of {function.__qualname__}()")
+
+    def state() -> Iterable[object]:
+        names = () if _home(namespace) else _global_names(code)
+        used = {name: namespace[name] for name in names if name in namespace}
+        attributes = _attributes(function) if has_attributes else {}
+        enclosed = itertools.chain.from_iterable(map(parts.contents, function.__closure__ or ()))
+        return (
+            {name: held(value, f"global variable {name!r}") for name, value in used.items()},
+            {name: held(value, name) for name, value in attributes.items()},
+            [held(module, "a module") for module in _submodules(code, [*used.values(), *enclosed])],
+        )
+
+    closure = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    cells = [held(cell, f"variable {name!r}") for name, cell in closure]
+    arguments = Session.current(), code, _globals(function), *cells
+    return loading.function, arguments, _later(state), None, None, loading.fill_function
+
+
+def _attributes(function: Any) -> dict[str, object]:
+    names = ("__name__", "__qualname__", "__module__", "__doc__", "__defaults__", "__kwdefaults__")
+    attributes = {name: getattr(function, name) for name in names}
+    try:
+        annotations = function.__annotations__
+    except NameError:
+        # Deferred annotations may name what is never defined.
+        annotationlib = __import__("annotationlib")
+        annotations = annotationlib.get_annotations(function, format=annotationlib.Format.STRING)
+    optional = {
+        "__annotations__": annotations,
+        "__type_params__": getattr(function, "__type_params__", ()),
+        "__dict__": vars(function),
+    }
+    return attributes | {name: value for name, value in optional.items() if value}
+
+
+def _global_names(code: Code) -> Iterable[str]:
+    return {
+        inner.co_names[index]: None
+        for inner in parts.nested_code(code)
+        for opcode, _, _, index, _, _ in inner._instructions()
+        if opcode in _GLOBAL_OPCODES
+    }
+
+
+def _submodules(code: Code, values: list[object]) -> list[ModuleType]:
+    """Those that the code reaches as attributes of a package, and so needs imported."""
+    pending, found = [value for value in values if type(value) is ModuleType], []
+    names = {name: None for inner in parts.nested_code(code) for name in inner.co_names}
+    while pending:
+        inner = map(sys.modules.get, map(f"{pending.pop().__name__}.{{}}".format, names))
+        new = [module for module in inner if module and module not in found]
+        found, pending = found + new, pending + new
+    return found
+
+
+def _globals(function: Function) -> StandIn:
+    """The module's own globals if it can be imported, or else new ones for functions to fill."""
+    namespace = function.__globals__
+
+    def recipe() -> Recipe:
+        if home := _home(namespace):
+            return loading.module_globals, (home,)
+        entries = {name: namespace[name] for name in _MODULE_IDENTITY if name in namespace}
+        if function.__builtins__ is not vars(builtins):
+            entries["__builtins__"] = function.__builtins__
+        place = f"the builtins of {function.__qualname__}()"
+        return loading.new_globals, (portable(entries, lambda: place),)
+
+    return StandIn.of(namespace, recipe)
+
+
+def _whole_globals(function: Function) -> StandIn:
+    """The globals of a module's body, with every name that it has defined so far."""
+    namespace = function.__globals__
+    own = {} if _home(namespace) else namespace
+    entries = {
+        name: portable(value, lambda name=name: f"global variable {name!r}")  # type: ignore[misc]
+        for name, value in own.items()
+        if name not in ("__builtins__", "__loader__", "__spec__")
+    }
+    return StandIn(lambda: (operator.ior, (_globals(function), entries)))
+
+
+def portable(value: Any, place: Place) -> object:
+    """The value if the pickler can save it, or else a stand-in that loads as its copy."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is TracebackType:
+        return None
+    if kind is Function:
+        # Saved state does not depend on the script that wrote it.
+        is_of_script = value.__module__ in _SCRIPTS and _goes_by_name(value)
+        return StandIn.of(value, lambda: _function(value)) if is_of_script else value
+    if known := StandIn.existing(value):
+        return known
+    needs_help = kind in (CellType, MethodType, itertools.count) or issubclass(kind, BaseException)
+    if not needs_help and Session.current().can_save(value):
+        return value
+    return StandIn.of(value, lambda: _take_apart(value, place))
+
+
+def _take_apart(value: Any, place: Place) -> Recipe:
+    try:
+        recipe = _recipe(value)
+    except (MemoryError, RecursionError):
+        raise
+    except Exception as error:
+        raise CannotSave(f"cannot pickle {place()}: {error}") from error
+    make, arguments, state, items, pairs, fill = (*recipe, None, None, None, None)[:6]
+
+    def each(values: Iterable[object]) -> tuple[object, ...]:
+        return tuple(portable(value, place) for value in values)
+
+    if type(value) in (tuple, set, frozenset):
+        return make, ([*each(value)],)
+    return (
+        operator.call,
+        each((make, *arguments)),
+        each(state) if fill in _OWN_FILLERS else portable(state, place),
+        items and iter(each(items)),
+        pairs and iter([*map(each, pairs)]),
+        fill,
+    )
+
+
+_OWN_FILLERS = (loading.fill_cell, loading.fill_exception)
+
+
+def _recipe(value: Any) -> Recipe:
+    kind = type(value)
+    if kind in (tuple, set, frozenset):
+        return kind, ()
+    if kind is list:
+        return list, (), None, iter(value)
+    if kind is dict:
+        return dict, (), None, None, iter(value.items())
+    if kind is CellType:
+        return loading.cell, (), parts.contents(value), None, None, loading.fill_cell
+    if kind is MethodType and type(value.__func__) is Function:
+        # The host would look it up by its function's name, which need not find it.
+        return loading.method, (value.__func__, value.__self__)
+    if kind is itertools.count:
+        return count_recipe(value)
+    if issubclass(kind, BaseException):
+        return _exception(value)
+    if issubclass(kind, ModuleType) and sys.modules.get(value.__name__) is value:
+        return loading.module, (value.__name__,)
+    recipe = Session.current().recipe_by_cloudpickle(value)
+    recipe = recipe or value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+    if isinstance(recipe, str):
+        raise TypeError(f"{value!r} cannot be imported by its name")
+    return recipe
+
+
+def _exception(exception: BaseException) -> Recipe:
+    make, arguments, *attributes = parts.exception_recipe(exception)
+    links = exception.__cause__, exception.__context__, exception.__suppress_context__
+    make = loading.exception if make is parts.blank_exception else make
+    state = attributes[0] if attributes else None, *links
+    return make, arguments, state, None, None, loading.fill_exception

@@ -1,0 +1,109 @@
+"""`copy.copy` of a generator: a new frame over the same objects, which goes on by itself.
+
+For that it needs its own copy of what the frame works on: its cells, the iterators of its loops,
+its delegate, and the containers that it is in the middle of building.
+"""
+
+import copy
+import itertools
+import pickle
+from collections.abc import AsyncIterator, Iterator
+from types import CellType
+from typing import Any
+
+from funcvm import _native
+from funcvm._native import Function
+from funcvm._saving.iterators import count_recipe
+from funcvm._saving.parts import GENERATORS, FrameParts, GeneratorParts, contents, remade
+
+
+def shallow_copy(original: object) -> Any:
+    return _Copier().advanceable(original)
+
+
+class _Copier:
+    def __init__(self) -> None:
+        self._copies: dict[int, tuple[object, Any]] = {}
+
+    def _note(self, original: object, twin: Any) -> Any:
+        self._copies[id(original)] = original, twin
+        return twin
+
+    def advanceable(self, value: Any) -> Any:
+        """A copy that can advance without moving the original, or the value if there is none."""
+        if id(value) in self._copies:
+            return self._copies[id(value)][1]
+        if type(value) in GENERATORS:
+            return self._generator(value)
+        if awaitable := _native.awaitable_parts(value):
+            driven, *rest = awaitable
+            return self._note(value, _native.make_awaitable(self.advanceable(driven), *rest))
+        if not isinstance(value, Iterator | AsyncIterator):
+            return value
+        self._note(value, value)
+        if hasattr(type(value), "__copy__"):
+            return self._note(value, copy.copy(value))
+        try:
+            is_count = type(value) is itertools.count
+            recipe = count_recipe(value) if is_count else value.__reduce_ex__(4)
+        except (TypeError, pickle.PicklingError):
+            return value
+        # An iterator such as `zip` is made of others, which `copy.copy` would share.
+        return self._note(value, copy.copy(_Recipe(self._inside(recipe))))
+
+    def _inside(self, part: Any) -> Any:
+        if type(part) is tuple:
+            return tuple(map(self._inside, part))
+        if type(part) is dict:
+            return {name: self.advanceable(value) for name, value in part.items()}
+        return self.advanceable(part)
+
+    def _generator(self, original: object) -> Any:
+        code, frame, handled, details = GeneratorParts.of(original)
+        twin = self._note(original, _native.make_generator(code))
+        _native.restore_generator(twin, frame and self._frame(frame), handled, details)
+        return twin
+
+    def _frame(self, frame: FrameParts) -> FrameParts:
+        code, slots = frame.function.__code__, frame.slots
+        names = code._variable_names
+        free = range(len(names) - len(code.co_freevars), len(names))
+        cells = [
+            self._note(value, CellType(*contents(value)))
+            for slot, value in slots.items()
+            if type(value) is CellType and slot not in free
+        ]
+        worked_on = _native.frame_workspace(code, frame.instruction)
+        if names[:1] == (".0",):
+            # A generator expression is given its first iterator as an argument.
+            self.advanceable(slots.get(0))
+        for value in map(slots.get, worked_on):
+            if type(value) in (list, set, dict):
+                self._note(value, copy.copy(value))
+            else:
+                self.advanceable(value)
+        for cell in cells:
+            for value in contents(cell):
+                cell.cell_contents = self._in_copy(value)
+        slots = {slot: self._in_copy(value) for slot, value in slots.items()}
+        return frame._replace(function=self._in_copy(frame.function), slots=slots)
+
+    def _in_copy(self, value: Any) -> Any:
+        """What the new frame holds where the old one holds this."""
+        if id(value) in self._copies:
+            return self._copies[id(value)][1]
+        closure = (type(value) is Function and value.__closure__) or ()
+        if not any(id(cell) in self._copies for cell in closure):
+            return value
+        closure = tuple(map(self._in_copy, closure))
+        return self._note(value, remade(value, value.__globals__, closure))
+
+
+class _Recipe:
+    """Has `copy` build an object from this result of `__reduce__`."""
+
+    def __init__(self, recipe: Any) -> None:
+        self._recipe = recipe
+
+    def __reduce__(self) -> Any:
+        return self._recipe

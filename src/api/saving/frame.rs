@@ -1,0 +1,69 @@
+//! A frame that is not running as plain values: `(function, instruction, slots, namespace)`.
+//!
+//! `slots` maps the number of each slot that is in use to its value: first the variables, then the
+//! stack from the bottom. `namespace` is that of a module's or a class's body, or else `None`.
+
+use pyo3::prelude::*;
+
+use super::{code_of, part};
+use crate::bytecode::flags::code::OPTIMIZED;
+use crate::cpython::{Class, Dict, Fallible, Int, Object, Ref, Tuple, none, raise};
+use crate::runtime::{Frame, Function, Register};
+use crate::vm;
+
+/// The frame must be in canonical form, as it is at a yield or a pause.
+pub fn capture(frame: Frame, instruction: u32) -> Fallible<Ref> {
+    // Everything is read before the first allocation, as the collector may resume the frame.
+    let slots = frame.variables().iter().chain(frame.stack());
+    let values: Vec<_> = slots.map(|slot| slot.get()).collect();
+    let namespace = frame.host().locals.get().filter(|_| !frame.code().has_flag(OPTIMIZED));
+    let (mut function, code) = (frame.function().to_ref(), frame.code().to_ref());
+    if !function.code().is(&code) {
+        let closure = function.closure.get();
+        function = vm::new_function(code, &function.globals)?;
+        function.closure.set(closure);
+    }
+    let slots = Dict::new()?;
+    for (number, value) in (0..).zip(values) {
+        value.map_or(Ok(()), |value| slots.set(&*Int::make(number)?, &value))?;
+    }
+    let (instruction, namespace) = (Int::make(instruction.into())?, namespace.as_deref());
+    Tuple::of(&[&function, &instruction, &slots, namespace.unwrap_or(none())]).map(Ref::erase)
+}
+
+/// A new frame that stands at the saved instruction and is on no thread's stack. The caller must
+/// make it resumable, or abandon it.
+pub fn rebuild(saved: &Object) -> Fallible<Frame> {
+    let &[function, instruction, slots, namespace] = part::<Tuple>(saved)?.items() else {
+        return Err(raise!(ValueError, "a frame has four parts"));
+    };
+    let (function, slots) = (part::<Function>(function)?, part::<Dict>(slots)?);
+    let code = function.code().to_ref();
+    let number = |object: &Object| Int::read(object).and_then(|value| u32::try_from(value).ok());
+    let depths = code.parts.body.stack_depths().unwrap_or_default();
+    let (instruction, depth) = number(instruction)
+        .and_then(|index| Some((index, (*depths.get(index as usize)?)?)))
+        .ok_or_else(|| raise!(ValueError, "the frame is at no instruction of its code"))?;
+    let in_use = 0..code.variable_count() as u32 + depth;
+    let values: Option<Vec<_>> = slots
+        .entries()
+        .map(|(slot, value)| Some((number(&slot).filter(|slot| in_use.contains(slot))?, value)))
+        .collect();
+    let values = values.ok_or_else(|| raise!(ValueError, "the frame has a value out of place"))?;
+
+    let frame = Frame::new(function.to_ref())?;
+    for (slot, value) in values {
+        frame.store(Register::new(slot), value);
+    }
+    frame.host().locals.set(namespace.unless_none().map(Object::owned));
+    frame.set_instruction(instruction);
+    Ok(frame)
+}
+
+/// The numbers of the slots whose values a frame at this instruction changes in place.
+#[pyfunction]
+pub fn frame_workspace(code: &Bound<'_, PyAny>, instruction: u32) -> PyResult<Vec<usize>> {
+    let code = code_of(code)?;
+    let stack = code.parts.body.workspace_at(instruction).unwrap_or_default();
+    Ok(stack.into_iter().map(|slot| code.variable_count() + slot as usize).collect())
+}

@@ -1,0 +1,131 @@
+//! A generator, and an awaitable that drives one, as plain values.
+
+use pyo3::prelude::*;
+
+use super::{code_of, frame, part};
+use crate::bytecode::Opcode;
+use crate::bytecode::flags::code::SUSPENDS;
+use crate::cpython::{Class, Fallible, Object, Ref, Str, Tuple, none, raise};
+use crate::runtime::{Frame, Generator, GeneratorKind, GeneratorState, Link};
+use crate::vm;
+use crate::vm::generators::{Action, CoroutineWrapper, Progress, Step};
+
+fn generator_of<'a>(object: &'a Bound<'_, PyAny>) -> Fallible<&'a Generator> {
+    let object = Object::from_bound(object);
+    Generator::drivable(object)
+        .or_else(|| Generator::of_kind(object, GeneratorKind::AsyncGenerator))
+        .ok_or_else(|| raise!(TypeError, "expected a generator, not {}", object.type_name()))
+}
+
+/// Its name and qualified name, and whether it is claimed by a step and closed.
+type Details<Text> = (Text, Text, bool, bool);
+type Parts = (Ref, Option<Ref>, Ref, Details<Ref<Str>>);
+
+/// Its code, then the arguments that `restore_generator` takes.
+#[pyfunction]
+pub fn generator_parts(generator: &Bound<'_, PyAny>) -> PyResult<Parts> {
+    let this = generator_of(generator)?;
+    let (name, status) = (this.qualified_name(), &this.asynchronous);
+    if this.state.get() == GeneratorState::Running {
+        let noun = this.kind.noun();
+        return Err(raise!(
+            ValueError,
+            "cannot copy or pickle {noun} {name:?} while it is running"
+        )
+        .into());
+    }
+    let details = (this.current_name(), name, status.is_claimed.get(), status.is_closed.get());
+    let handled = this.handled.value.get_or_none();
+    let frame = this.frame.get().map(|frame| frame::capture(frame, frame.instruction()));
+    Ok((this.code.owned(), frame.transpose()?, handled, details))
+}
+
+/// A finished generator of the code's kind.
+#[pyfunction]
+pub fn make_generator(code: &Bound<'_, PyAny>) -> PyResult<Ref<Generator>> {
+    let code = code_of(code)?;
+    if !code.has_flag(SUSPENDS) {
+        return Err(raise!(ValueError, "the code is not a generator's").into());
+    }
+    Ok(Generator::new(code)?)
+}
+
+/// Gives a finished generator a frame to go on with, if there is one.
+#[pyfunction]
+pub fn restore_generator(
+    generator: &Bound<'_, PyAny>,
+    frame: &Bound<'_, PyAny>,
+    handled: &Bound<'_, PyAny>,
+    details: Details<Bound<'_, PyAny>>,
+) -> PyResult<()> {
+    let (this, (name, qualname, is_claimed, is_closed)) = (generator_of(generator)?, details);
+    let handled = Object::from_bound(handled).unless_none();
+    if handled.is_some_and(|handled| !handled.is_exception()) {
+        return Err(raise!(TypeError, "what the generator is handling is no exception").into());
+    }
+    this.name.set(Some(part::<Str>(Object::from_bound(&name))?.to_ref()));
+    this.qualname.set(Some(part::<Str>(Object::from_bound(&qualname))?.to_ref()));
+    this.asynchronous.is_claimed.set(is_claimed);
+    this.asynchronous.is_closed.set(is_closed);
+    if let Some(saved) = Object::from_bound(frame).unless_none() {
+        let frame = frame::rebuild(saved)?;
+        this.state.set(suspend(this, frame).inspect_err(|_| frame.abandon())?);
+        this.frame.set(Some(frame));
+        this.handled.value.set(handled.map(Object::owned));
+    }
+    Ok(())
+}
+
+/// Makes a rebuilt frame wait, and gives the state that this puts its generator in.
+fn suspend(generator: &Generator, frame: Frame) -> Fallible<GeneratorState> {
+    vm::prepare_suspended(frame, frame.instruction())?;
+    let has_room =
+        matches!(frame.link().get(), Link::Suspended(_, sent) if frame.slot(sent).is_empty());
+    if !has_room || !frame.code().is(&generator.code) || generator.frame.get().is_some() {
+        return Err(raise!(ValueError, "the frame does not fit the generator"));
+    }
+    Ok(match frame.code().parts.body.instructions[frame.instruction() as usize].opcode {
+        Opcode::ReturnGenerator => GeneratorState::Created,
+        _ => GeneratorState::Suspended,
+    })
+}
+
+const PROGRESS: [Progress; 3] = [Progress::Created, Progress::Started, Progress::Ended];
+
+/// The arguments that `make_awaitable` takes, or `None` for any other object.
+#[pyfunction]
+pub fn awaitable_parts(object: &Bound<'_, PyAny>) -> Option<(Ref, &'static str, Ref, usize)> {
+    let object = Object::from_bound(object);
+    if let Some(wrapper) = object.exactly::<CoroutineWrapper>() {
+        return Some((wrapper.coroutine.owned(), "__await__", none().owned(), 0));
+    }
+    let step = Step::of(object)?;
+    let argument = match &step.action {
+        Action::Send(value) => value.owned(),
+        Action::Throw(arguments) => arguments.owned(),
+        Action::Close => none().owned(),
+    };
+    let progress = PROGRESS.iter().position(|&progress| progress == step.progress.get())?;
+    Some((step.generator.owned(), step.action.method(), argument, progress))
+}
+
+/// What a method of the generator gave, when it has got so far.
+#[pyfunction]
+pub fn make_awaitable(
+    generator: &Bound<'_, PyAny>,
+    method: &str,
+    argument: &Bound<'_, PyAny>,
+    progress: usize,
+) -> PyResult<Ref> {
+    use GeneratorKind::{AsyncGenerator, Coroutine};
+    let (generator, argument) = (generator_of(generator)?, Object::from_bound(argument));
+    let unknown = || raise!(ValueError, "no {} has such an awaitable", generator.kind.noun());
+    let action = match (generator.kind, method) {
+        (Coroutine, "__await__") => return Ok(CoroutineWrapper::around(generator)?),
+        (AsyncGenerator, "asend") => Action::Send(argument.owned()),
+        (AsyncGenerator, "athrow") => Action::Throw(part::<Tuple>(argument)?.to_ref()),
+        (AsyncGenerator, "aclose") => Action::Close,
+        _ => return Err(unknown().into()),
+    };
+    Ok(Step::at(*PROGRESS.get(progress).ok_or_else(unknown)?, generator, action)?)
+}
