@@ -80,6 +80,7 @@ class Half:
     __init__ = functools.partialmethod(Init.__init__, 1)
 class Selfless:
     def __init__(): pass
+class Box(Init, typing.Generic[typing.TypeVar("T")]): pass
 @dataclasses.dataclass
 class Data:
     a: int

@@ -198,7 +198,7 @@ AB = {"a": 1, "b": 2}
     ("expression", "expected"),
     [
         *[(name, AB) for name in ("Init", "New", "InitBelowNew", "Made", "Error", "Static")],
-        *[(name, AB) for name in ("Data", "Pair")],
+        *[(name, AB) for name in ("Data", "Pair", "Box[int]", "type(list[int])(Init, int)")],
         *[(each, AB) for each in ("Init.of", "Init.static", "vars(Init)['static']")],
         ("Init(0)", {"c": 1, "d": 4}),
         ("Init(0).half", {"b": 1}),

@@ -42,6 +42,7 @@ def test_parameters(run):
     assert {found} == {parameters(staticmethod(function)), parameters(classmethod(function))}
     assert parameters(function.__code__).required == ("a", "b", "c", "d", "e")
     assert parameters(types.MethodType(function, 0)).required == ("d",)
+    assert found == pickle.loads(pickle.dumps(found)) == eval(repr(found), vars(funcvm).copy())
     with pytest.raises(AttributeError):
         found.required = ()
     with pytest.raises(TypeError):
@@ -206,6 +207,8 @@ def test_a_copy_with_changes(run):
     for bad in ({"name": 1}, {"code": 1}, {"defaults": [1]}, {"closure": (1, 2)}):
         with pytest.raises(TypeError):
             copy_function(function, fresh_cells=True, **bad)
+    foreign = define(funcvm.exec if run is exec else exec, COUNTER).__code__
+    assert "'s own, not <code object f" in outcome(copy_function, function, code=foreign)
     with pytest.raises(ValueError, match="closure"):
         copy_function(function, closure=())
 

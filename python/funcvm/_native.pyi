@@ -208,6 +208,17 @@ class AsyncGenerator:
 
 @final
 class Parameters:
+    def __new__(
+        cls,
+        *,
+        positional_only: tuple[str, ...] = (),
+        positional_or_keyword: tuple[str, ...] = (),
+        var_positional: str | None = None,
+        keyword_only: tuple[str, ...] = (),
+        var_keyword: str | None = None,
+        defaults: Mapping[str, Any] | None = None,
+        required: tuple[str, ...] = (),
+    ) -> Self: ...
     @property
     def positional_only(self) -> tuple[str, ...]: ...
     @property

@@ -32,6 +32,9 @@ def copy_function(f: _Function, /, *, fresh_cells: bool = False, **changes: Any)
             f"it can change {', '.join(_CHANGES)}"
         )
     code = changes.get("code", original.__code__)
+    if type(code) is not type(original.__code__):
+        maker = "funcvm" if type(original) is _native.Function else "CPython"
+        raise TypeError(f"the code for a copy of {f!r} must be {maker}'s own, not {code!r}")
     closure = changes["closure"] if "closure" in changes else _closure_for(code, original)
     if fresh_cells and isinstance(closure, tuple):
         fresh = {id(cell): _fresh(cell) for cell in closure}
@@ -49,11 +52,11 @@ def copy_function(f: _Function, /, *, fresh_cells: bool = False, **changes: Any)
     return cast(_Function, copy)
 
 
-def _closure_for(code: object, original: Any) -> tuple[types.CellType, ...] | None:
+def _closure_for(code: Any, original: Any) -> tuple[types.CellType, ...] | None:
     """The original's cells: by name if it has all that `code` needs, and otherwise in order."""
     closure: tuple[types.CellType, ...] | None = original.__closure__
     cells = dict(zip(original.__code__.co_freevars, closure or (), strict=True))
-    needed = getattr(code, "co_freevars", ())
+    needed = code.co_freevars
     if code is original.__code__ or not cells.keys() >= set(needed):
         return closure
     return tuple(cells[name] for name in needed) or None

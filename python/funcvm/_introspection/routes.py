@@ -4,7 +4,7 @@ import functools
 import inspect
 import types
 from inspect import Parameter, Signature
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, get_origin
 
 from funcvm import _native
 from funcvm._versions import HAS_PLACEHOLDER, PARTIALMETHOD_ATTRIBUTE
@@ -104,7 +104,10 @@ class _Finder(NamedTuple):
             return self.routes(callee.func).behind(_layer_of(callee))
         if _is_called_as(callee, staticmethod):
             return self.routes(callee.__func__)
-        if routes := self.special_method(type(callee), "__call__", callee):
+        routes = self.special_method(type(callee), "__call__", callee)
+        if _is_subscripted_class(callee):
+            return self.routes(callee.__origin__).after(routes or Routes(()))
+        if routes:
             return routes
         if _is_called_as(callee, type) and (routes := self.construction(callee)):
             return routes
@@ -143,6 +146,13 @@ def _class_attribute(cls: type, name: str) -> Any:
 
 def _is_called_as(callee: object, cls: type) -> bool:
     return _class_attribute(type(callee), "__call__") is vars(cls)["__call__"]
+
+
+def _is_subscripted_class(callee: object) -> bool:
+    """Such as `Box[int]`, which passes its arguments on to `Box`."""
+    origin = get_origin(callee)
+    is_generic = isinstance(origin, type) and Generic in origin.__mro__[1:]
+    return is_generic or type(callee) is types.GenericAlias
 
 
 def _ends_chain(wrapper: Any) -> bool:

@@ -29,8 +29,16 @@ struct Summary {
 own_class!(Summary);
 
 pub fn build_class() -> Fallible<&'static Type> {
-    let doc = c"The parameters of a function, as `funcvm.parameters` gives them.";
+    let doc = c"Parameters(*, positional_only=(), positional_or_keyword=(), var_positional=None, \
+        keyword_only=(), var_keyword=None, defaults=None, required=())\n--\n\n\
+        The parameters of a function, as `funcvm.parameters` gives them.";
     ClassBuilder::<Summary>::new(Summary::class(), c"funcvm.Parameters", doc)
+        .constructor(|values, keywords| Arguments::spread(values.items(), keywords, construct))
+        .method(c"__getnewargs_ex__", c"What copying and pickling make it from.", |this, _| {
+            let fields = Dict::new()?;
+            this.fields().try_for_each(|(name, value)| fields.set(name, &value))?;
+            Tuple::of(&[Tuple::empty(), &fields]).map(Ref::erase)
+        })
         .getter(c"positional_only", |this| Ok(this.of(Kind::PositionalOnly)))
         .getter(c"positional_or_keyword", |this| Ok(this.of(Kind::PositionalOrKeyword)))
         .getter(c"var_positional", |this| Ok(this.of(Kind::VarPositional)))
@@ -41,6 +49,32 @@ pub fn build_class() -> Fallible<&'static Type> {
         .equality(Summary::equals, |this| this.by_kind.hash())
         .repr(Summary::describe)
         .finish()
+}
+
+fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
+    const SIGNATURE: Signature<7> = Signature {
+        function: "Parameters",
+        names: [
+            "positional_only",
+            "positional_or_keyword",
+            "var_positional",
+            "keyword_only",
+            "var_keyword",
+            "defaults",
+            "required",
+        ],
+        required: 0,
+        positional: 0,
+    };
+    let [by_kind @ .., given_defaults, required] = SIGNATURE.read(arguments)?;
+    let names = |given: Option<&Object>| given.unwrap_or(Tuple::empty()).to_tuple();
+    let by_kind = KINDS.iter().zip(by_kind).map(|(kind, given)| match kind.collects() {
+        true => Ok(given.unwrap_or(none()).owned()),
+        false => names(given).map(Ref::erase),
+    });
+    let defaults = Dict::new()?;
+    given_defaults.and_then(Object::unless_none).map_or(Ok(()), |given| defaults.update(given))?;
+    Summary::make(by_kind, defaults, names(required)?)
 }
 
 pub fn parameters(arguments: Arguments<'_>) -> Fallible<Ref> {
@@ -80,12 +114,19 @@ pub fn parameters(arguments: Arguments<'_>) -> Fallible<Ref> {
         true => Ok(names.first().map_or(none(), |name| name).owned()),
         false => Tuple::of(names).map(Ref::erase),
     });
-    let by_kind = Tuple::new(by_kind.collect::<Fallible<Vec<_>>>()?.into_iter())?;
-    let required = Tuple::of(&required)?;
-    allocate(Summary::class(), |head| Summary { head, by_kind, defaults, required }).map(Ref::erase)
+    Summary::make(by_kind, defaults, Tuple::of(&required)?)
 }
 
 impl Summary {
+    fn make(
+        by_kind: impl Iterator<Item = Fallible<Ref>>,
+        defaults: Ref<Dict>,
+        required: Ref<Tuple>,
+    ) -> Fallible<Ref> {
+        let by_kind = Tuple::new(by_kind.collect::<Fallible<Vec<_>>>()?.into_iter())?;
+        allocate(Self::class(), |head| Self { head, by_kind, defaults, required }).map(Ref::erase)
+    }
+
     fn of(&self, kind: Kind) -> Ref {
         self.by_kind.items()[kind as usize].owned()
     }
@@ -95,14 +136,17 @@ impl Summary {
         Ok(Some(self.by_kind.equals(&other.by_kind)? && self.defaults.equals(&other.defaults)?))
     }
 
-    /// Leaves out what is empty.
-    fn describe(&self) -> Fallible<Ref> {
-        let others = [
+    fn fields(&self) -> impl Iterator<Item = (&'static Str, Ref)> {
+        KINDS.map(|kind| (kind.name(), self.of(kind))).into_iter().chain([
             (name!("defaults"), self.defaults.owned()),
             (name!("required"), self.required.owned()),
-        ];
+        ])
+    }
+
+    /// Leaves out what is empty.
+    fn describe(&self) -> Fallible<Ref> {
         let mut fields = Vec::new();
-        for (name, value) in KINDS.map(|kind| (kind.name(), self.of(kind))).iter().chain(&others) {
+        for (name, value) in self.fields() {
             if value.is_true()? {
                 fields.push(format!("{name}={}", value.repr()?));
             }
@@ -113,6 +157,8 @@ impl Summary {
 
 impl Instance for Summary {
     fn traverse(&self, visitor: &mut Visitor) {
+        visitor.visit(Some(&*self.by_kind));
         visitor.visit(Some(&*self.defaults));
+        visitor.visit(Some(&*self.required));
     }
 }
