@@ -86,37 +86,45 @@ pub fn allocate<T: Instance>(class: &Type, fill: impl FnOnce(Head) -> T) -> Fall
     }
 }
 
-/// Freeing an object frees what it holds. Past this depth the rest waits its turn, so that a long
-/// chain does not overflow the native stack.
-const DEEPEST_DEALLOCATION: u32 = 32;
-static DEALLOCATION_DEPTH: Global<Cell<u32>> = Global::new(Cell::new(0));
-static WAITING: Global<RefCell<Vec<Pointer>>> = Global::new(RefCell::new(Vec::new()));
+/// Freeing an object frees what it holds, and a long chain must not overflow the native stack.
+const DEEPEST_DEALLOCATION: u32 = 16;
 
 unsafe extern "C" fn deallocate<T: Instance>(object: Pointer) {
+    /// In all threads together, which is cheaper to count than one thread's depth.
+    static UNDER_WAY: Global<Cell<u32>> = Global::new(Cell::new(0));
     // SAFETY: nothing refers to the object any more, unless its finalizer revives it.
     unsafe {
         ffi::PyObject_GC_UnTrack(object.cast());
-        if DEALLOCATION_DEPTH.get() >= DEEPEST_DEALLOCATION {
-            return WAITING.borrow_mut().push(object);
+        if UNDER_WAY.get() >= DEEPEST_DEALLOCATION {
+            return destroy_in_turn(object, destroy::<T>);
         }
-        DEALLOCATION_DEPTH.set(DEALLOCATION_DEPTH.get() + 1);
+        UNDER_WAY.set(UNDER_WAY.get() + 1);
         destroy::<T>(object);
-        DEALLOCATION_DEPTH.set(DEALLOCATION_DEPTH.get() - 1);
-        if DEALLOCATION_DEPTH.get() < DEEPEST_DEALLOCATION - 1 && !WAITING.borrow().is_empty() {
-            deallocate_waiting();
-        }
+        UNDER_WAY.set(UNDER_WAY.get() - 1);
     }
 }
 
+type Destroy = unsafe fn(Pointer);
+
+/// If this thread is too deep, the object waits for the thread's outermost call of this.
 #[cold]
-unsafe fn deallocate_waiting() {
-    // One level down, so that the calls below leave this loop to do the waiting work.
-    let next = || WAITING.borrow_mut().pop();
-    DEALLOCATION_DEPTH.set(DEALLOCATION_DEPTH.get() + 1);
-    while let Some(object) = next() {
-        unsafe { (*(*object).ob_type).tp_dealloc.inspect(|deallocate| deallocate(object)) };
+unsafe fn destroy_in_turn(object: Pointer, destroy: Destroy) {
+    thread_local! {
+        static DEPTH: Cell<u32> = const { Cell::new(0) };
+        static WAITING: RefCell<Vec<(Pointer, Destroy)>> = const { RefCell::new(Vec::new()) };
     }
-    DEALLOCATION_DEPTH.set(DEALLOCATION_DEPTH.get() - 1);
+    let depth = DEPTH.get();
+    if depth == DEEPEST_DEALLOCATION {
+        return WAITING.with_borrow_mut(|waiting| waiting.push((object, destroy)));
+    }
+    DEPTH.set(depth + 1);
+    let mut next = Some((object, destroy));
+    while let Some((object, destroy)) = next {
+        // SAFETY: each object is dead, and comes with the function for its class.
+        unsafe { destroy(object) };
+        next = if depth == 0 { WAITING.with_borrow_mut(Vec::pop) } else { None };
+    }
+    DEPTH.set(depth);
 }
 
 #[inline(always)]

@@ -77,9 +77,10 @@ impl DictKeys {
         }
     }
 
+    /// Not by `log2_index_bytes`, in which the table of empty dicts agrees with real ones.
     #[inline(always)]
     fn shape(&self) -> u16 {
-        u16::from_ne_bytes([self.log2_index_bytes, self.kind])
+        u16::from_ne_bytes([self.log2_size, self.kind])
     }
 }
 

@@ -55,6 +55,9 @@ impl Raised {
 
     /// Raises an exception that was taken, with its traceback and context as they are.
     pub fn restore(exception: Ref) -> Self {
+        if !exception.is_exception() {
+            return raise!(TypeError, "exceptions must derive from BaseException");
+        }
         let (class, traceback) = (exception.type_of().owned(), exception.traceback());
         let traceback = traceback.map_or(std::ptr::null_mut(), Ref::into_ptr);
         #[allow(deprecated)] // The one form that every host has.
@@ -149,6 +152,7 @@ impl Raised {
 /// Runs code that the host called, turning a panic into an exception.
 #[inline(always)]
 pub fn guard<T>(body: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
+    super::shutdown::protect_thread();
     catch_unwind(AssertUnwindSafe(body))
         .unwrap_or_else(|_| Err(raise!(SystemError, "internal error in funcvm")))
 }

@@ -96,7 +96,11 @@ impl HostFrame {
         self.object.get().or_else(|| {
             let current = Thread::current().frame();
             let saved = current.replace(std::ptr::from_ref(self).cast_mut());
+            // 3.11 may collect in any allocation, and a finalizer could end or resume this frame.
+            // SAFETY: these two calls only set a flag.
+            let was_collecting = unsafe { ffi::PyGC_Disable() } != 0;
             FrameObject::current();
+            was_collecting.then(|| unsafe { ffi::PyGC_Enable() });
             current.set(saved);
             self.object.get()
         })

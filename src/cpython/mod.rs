@@ -26,6 +26,7 @@ mod protocol;
 mod sequence;
 pub mod services;
 mod shim;
+mod shutdown;
 mod slot;
 pub mod stub;
 mod text;

@@ -72,14 +72,20 @@ pub struct Shim {
 impl Shim {
     pub fn new(source: &ShimSource<'_>, body: &Body) -> Fallible<Self> {
         // Before 3.13 the host only looks inside a cell if it finds that MAKE_CELL has run.
+        // It takes free variables for granted, even in the traceback of a shim that was called.
         let mut units = Vec::new();
         let starts = |opcode| matches!(opcode, Opcode::Resume | Opcode::ReturnGenerator);
         let prologue = body.instructions.iter().take_while(|one| !starts(one.opcode));
-        for cell in prologue.clone().filter(|one| one.opcode == Opcode::MakeCell) {
-            let [high @ .., low] = cell.argument.to_be_bytes();
+        for one in prologue.clone() {
+            let opcode = match one.opcode {
+                Opcode::MakeCell => opcode::MAKE_CELL,
+                Opcode::CopyFreeVars => opcode::COPY_FREE_VARS,
+                _ => continue,
+            };
+            let [high @ .., low] = one.argument.to_be_bytes();
             let high = high.into_iter().skip_while(|&byte| byte == 0);
             units.extend(high.map(|byte| [opcode::EXTENDED_ARG, byte]));
-            units.push([opcode::MAKE_CELL, low]);
+            units.push([opcode, low]);
         }
         let shift = units.iter().filter(|unit| unit[0] == opcode::EXTENDED_ARG).count();
         // The host hides a frame until it has passed RESUME, and so until its cells are in place.

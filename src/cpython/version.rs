@@ -97,6 +97,13 @@ fn is_at_least(minor: u8, micro: u8) -> bool {
     (running_minor, running_micro) >= (minor, micro)
 }
 
+/// At shutdown, a daemon thread that asks for the GIL is ended instead of being left to wait.
+#[inline(always)]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(super) fn exits_daemon_threads() -> bool {
+    MINOR < 13 || MINOR == 13 && !is_at_least(13, 8)
+}
+
 /// Throwing into an `asend()`, `athrow()` or `aclose()` starts and ends it as sending does.
 pub fn throwing_claims_async_generator() -> bool {
     is_at_least(12, 4)

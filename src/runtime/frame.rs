@@ -133,6 +133,8 @@ impl Frame {
         let code = function.code().to_ref();
         let frame = code.frames.take(&code)?;
         let header = frame.header();
+        // The host must not take it for a frame that has started, and so has its cells.
+        header.host.position.set(std::ptr::null());
         header.host.stand_in.fill(function.stand_in().to_ref());
         header.host.globals.set(&*function.globals);
         header.host.builtins.set(&*function.builtins);

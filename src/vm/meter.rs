@@ -44,10 +44,13 @@ pub struct Meter<'a> {
     thread: Thread,
 }
 
-/// The meters of all threads, each thread's innermost last.
-static RUNNING: Global<RefCell<Vec<&'static Meter<'static>>>> =
-    Global::new(RefCell::new(Vec::new()));
-static ANY_RUNNING: Global<Cell<bool>> = Global::new(Cell::new(false));
+thread_local! {
+    /// The innermost comes last. They are on the thread's stack, so after a `fork` only the
+    /// surviving thread's may be read.
+    static RUNNING: RefCell<Vec<&'static Meter<'static>>> = const { RefCell::new(Vec::new()) };
+}
+/// In all threads together.
+static RUNNING_COUNT: Global<Cell<usize>> = Global::new(Cell::new(0));
 
 impl<'a> Meter<'a> {
     /// Puts all the VM code that `body` sets off on this thread under a supervisor, which cannot
@@ -111,12 +114,13 @@ impl<'a> Meter<'a> {
     /// The meter that VM code answers to when the host calls it now.
     #[inline(always)]
     pub(super) fn current(thread: Thread) -> Option<&'a Self> {
-        if ANY_RUNNING.get() { Self::find(thread) } else { None }
+        if RUNNING_COUNT.get() > 0 { Self::find(thread) } else { None }
     }
 
     #[cold]
     fn find(thread: Thread) -> Option<&'a Self> {
-        let innermost = *RUNNING.borrow().iter().rev().find(|meter| meter.thread == thread)?;
+        let innermost = RUNNING
+            .with_borrow(|running| running.iter().copied().rfind(|meter| meter.thread == thread))?;
         (!innermost.is_consulting.get()).then_some(innermost)
     }
 
@@ -182,17 +186,17 @@ struct Registration<'a>(&'a Meter<'a>);
 impl<'a> Registration<'a> {
     fn new(meter: &'a Meter<'a>) -> Self {
         // SAFETY: the meter leaves the list when this is dropped, and so do the calls that found it.
-        RUNNING.borrow_mut().push(unsafe { &*std::ptr::from_ref(meter).cast() });
-        ANY_RUNNING.set(true);
+        RUNNING
+            .with_borrow_mut(|running| running.push(unsafe { &*std::ptr::from_ref(meter).cast() }));
+        RUNNING_COUNT.set(RUNNING_COUNT.get() + 1);
         Self(meter)
     }
 }
 
 impl Drop for Registration<'_> {
     fn drop(&mut self) {
-        let mut running = RUNNING.borrow_mut();
-        running.retain(|&meter| !std::ptr::addr_eq(meter, self.0));
-        ANY_RUNNING.set(!running.is_empty());
+        RUNNING.with_borrow_mut(|running| running.retain(|&one| !std::ptr::addr_eq(one, self.0)));
+        RUNNING_COUNT.set(RUNNING_COUNT.get() - 1);
     }
 }
 

@@ -72,8 +72,10 @@ impl AttributeSite {
         class: &Type,
         place: impl FnOnce(Option<&'static Object>) -> Option<Place>,
     ) -> Place {
-        // SAFETY: the borrow is only used while the class has the version that it has now.
-        let found = class.lookup(self.name).map(|found| unsafe { &*std::ptr::from_ref(found) });
+        // Further lookups may compare keys that are not strings, and so run any code.
+        let held = class.lookup(self.name).map(Object::owned);
+        // SAFETY: later, the borrow is only used while the class has the version that it has now.
+        let found = held.as_deref().map(|found| unsafe { &*std::ptr::from_ref(found) });
         let (version, place) = (class.version(), place(found).unwrap_or(Place::Unknown));
         if version == 0 || version != class.version() {
             return Place::Unknown;

@@ -143,8 +143,12 @@ fn split(exception: Ref, classes: &Object) -> Fallible<[Ref; 2]> {
         (false, false) => Ok([none().owned(), exception]),
         (false, true) => {
             let parts = exception.call_method(name!("split"), &[classes])?;
+            let is_part = |part: &Object| part.is_exception() || part.is_none();
             let wanted = match parts.exactly().map(Tuple::items) {
-                Some([matched, rest, ..]) => return Ok([matched.owned(), rest.owned()]),
+                Some([matched, rest, ..]) if is_part(matched) && is_part(rest) => {
+                    return Ok([matched.owned(), rest.owned()]);
+                }
+                Some([_, _, ..]) => "exceptions or None".to_owned(),
                 Some(few) => format!("a 2-tuple, got tuple of size {}", few.len()),
                 None => format!("a tuple, not {:.200}", parts.type_name()),
             };
