@@ -142,7 +142,6 @@ impl HostFrame {
                 }
             }
         }
-        self.locals.set(None);
         pending.map(super::Raised::restore);
     }
 

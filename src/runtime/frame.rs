@@ -154,15 +154,28 @@ impl Frame {
     pub fn release(self) {
         let header = self.header();
         if header.host.has_attachments() {
-            header.host.detach(self.variables(), self.function());
+            self.release_attachments();
         }
-        match version::RELEASES_VARIABLES_BACKWARDS {
-            true => self.variables().iter().rev().for_each(Slot::clear),
-            false => self.variables().iter().for_each(Slot::clear),
-        }
+        self.clear_variables();
         let held = (header.host.stand_in.take(), header.function.take(), header.code.take());
         if let Some(code) = &held.2 {
             code.frames.give_back(self);
+        }
+    }
+
+    /// As in the host, the namespace goes after the variables.
+    #[cold]
+    fn release_attachments(self) {
+        self.host().detach(self.variables(), self.function());
+        self.clear_variables();
+        self.host().locals.set(None);
+    }
+
+    #[inline(always)]
+    fn clear_variables(self) {
+        match version::RELEASES_VARIABLES_BACKWARDS {
+            true => self.variables().iter().rev().for_each(Slot::clear),
+            false => self.variables().iter().for_each(Slot::clear),
         }
     }
 

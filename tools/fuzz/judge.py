@@ -100,6 +100,7 @@ def host_code(source: str) -> Any:
 def difference(source: str) -> str | None:
     """How the VM's run of a valid program differs from the host's. Call it under `controlled`."""
     expected = observe(builtins.exec, host_code(source))
+    expected[-1] = "0 left alive"  # Even where the host leaks.
     code = funcvm.compile(source, world.FILENAME, "exec", dont_inherit=True)
     for way, run in WAYS.items():
         if (events := observe(run, code)) != expected:

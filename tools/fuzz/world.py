@@ -11,6 +11,8 @@ from typing import Any, Self
 FILENAME = "<fuzz>"
 # Once its code is warm, this host blames an unbound local on the instruction before the load.
 MISPLACES_UNBOUND_LOCALS = sys.version_info < (3, 12)
+# This host keeps the arguments of `f(*x)` and `f(**x)` alive for longer than the later ones do.
+FINALIZES_LATE = sys.version_info < (3, 12)
 
 events: list[str] = []
 _thunks: list[Callable[[], object]] = []
@@ -251,6 +253,8 @@ class V:
 
     def __del__(self) -> None:
         V.alive -= 1
+        if FINALIZES_LATE:
+            return
         events.append(f"del {self}")
         if self.last_words and deeper():
             _attempt(self.last_words)

@@ -14,7 +14,14 @@ def waiting(first, second):
     return [Noisy("lower"), Noisy("upper"), (yield)]
 
 
+def snapshot(first):
+    second = Noisy("second")
+    locals()
+    first = Noisy("replacement")
+
+
 plain(Noisy("first"), Noisy("second"))
+snapshot(Noisy("first"))
 for ending in (lambda generator: generator.close(), list, id):
     generator = waiting(Noisy("first"), Noisy("second"))
     next(generator)
