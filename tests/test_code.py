@@ -283,6 +283,32 @@ def test_replace_keeps_all_that_the_compiler_makes():
             assert code.replace(co_varnames=code.co_varnames, co_code=code.co_code) == code, path
 
 
+def test_copying_and_the_old_line_table():
+    assert_same_behavior("""
+        import copy
+        def f():
+            return 1
+        code = f.__code__
+        print(copy.copy(code) is copy.deepcopy(code) is code, getattr(code, "co_lnotab", None))
+        if hasattr(copy, "replace"):
+            print(copy.replace(code, co_name="g").co_name)
+    """)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"# \xe9\nprint(1)",
+        b"\n\nprint(1) # \xe9",
+        b"'\xe9'",
+        b"# coding: x",
+        b"# coding: ascii\n#\xe9",
+    ],
+)
+def test_bytes_that_do_not_decode(source):
+    assert_same_behavior(source)
+
+
 def test_replace_moves_lines():
     assert_same_behavior("""
         import types

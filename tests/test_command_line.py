@@ -4,6 +4,8 @@ import zipfile
 
 import pytest
 
+import funcvm
+
 DESCRIBE = """\
 import sys
 print(sys.argv, sys.path, list(globals()), sys.modules["__main__"].__dict__ is globals())
@@ -86,6 +88,8 @@ class TestEachForm:
         "import pickle\ndef f(): pass\nprint(pickle.loads(pickle.dumps(f)) is f)\n",
         "class A:\n    def __del__(self): print('finalized')\na = A()\n",
         "print(input())\n",
+        "import atexit\natexit.register(lambda: print('__file__' in globals()))\n",
+        b"x = 1\nprint(\0)\n",
         "",
         b"\xef\xbb\xbfprint('\xc3\xa9')\r\nprint('''a\r\nb''')",
         b"# coding: latin-1\nprint('\xe9')\n",
@@ -93,6 +97,18 @@ class TestEachForm:
 )
 def test_script_ends_as_in_python(source, write, same_as_python):
     same_as_python(write("script.py", source), stdin="typed\n")
+
+
+@pytest.mark.parametrize("subcommand", ["run", "dis"])
+@pytest.mark.parametrize(("encoding", "line"), [("latin-1", 2), ("utf-16", 1)])
+def test_file_in_an_undeclared_encoding(subcommand, encoding, line, write, command):
+    result = command(subcommand, write("script.py", "x = 1\n# é\n".encode(encoding)))
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert f"script.py on line {line}, but no encoding declared" in result.stderr
+
+
+def test_version(command):
+    assert command("--version").stdout == f"funcvm {funcvm.__version__}\n"
 
 
 @pytest.mark.parametrize("arguments", [["-m", "absent"], ["-m", "absent.inner"], ["."]])
@@ -109,7 +125,14 @@ def test_missing_file_is_one_line(subcommand, command):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["run"], ["run", "-c"], ["run", "--odd", "a.py"], ["run", "--include", "a/b", "-c", ""]],
+    [
+        [],
+        ["run"],
+        ["run", "a.pyc"],
+        ["run", "-c"],
+        ["run", "--odd", "a.py"],
+        ["run", "--include", "a/b", "-c", ""],
+    ],
 )
 def test_bad_usage(arguments, command):
     result = command(*arguments)
@@ -141,6 +164,21 @@ def test_included_module_reports_as_in_python(source, write, python, command):
     write("library.py", source)
     write("script.py", "import library\n")
     assert command("run", "--include", "library", "script.py").stderr == python("script.py").stderr
+
+
+@pytest.mark.parametrize(("name", "function"), [("re", "compile"), ("tokenize", "open")])
+def test_include_what_the_compiler_uses(name, function, command):
+    source = f"import funcvm, {name}; print(type({name}.{function}) is funcvm.Function)"
+    result = command("run", "--include", name, "-c", source)
+    assert (result.stdout, result.stderr) == ("True\n", "")
+
+
+def test_files_beside_the_program_shadow_standard_modules(write, same_as_python):
+    names = ["argparse", "locale", "token", "tokenize"]
+    for name in names:
+        write(f"project/{name}.py", "print(__file__)")
+    program = write("project/main.py", f"import {', '.join(names)}")
+    assert same_as_python(program).stdout.count("project") == len(names)
 
 
 def test_dis_does_not_run_the_file(write, command):

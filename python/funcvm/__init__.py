@@ -2,8 +2,8 @@
 
 from funcvm._native import (
     AsyncGenerator,
-    BudgetExceeded,
     Binder,
+    BudgetExceeded,
     Code,
     Coroutine,
     Function,
@@ -16,6 +16,7 @@ from funcvm._native import (
     parameters,
     signature,
 )
+from funcvm._native import __version__ as __version__
 
 CodeType = Code
 FunctionType = Function
@@ -23,14 +24,14 @@ FunctionType = Function
 __all__ = [
     "Argument",
     "AsyncGenerator",
-    "BudgetExceeded",
     "Binder",
+    "BudgetExceeded",
     "Captured",
     "Code",
     "CodeType",
     "Coroutine",
-    "Explanation",
     "Execution",
+    "Explanation",
     "Function",
     "FunctionType",
     "Generator",
@@ -46,9 +47,9 @@ __all__ = [
     "explain_call",
     "get_instructions",
     "importing",
-    "start",
     "parameters",
     "signature",
+    "start",
 ]
 
 # What is written in Python loads at first use, which keeps `import funcvm` cheap. For the same

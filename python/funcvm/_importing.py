@@ -7,6 +7,7 @@ from importlib.machinery import SOURCE_SUFFIXES, ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+from funcvm import _native
 from funcvm._rebind import rebind, vm_globals
 
 _LOADER_GLOBALS = vm_globals(SourceFileLoader.__module__)
@@ -74,6 +75,8 @@ class Finder:
 
     def install(self) -> dict[str, ModuleType]:
         """Start finding modules. Those that CPython has already run are set aside and returned."""
+        # The compiler imports what it decodes files with at first use, and that may be covered.
+        _native.compile(b"")
         sys.meta_path.insert(0, self)
         return {
             name: _unregister(name)

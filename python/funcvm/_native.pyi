@@ -16,6 +16,8 @@ _Position: TypeAlias = tuple[int | None, int | None, int | None, int | None]
 _Details: TypeAlias = tuple[str, str, bool, bool]
 _Table: TypeAlias = Literal["constant", "name", "variable", "offset", ""]
 
+__version__: str
+
 def compile(
     source: str | ReadableBuffer | AST,
     filename: str | bytes | PathLike[Any] = "<string>",

@@ -22,8 +22,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::cpython::{
-    self, Arguments, Fallible, Lazy, Object, Raised, Ref, Thread, Tuple, builtin, guard, host_type,
-    layout, name, raise,
+    self, Arguments, Dict, Fallible, Lazy, Object, Raised, Ref, Str, Thread, Tuple, builtin,
+    caller_globals, guard, host_type, layout, name, raise,
 };
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -40,6 +40,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     cpython::initialize_numbers();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("Code", code::build_class()?.owned())?;
     module.add("Function", function::build_class()?.owned())?;
     generator::register(module)?;
@@ -93,6 +94,16 @@ fn call_as_main(function: &Bound<'_, PyAny>, arguments: &Bound<'_, PyTuple>) -> 
 #[pyfunction]
 fn behind_launcher(code: &Bound<'_, PyAny>) -> PyResult<Option<Ref<crate::runtime::Code>>> {
     Ok(crate::vm::launcher::behind_launcher(Object::from_bound(code))?)
+}
+
+/// Whether the running frame belongs to such a module. A few need other answers than the rest.
+fn is_called_from(is_module: impl FnOnce(&str) -> bool) -> bool {
+    let name = caller_globals().and_then(|globals| match globals.cast::<Dict>() {
+        Some(globals) => globals.get_name(name!("__name__")),
+        None => Ok(None),
+    });
+    let name = name.map_err(Raised::clear).unwrap_or(None);
+    name.as_deref().and_then(Object::cast).and_then(Str::as_str).is_some_and(is_module)
 }
 
 fn is_host_code(object: &Object) -> bool {

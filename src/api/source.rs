@@ -11,6 +11,7 @@ use super::tree;
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
 use crate::compile;
+use crate::cpython::{Lazy, import};
 use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
 
 const DONT_IMPLY_DEDENT: u32 = 0x200;
@@ -80,18 +81,16 @@ impl<'py> Request<'_, 'py> {
         if let Ok(text) = self.source.cast::<PyString>() {
             return Ok(text.clone());
         }
-        let py = self.source.py();
         let buffer = PyMemoryView::from(self.source).map_err(|_| {
             PyTypeError::new_err("compile() arg 1 must be a string, bytes or AST object")
         })?;
         let bytes = buffer.call_method0("tobytes")?;
-        match py.import("importlib.util")?.call_method1("decode_source", (bytes,)) {
-            Ok(text) => Ok(text.cast_into()?),
-            Err(error) => {
-                let message = format!("cannot decode the source: {}", error.value(py));
-                Err(self.refusal(SyntaxError::new(message, Span::default())))
-            }
-        }
+        let text = decode(&bytes).or_else(|_| {
+            // The host words the refusal, unless it is one that lets comments hold any bytes.
+            self.ask_host_parser()?;
+            bytes.call_method1("decode", ("utf-8-sig", "replace"))
+        });
+        Ok(text?.cast_into()?)
     }
 
     /// Issues a warning. Returns false if the filters make it an error.
@@ -115,14 +114,7 @@ impl<'py> Request<'_, 'py> {
         if matches!(error.kind, ErrorKind::Recursion | ErrorKind::Memory) {
             return self.exception(error);
         }
-        // The stack of a small thread is too short for a parser that does not watch it.
-        const HOST_PARSER_STACK: usize = 4 << 20;
-        let verdict = if VERSION.parser_watches_stack() {
-            self.ask_host_parser()
-        } else {
-            stacker::maybe_grow(HOST_PARSER_STACK, HOST_PARSER_STACK, || self.ask_host_parser())
-        };
-        verdict.err().unwrap_or_else(|| self.exception(error))
+        self.ask_host_parser().err().unwrap_or_else(|| self.exception(error))
     }
 
     fn ask_host_parser(&self) -> PyResult<()> {
@@ -133,7 +125,14 @@ impl<'py> Request<'_, 'py> {
         };
         let dont_inherit = true;
         let arguments = (self.source, self.filename, mode, self.flags | ONLY_AST, dont_inherit);
-        self.source.py().import("builtins")?.call_method1("compile", arguments).map(drop)
+        let builtins = self.source.py().import("builtins")?;
+        let ask = || builtins.call_method1("compile", arguments).map(drop);
+        // The stack of a small thread is too short for a parser that does not watch it.
+        const HOST_PARSER_STACK: usize = 4 << 20;
+        match VERSION.parser_watches_stack() {
+            true => ask(),
+            false => stacker::maybe_grow(HOST_PARSER_STACK, HOST_PARSER_STACK, ask),
+        }
     }
 
     fn exception(&self, error: SyntaxError) -> PyErr {
@@ -150,12 +149,26 @@ impl<'py> Request<'_, 'py> {
 
     /// Once a source is parsed, the host quotes its file, and so quotes nothing if there is none.
     fn line_in_file(&self, line: u32) -> Option<String> {
-        let tokenize = self.source.py().import("tokenize").ok()?;
-        let file = tokenize.call_method1("open", (self.filename,)).ok()?;
+        let file = tokenize(self.source.py()).ok()?.call_method1("open", (self.filename,)).ok()?;
         let lines = file.call_method0("readlines");
         file.call_method0("close").ok()?;
         lines.ok()?.get_item(line.checked_sub(1)?).ok()?.extract().ok()
     }
+}
+
+/// Kept from its first use: a program may shadow this module, or have the VM import it.
+fn tokenize(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    static MODULE: Lazy = Lazy::new();
+    Ok(MODULE.get_or_make(|| import(c"tokenize"))?.to_bound(py))
+}
+
+/// The text of a source file, by its BOM or coding line.
+fn decode<'py>(bytes: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let io = bytes.py().import("io")?;
+    let open = || io.call_method1("BytesIO", (bytes,));
+    let found =
+        tokenize(bytes.py())?.call_method1("detect_encoding", (open()?.getattr("readline")?,))?;
+    io.call_method1("TextIOWrapper", (open()?, found.get_item(0)?))?.call_method0("read")
 }
 
 /// The host's Unicode database.

@@ -34,6 +34,8 @@ pub const NOT_A_CLASS_PATTERN: &str = match MINOR {
 };
 /// `co_lines` gives one range for neighbouring instructions of one line.
 pub const MERGES_LINE_RANGES: bool = MINOR >= 12;
+/// Code has `co_lnotab`.
+pub const HAS_LNOTAB: bool = MINOR < 15;
 /// `compile` takes `PyCF_OPTIMIZED_AST`.
 pub const OPTIMIZES_TREES: bool = MINOR >= 13;
 /// A thread's chain of frames ends in a sentinel.

@@ -5,7 +5,7 @@ import os
 import sys
 
 from funcvm import _native
-from funcvm._cli.files import UsageError, read_source
+from funcvm._cli.files import UsageError, check_text, read_source
 
 # The options of `run` and `compare` that take a value and come before the program.
 _OPTIONS = ("--include",)
@@ -52,6 +52,7 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("funcvm", description="Run Python in funcvm's VM.")
+    parser.add_argument("--version", action="version", version=f"funcvm {_native.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in [
         ("run", "run a program in the VM, as python would"),
@@ -91,6 +92,7 @@ def _describe(options: argparse.Namespace) -> int:
 
     source = read_source(options.file)
     try:
+        check_text(source, options.file)
         if options.command == "params":
             params(source, options.file, options.json)
         else:

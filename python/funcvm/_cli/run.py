@@ -5,12 +5,12 @@ import importlib.util
 import os
 import runpy
 import sys
-from importlib.machinery import BuiltinImporter, ModuleSpec, SourceFileLoader
+from importlib.machinery import BuiltinImporter, ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType, SimpleNamespace, TracebackType
 from typing import Any
 
 from funcvm import _native, _versions
-from funcvm._cli.files import UsageError, read_source
+from funcvm._cli.files import UsageError, check_text, read_source
 from funcvm._importing import Finder, has_source, in_vm
 from funcvm._rebind import rebind, vm_globals
 
@@ -25,12 +25,15 @@ _RUNPY_FUNCTIONS = (
 
 def run(program: list[str], packages: list[str]) -> int:
     """Run `program`, which is the arguments that `python` would be given."""
-    try:
-        Finder(packages).install()
-    except ValueError as error:
-        raise UsageError(f"--include: {error}") from None
     if not sys.flags.safe_path:
         del sys.path[0]
+    try:
+        finder = Finder(packages)
+    except ValueError as error:
+        raise UsageError(f"--include: {error}") from None
+    finder.install()
+    if not packages:
+        sys.meta_path.remove(finder)
     try:
         match program:
             case ["-c", command, *arguments]:
@@ -53,7 +56,25 @@ def run(program: list[str], packages: list[str]) -> int:
 
 def _start_path_with(entry: str) -> None:
     if not sys.flags.safe_path:
-        sys.path.insert(0, entry)
+        _put_on_path(entry)
+
+
+def _put_on_path(entry: str) -> None:
+    """Also forget each module of ours that `python` would not have yet, if `entry` shadows it."""
+    sys.path.insert(0, entry)
+    # Modules are in the order in which their imports ended, and start-up ends with one of these.
+    names = list(sys.modules)
+    ours = names[names.index("__main__" if sys.flags.no_site else "site") + 1 :]
+    shadowed = {name for name in ours if "." not in name and _is_shadowed(name, entry)}
+    for name in ours:
+        if name.partition(".")[0] in shadowed:
+            del sys.modules[name]
+
+
+def _is_shadowed(name: str, entry: str) -> bool:
+    loaded = getattr(sys.modules[name], "__spec__", None)
+    found = loaded and loaded.has_location and PathFinder.find_spec(name, [entry])
+    return bool(loaded and found and found.origin not in (None, loaded.origin))
 
 
 def _new_main() -> dict[str, Any]:
@@ -88,7 +109,7 @@ def _run_path(path: str) -> None:
         return
     path = os.getcwd() if path == "." else os.path.join(os.getcwd(), path)
     if _is_importable(path):
-        sys.path.insert(0, path)
+        _put_on_path(path)
         _run_module("__main__", alter_argv=False)
     else:
         _start_path_with(os.path.dirname(os.path.realpath(path)))
@@ -111,8 +132,11 @@ def _run_script(source: bytes, filename: str, loader: object) -> None:
     namespace.update(__file__=filename, __loader__=loader)
     if _versions.SETS_CACHED:
         namespace["__cached__"] = None
+    check_text(source, filename)
     code = _native.compile(source, filename, "exec", dont_inherit=True)
     _native.call_as_main(_native.exec, code, namespace)
+    for name in ("__file__", "__cached__"):
+        namespace.pop(name, None)
 
 
 def _run_module(name: str, *, alter_argv: bool) -> None:
@@ -141,7 +165,7 @@ def _report_without_own_frames(error: BaseException) -> None:
     Leaving the rest to the interpreter gives the usual exit status, also after Ctrl-C.
     """
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals is globals():
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
         frames = frames.tb_next
     program_hook = sys.excepthook
 

@@ -6,8 +6,8 @@ mod replace;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use super::listing;
 use super::signature::{Signature, small_integer};
+use super::{is_called_from, listing};
 use crate::bytecode::Instruction;
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::cpython::{
@@ -20,7 +20,7 @@ pub fn build_class() -> Fallible<&'static Type> {
     let number = |value: u32| Int::make(value.into());
     let doc = c"The static, read-only description of one block of source, compiled by funcvm.";
     super::saving::pickled(ClassBuilder::<Code>::new(Code::class(), c"code", doc))
-        .passes_for(|| host_type!(PyCode_Type))
+        .passes_for(apparent_class)
         .repr(describe)
         .equality(equality::equals, equality::hash)
         .readonly(c"co_name", |code| Ok(code.parts.name.owned()))
@@ -42,6 +42,9 @@ pub fn build_class() -> Fallible<&'static Type> {
         .getter(c"_co_code_adaptive", outline)
         .readonly(c"co_linetable", |code| stub::line_table(&code.parts.body, code.parts.first_line))
         .readonly(c"co_exceptiontable", |_| bytes(&[]))
+        .when(version::HAS_LNOTAB, |class| {
+            class.getter(c"co_lnotab", |code| code.shim()?.code().attribute(name!("co_lnotab")))
+        })
         .method(
             c"_varname_from_oparg",
             c"_varname_from_oparg($self, /, oparg)\n--\n\n",
@@ -80,6 +83,11 @@ pub fn build_class() -> Fallible<&'static Type> {
             with_python(|py| listing::handlers(py, &code.parts.body).map(Ref::from))
         })
         .finish()
+}
+
+/// `copy.replace` takes its method from `__class__`, so it alone is told the truth.
+fn apparent_class() -> &'static Type {
+    if is_called_from(|module| module == "copy") { Code::class() } else { host_type!(PyCode_Type) }
 }
 
 fn describe(code: &Code) -> Fallible<Ref> {

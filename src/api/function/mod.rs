@@ -7,11 +7,11 @@ use std::mem::offset_of;
 
 pub use constructor::construct_either;
 
-use super::saving;
+use super::{is_called_from, saving};
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Dict, Fallible, Field, Object, Raised, Ref, Str, Tuple, Type,
-    caller_globals, exception, host_type, name, none, raise, version, warn,
+    Arguments, Class, ClassBuilder, Dict, Fallible, Field, Object, Ref, Str, Tuple, Type,
+    exception, host_type, name, none, raise, version, warn,
 };
 use crate::runtime::{Callee, Code, Function};
 use crate::vm::launcher;
@@ -132,15 +132,6 @@ fn code(function: &Function) -> Fallible<Ref> {
         return launcher::host_code(&code);
     }
     Ok(code.erase())
-}
-
-fn is_called_from(is_module: impl FnOnce(&str) -> bool) -> bool {
-    let name = caller_globals().and_then(|globals| match globals.cast::<Dict>() {
-        Some(globals) => globals.get_name(name!("__name__")),
-        None => Ok(None),
-    });
-    let name = name.map_err(Raised::clear).unwrap_or(None);
-    name.as_deref().and_then(Object::cast).and_then(Str::as_str).is_some_and(is_module)
 }
 
 fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
