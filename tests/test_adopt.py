@@ -5,6 +5,7 @@ import functools
 import importlib
 import inspect
 import linecache
+import posixpath
 import sys
 import types
 
@@ -184,3 +185,21 @@ def test_missing_source():
 def test_not_a_function(thing):
     with pytest.raises(TypeError, match="needs a function written in Python"):
         funcvm.adopt(thing)
+
+
+def test_function_of_a_frozen_module():
+    twin = funcvm.adopt(posixpath.join)
+    assert (type(twin), twin("a", "b")) == (funcvm.Function, "a/b")
+
+
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="the host does not keep what is typed")
+def test_function_typed_at_the_prompt(python):
+    typed = "import funcvm\n@funcvm.adopt\ndef f(): return 3\n\n"
+    typed += "print(type(f) is funcvm.Function, f())\n"
+    assert python("-i", stdin=typed).stdout == "True 3\n"
+    assert python("-c", typed).stdout == "True 3\n"
+
+
+def test_hint_for_the_wrong_order_of_decorators():
+    with pytest.raises(TypeError, match="directly above the def"):
+        funcvm.adopt(property(lambda self: 0))

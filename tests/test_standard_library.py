@@ -205,7 +205,7 @@ def test_annotationlib():
         class Options(typing.TypedDict):
             value: typing.NotRequired[Missing]
         def by_hand(format, /, first=1, *rest, second=2, **options):
-            if format > Format.VALUE_WITH_FAKE_GLOBALS:
+            if format > 2:
                 raise NotImplementedError
             return {"a": Missing[first, rest, second, len(options)]}
 

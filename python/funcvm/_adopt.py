@@ -9,6 +9,7 @@ import ast
 import dis
 import functools
 import inspect
+import tokenize
 import types
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -43,12 +44,14 @@ def adopt(function: _Adoptable) -> _Adoptable:
     elif type(original) in (classmethod, staticmethod):
         twin = type(original)(adopt(original.__func__))
     else:
-        raise TypeError(f"adopt() needs a function written in Python, not {original!r}")
+        is_decorated = isinstance(original, property) or hasattr(original, "__wrapped__")
+        hint = ": put @funcvm.adopt directly above the def" if is_decorated else ""
+        raise TypeError(f"adopt() needs a function written in Python, not {original!r}{hint}")
     return cast(_Adoptable, twin)
 
 
 def _twin_of(function: types.FunctionType) -> _native.Function:
-    code = _recompile(function.__code__)
+    code = _recompile(function.__code__, _source_around(function))
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     twin = _native.Function(
         code,
@@ -67,15 +70,22 @@ def _twin_of(function: types.FunctionType) -> _native.Function:
     return twin
 
 
-def _recompile(original: types.CodeType) -> _native.Code:
+def _source_around(function: types.FunctionType) -> str:
+    """The text of the file, cell or interactive input that holds `function`."""
+    name, filename = function.__code__.co_qualname, function.__code__.co_filename
+    try:
+        if filename.startswith("<frozen ") and "__file__" in function.__globals__:
+            with tokenize.open(function.__globals__["__file__"]) as file:
+                return file.read()
+        return "".join(inspect.findsource(function)[0])
+    except OSError as error:
+        reason = f"its source is not available from {filename}"
+        raise OSError(f"cannot adopt {name}: {reason}") from error
+
+
+def _recompile(original: types.CodeType, source: str) -> _native.Code:
     """Compile the whole file, since a function's meaning depends on the blocks around it."""
     name, filename = original.co_qualname, original.co_filename
-    try:
-        source = "".join(inspect.findsource(original)[0])
-    except OSError as error:
-        raise OSError(
-            f"cannot adopt {name}: its source is not available from {filename}"
-        ) from error
     changed = ValueError(f"cannot adopt {name}: the source in {filename} no longer matches it")
     flags = original.co_flags & _FUTURE_FLAGS
     try:

@@ -165,7 +165,7 @@ def _report_without_own_frames(error: BaseException) -> None:
     Leaving the rest to the interpreter gives the usual exit status, also after Ctrl-C.
     """
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+    while frames and frames.tb_frame.f_code.co_filename.startswith(os.path.dirname(__file__)):
         frames = frames.tb_next
     program_hook = sys.excepthook
 
