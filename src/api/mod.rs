@@ -33,7 +33,12 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         return Err(PyImportError::new_err("funcvm cannot be imported in a subinterpreter"));
     }
     let contents = FIRST.get_or_make(|| {
-        cpython::with_python(|_| fill(module).and_then(|()| module.dict().copy()).map(Ref::from))
+        cpython::with_python(|_| {
+            fill(module)?;
+            // PyO3 lists every name there, but `funcvm` decides which are public.
+            module.delattr("__all__")?;
+            module.dict().copy().map(Ref::from)
+        })
     })?;
     module.dict().update(contents.to_bound(module.py()).cast::<PyDict>()?.as_mapping())
 }

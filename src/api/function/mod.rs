@@ -10,8 +10,8 @@ pub use constructor::construct_either;
 use super::{is_called_from, saving};
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Dict, Fallible, Field, Object, Ref, Str, Tuple, Type,
-    exception, host_type, name, none, raise, version, warn,
+    Arguments, Class, ClassBuilder, Fallible, Field, Object, Ref, Str, Tuple, Type, exception,
+    host_type, name, none, raise, version, warn,
 };
 use crate::runtime::{Callee, Code, Function};
 use crate::vm::launcher;
