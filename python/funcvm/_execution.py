@@ -6,6 +6,7 @@ from types import FunctionType, MethodType
 from typing import Any, NoReturn, Self, final
 
 from funcvm import _native
+from funcvm._frames import FrameView, view_frames
 from funcvm._native import Code, ExecutionState, Function
 
 _UNBOUNDED = 2**64 - 1
@@ -69,6 +70,10 @@ class Execution:
         self._breakpoints, self._at_breakpoint = [], False
         return self
 
+    @classmethod
+    def _blank(cls) -> Self:
+        return cls._around(_native.make_execution(), "")
+
     def run(self, max_steps: int | None = None) -> bool:
         """Run to the end or to a breakpoint, or until `max_steps` more instructions have run."""
         return self._advance("end", max_steps)
@@ -122,6 +127,11 @@ class Execution:
         return self._state.outcome if self._state.status == "raised" else None
 
     @property
+    def frames(self) -> list[FrameView]:
+        """The live frames as they are now, from the outermost to the innermost."""
+        return view_frames(self._state)
+
+    @property
     def allowance(self) -> int | None:
         """The steps past a budget in which code that cannot pause must return. None is no limit."""
         return self._allowance
@@ -159,4 +169,7 @@ class Execution:
 
     def __repr__(self) -> str:
         status = self._state.status
+        if status == "paused":
+            frame = self.frames[-1]
+            status += f" in {frame.code.co_qualname} at line {frame.line}"
         return f"<Execution {status} after {self.steps} step{'s' * (self.steps != 1)}>"

@@ -2,7 +2,7 @@
 
 import sys
 from ast import AST
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from collections.abc import Generator as _AbstractGenerator
 from inspect import Signature
 from os import PathLike
@@ -287,6 +287,15 @@ class ExecutionState:
     @property
     def outcome(self) -> Any: ...
 
+def execution_calls(state: ExecutionState) -> list[tuple[Any, Any, BaseException | None]]: ...
+def make_execution() -> ExecutionState: ...
+def restore_execution(
+    state: ExecutionState,
+    calls: Sequence[tuple[Any, Any, BaseException | None]],
+    steps: int,
+    outcome: object,
+    has_raised: bool,
+) -> None: ...
 def start_call(
     function: Function, positional: tuple[object, ...], keywords: dict[str, object]
 ) -> ExecutionState: ...

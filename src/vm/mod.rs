@@ -18,7 +18,7 @@ mod substitutes;
 mod suspension;
 mod unwind;
 
-pub use chain::Chain;
+pub use chain::{Chain, PausedFrame};
 pub use entry::{call, evaluate, new_function, resume};
 pub use meter::{Meter, Supervisor, Verdict};
 pub use ops::classes::substitute_class_builder;

@@ -1,5 +1,6 @@
 //! The state behind `funcvm.Execution`, which is the only caller of these functions.
 
+mod parts;
 mod stepping;
 
 use std::cell::Cell;
@@ -207,6 +208,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ExecutionState", class.finish()?.owned())?;
     module.add("BudgetExceeded", module.py().get_type::<BudgetExceeded>())?;
     module.add("DEFAULT_ALLOWANCE", DEFAULT_ALLOWANCE)?;
+    module.add_function(wrap_pyfunction!(parts::execution_calls, module)?)?;
+    module.add_function(wrap_pyfunction!(parts::make_execution, module)?)?;
+    module.add_function(wrap_pyfunction!(parts::restore_execution, module)?)?;
     module.add_function(wrap_pyfunction!(start_call, module)?)?;
     module.add_function(wrap_pyfunction!(start_code, module)?)?;
     module.add_function(wrap_pyfunction!(advance_execution, module)?)
