@@ -159,6 +159,13 @@ impl Object {
         }
     }
 
+    /// Whether this is a function or a method that is written in C.
+    #[inline(always)]
+    pub fn is_builtin(&self) -> bool {
+        self.type_of().is(host_type!(PyCFunction_Type))
+            || self.type_of().is(host_type!(PyMethodDescr_Type))
+    }
+
     /// A builtin's definition, its `self`, and the arguments that are left.
     #[inline(always)]
     fn c_function<'a>(

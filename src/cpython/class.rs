@@ -13,8 +13,8 @@ use std::ptr::null_mut;
 use pyo3::ffi;
 
 use super::{
-    Arguments, Class, Dict, Fallible, Field, Global, Object, Raised, Ref, Sent, Str, Tuple, Type,
-    call, guard, raise,
+    Arguments, Class, Dict, Fallible, Field, Global, Object, Raised, Ref, Sent, Spares, Str, Tuple,
+    Type, call, guard, raise,
 };
 use crate::bytecode::Comparison;
 
@@ -50,6 +50,16 @@ pub trait Instance: Class {
 
     /// Drops references to break a cycle.
     fn clear(&self) {}
+
+    /// Whether the class's finalizer, if it has one, has anything to do.
+    fn needs_finalizing(&self) -> bool {
+        true
+    }
+
+    /// The stock of dead objects, for a kind that is made and freed often.
+    fn spares() -> Option<&'static Spares> {
+        None
+    }
 }
 
 pub struct Visitor {
@@ -75,10 +85,13 @@ impl Visitor {
 pub fn allocate<T: Instance>(class: &Type, fill: impl FnOnce(Head) -> T) -> Fallible<Ref<T>> {
     // SAFETY: the memory has `T`'s size, and is whole before the collector hears of it.
     unsafe {
-        let object = ffi::PyObject_GC_New::<ffi::PyObject>(class.as_type_ptr());
-        if object.is_null() {
-            return Err(Raised);
-        }
+        let object = match T::spares().and_then(Spares::take) {
+            Some(spare) => spare.as_ptr(),
+            None => {
+                Ref::<Object>::from_result(ffi::PyObject_GC_New(class.as_type_ptr()))?.into_ptr()
+            }
+        };
+        (*object).ob_type = class.as_type_ptr();
         let header = UnsafeCell::new(MaybeUninit::new(object.read()));
         object.cast::<T>().write(fill(Head { header, weak_references: Cell::new(null_mut()) }));
         ffi::PyObject_GC_Track(object.cast());
@@ -136,7 +149,7 @@ unsafe fn destroy<T: Instance>(object: Pointer) {
             }
         };
         clear_weak_references();
-        if (*(*object).ob_type).tp_finalize.is_some() {
+        if (*(*object).ob_type).tp_finalize.is_some() && (*object.cast::<T>()).needs_finalizing() {
             ffi::PyObject_GC_Track(object.cast());
             if ffi::PyObject_CallFinalizerFromDealloc(object) != 0 {
                 return;
@@ -145,7 +158,11 @@ unsafe fn destroy<T: Instance>(object: Pointer) {
             clear_weak_references();
         }
         object.cast::<T>().drop_in_place();
-        ffi::PyObject_GC_Del(object.cast());
+        // The collector's word before the header remembers a finalizer that has run.
+        let is_unmarked = *object.cast::<usize>().sub(1) == 0;
+        if !(is_unmarked && T::spares().is_some_and(|spares| spares.keep(&*object.cast()))) {
+            ffi::PyObject_GC_Del(object.cast());
+        }
     }
 }
 

@@ -8,13 +8,13 @@ use pyo3::ffi;
 
 use super::layout::{DictKeys, DictValues, NameEntry};
 use super::object::host_class;
-use super::{Fallible, Object, Raised, Ref, Str};
+use super::{Fallible, Object, Raised, Ref, Str, version};
 
 #[repr(C)]
 pub struct Dict {
     object: Object,
     pub(super) used: Cell<usize>,
-    tag: Cell<u64>,
+    pub(super) tag: Cell<u64>,
     pub(super) keys: Cell<*const DictKeys>,
     /// Null unless the keys are shared between the instances of a class.
     pub(super) values: Cell<*const DictValues>,
@@ -85,11 +85,20 @@ impl DictKeys {
 }
 
 /// Where a name was last found. It is checked at each use, so nothing has to invalidate it.
-#[derive(Default)]
 pub struct EntryHint {
     shape: Cell<u16>,
     offset: Cell<u32>,
 }
+
+impl EntryHint {
+    pub const fn new() -> Self {
+        Self { shape: Cell::new(0), offset: Cell::new(0) }
+    }
+}
+
+/// The tag of the dict that a name was last missing from, on hosts that tag dicts.
+#[derive(Default)]
+pub struct AbsenceHint(Cell<u64>);
 
 unsafe extern "C" {
     fn PyDict_Merge(dict: *mut ffi::PyObject, other: *mut ffi::PyObject, replace: c_int) -> c_int;
@@ -134,6 +143,7 @@ impl Dict {
     #[inline(always)]
     pub fn at_hint(&self, name: &Str, hint: &EntryHint) -> Option<&Object> {
         if self.table().shape() != hint.shape.get() {
+            std::hint::cold_path();
             return None;
         }
         // SAFETY: tables of one shape have their entries at the same offsets, unused ones zeroed.
@@ -151,6 +161,34 @@ impl Dict {
             hint.shape.set(keys.shape());
             hint.offset.set((entry.addr() - self.keys.get().addr()) as u32);
         }
+    }
+
+    /// Whether an interned name is sure to be missing.
+    #[inline(always)]
+    pub fn lacks(&self, name: &Str, hint: &AbsenceHint) -> bool {
+        if version::TAGS_DICTS && self.tag.get() == hint.0.get() {
+            return true;
+        } else if version::TAGS_DICTS {
+            std::hint::cold_path();
+        }
+        // The values of an instance, which its dict may share, change without a new tag.
+        let keys = self.table();
+        let is_absent = keys.kind == STRING_KEYS && matches!(keys.index_of(name), Lookup::Absent);
+        if is_absent {
+            hint.0.set(self.tag.get());
+        }
+        is_absent
+    }
+
+    /// As `get_name`, and quicker where `hint` is right.
+    #[inline(always)]
+    pub fn get_hinted(&self, name: &Str, hint: &EntryHint) -> Fallible<Option<Ref>> {
+        if let Some(value) = self.at_hint(name, hint) {
+            return Ok(Some(value.owned()));
+        }
+        std::hint::cold_path();
+        self.update_hint(name, hint);
+        self.get_name(name)
     }
 
     /// The value of an interned name.
@@ -195,6 +233,14 @@ impl Dict {
     pub fn entries(&self) -> impl Iterator<Item = (Ref, Ref)> {
         let mut position = 0;
         std::iter::from_fn(move || unsafe {
+            while self.table().kind == STRING_KEYS {
+                let entry = (position < self.table().count)
+                    .then(|| self.table().entry(position as usize))?;
+                position += 1;
+                if let Some(value) = entry.value.get() {
+                    return Some(((*entry.key).owned(), value));
+                }
+            }
             let (mut key, mut value) = (null_mut(), null_mut());
             ffi::PyDict_Next(self.as_ptr(), &mut position, &mut key, &mut value);
             Some((Object::from_ptr(key)?.owned(), Object::from_ptr(value)?.owned()))

@@ -109,6 +109,7 @@ impl HostFrame {
     /// Ends the frame for the host. A frame object that is still wanted takes over the variables,
     /// and keeps `function` alive.
     #[cold]
+    #[inline(never)]
     pub fn detach(&self, variables: &[Slot], function: &Object) {
         let pending = super::Raised::pending();
         if let Some(object) = self.object.take().filter(|object| !object.is_unique()) {
@@ -235,7 +236,7 @@ impl FrameObject {
 /// module's name from it.
 #[repr(transparent)]
 pub struct StandIn(std::cell::UnsafeCell<ffi::PyFunctionObject>);
-host_class!(StandIn, ffi::PyFunction_Type);
+host_class!(StandIn, ffi::PyFunction_Type, const MAY_BE_IMMORTAL: bool = false;);
 
 impl StandIn {
     pub fn new(module: &Object) -> Fallible<Ref<Self>> {

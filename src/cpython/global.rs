@@ -98,6 +98,15 @@ impl<T: Class> Field<T> {
     pub fn take(&self) -> Option<Ref<T>> {
         self.replace(None)
     }
+
+    /// Moves the value out, and leaves the field as it is.
+    ///
+    /// # Safety
+    /// The field must be full, and nothing but `fill` may be done to it next.
+    #[inline(always)]
+    pub unsafe fn vacate(&self) -> Ref<T> {
+        unsafe { self.0.get().read().unwrap_unchecked() }
+    }
 }
 
 impl<T: Class> Default for Field<T> {

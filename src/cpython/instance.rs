@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::layout::{self, DictKeys, DictValues};
-use super::{Dict, Field, Lookup, Object, Ref, Str, Type, host_type};
+use super::{Dict, EntryHint, Field, Lookup, Object, Ref, Str, Type, host_type};
 
 const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
 const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
@@ -63,7 +63,11 @@ impl Object {
         {
             let size = if cfg!(Py_3_14) { self.type_of().slots().tp_basicsize } else { 16 };
             let values = unsafe { &*self.as_ptr().byte_offset(size).cast::<DictValues>() };
-            (values.valid.get() != 0).then_some(values)
+            if values.valid.get() == 0 {
+                std::hint::cold_path();
+                return None;
+            }
+            Some(values)
         }
         #[cfg(not(Py_3_13))]
         {
@@ -75,39 +79,54 @@ impl Object {
         }
     }
 
+    /// The dict that holds this object's attributes, if its values do not.
     #[inline(always)]
-    fn dict_at(&self, offset: isize) -> Option<&Dict> {
+    pub fn own_dict(&self, storage: Storage) -> Option<&Dict> {
+        let offset = match storage {
+            Storage::Nowhere => return None,
+            Storage::Dict { offset } => offset.into(),
+            _ if self.values().is_some() => return None,
+            _ => layout::MANAGED_DICT,
+        };
         unsafe { (self.word(offset) as *const Dict).as_ref() }
+    }
+
+    /// Whether the attribute is sure to be missing, as far as can be told without a search.
+    #[inline(always)]
+    pub fn lacks_attribute(&self, storage: Storage) -> bool {
+        match storage {
+            Storage::NotInValues { key_count } => {
+                self.values().is_some()
+                    && unsafe { (*self.type_of().shared_keys()).count } == isize::from(key_count)
+            }
+            _ => matches!(storage, Storage::Nowhere),
+        }
     }
 
     /// This object's own attribute. The borrow must end before any Python code can run.
     #[inline(always)]
-    pub fn own_attribute(&self, storage: Storage, name: &Str) -> Lookup<&Self> {
-        let offset = match storage {
-            Storage::Values { index } => match self.values() {
-                Some(values) => {
-                    let value = unsafe { values.place(index.into()) }.peek();
-                    return value.map_or(Lookup::Absent, Lookup::Found);
-                }
-                None => layout::MANAGED_DICT,
-            },
-            Storage::NotInValues { key_count } => match self.values() {
-                Some(_) => {
-                    let unchanged =
-                        unsafe { (*self.type_of().shared_keys()).count } == isize::from(key_count);
-                    return if unchanged { Lookup::Absent } else { Lookup::Unknown };
-                }
-                None => layout::MANAGED_DICT,
-            },
-            Storage::Nowhere => return Lookup::Absent,
-            Storage::Dict { offset } => offset.into(),
-        };
-        self.attribute_in_dict(offset, name)
-    }
-
-    #[inline(never)]
-    fn attribute_in_dict(&self, offset: isize, name: &Str) -> Lookup<&Self> {
-        self.dict_at(offset).map_or(Lookup::Absent, |dict| dict.find(name))
+    pub fn own_attribute(&self, storage: Storage, name: &Str, hint: &EntryHint) -> Lookup<&Self> {
+        if let Some(dict) = self.own_dict(storage) {
+            return dict.at_hint(name, hint).map_or_else(
+                || {
+                    let found = dict.find(name);
+                    if let Lookup::Found(_) = found {
+                        dict.update_hint(name, hint);
+                    }
+                    found
+                },
+                Lookup::Found,
+            );
+        }
+        match storage {
+            Storage::Values { index } => self.value_at(index).map_or(Lookup::Absent, Lookup::Found),
+            Storage::NotInValues { .. }
+                if self.values().is_some() && !self.lacks_attribute(storage) =>
+            {
+                Lookup::Unknown
+            }
+            _ => Lookup::Absent,
+        }
     }
 
     /// An attribute among the values, if they are in use and it is set.
@@ -134,10 +153,32 @@ impl Object {
     /// The getter of an exact `property`.
     #[inline]
     pub fn property_getter(&self) -> Option<&Self> {
-        // SAFETY: the getter is a property's first field.
-        let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>() };
-        self.type_of().is(host_type!(PyProperty_Type)).then(field)?.peek()
+        self.wrapped_by(host_type!(PyProperty_Type))
     }
+
+    /// The function of an exact `classmethod`.
+    #[inline]
+    pub fn class_method_function(&self) -> Option<&Self> {
+        self.wrapped_by(unsafe { &*(&raw const PyClassMethod_Type).cast() })
+    }
+
+    /// The function of an exact `staticmethod`.
+    #[inline]
+    pub fn static_method_function(&self) -> Option<&Self> {
+        self.wrapped_by(unsafe { &*(&raw const PyStaticMethod_Type).cast() })
+    }
+
+    #[inline(always)]
+    fn wrapped_by(&self, wrapper: &Type) -> Option<&Self> {
+        // SAFETY: in each of these classes the function is the first field.
+        let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>() };
+        self.type_of().is(wrapper).then(field)?.peek()
+    }
+}
+
+unsafe extern "C" {
+    static mut PyClassMethod_Type: ffi::PyTypeObject;
+    static mut PyStaticMethod_Type: ffi::PyTypeObject;
 }
 
 /// An attribute declared in `__slots__`.

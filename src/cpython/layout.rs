@@ -173,6 +173,9 @@ pub fn facts() -> Vec<(String, usize)> {
     let digits = if cfg!(Py_3_12) { "long_value.ob_digit" } else { "ob_digit" };
     offset("PyLongObject", digits, offset_of!(Int, digit));
     offset("PyDictObject", "ma_used", offset_of!(Dict, used));
+    if super::version::TAGS_DICTS {
+        offset("PyDictObject", "ma_version_tag", offset_of!(Dict, tag));
+    }
     offset("PyDictObject", "ma_keys", offset_of!(Dict, keys));
     offset("PyDictObject", "ma_values", offset_of!(Dict, values));
     offset("PyDictKeysObject", "dk_log2_size", offset_of!(DictKeys, log2_size));

@@ -8,6 +8,7 @@ mod bridge;
 mod call;
 mod class;
 mod coroutine;
+mod count;
 mod dict;
 mod error;
 mod exception;
@@ -28,6 +29,7 @@ pub mod services;
 mod shim;
 mod shutdown;
 mod slot;
+mod spares;
 pub mod stub;
 mod text;
 mod thread;
@@ -40,7 +42,7 @@ pub use class::{
     ClassBuilder, Head, Instance, StaticType, Visitor, allocate, allocate_memory, builtin,
     free_memory,
 };
-pub use dict::{Dict, DictTemplate, EntryHint, Lookup};
+pub use dict::{AbsenceHint, Dict, DictTemplate, EntryHint, Lookup};
 pub use error::{Fallible, Raised, guard};
 pub(crate) use error::{exception, raise};
 pub use exception::{add_traceback_entry, warn};
@@ -59,6 +61,7 @@ pub use protocol::{boolean, builtins, ellipsis, import, none, not_implemented};
 pub use sequence::{CellObject, List, Set, Tuple, slice};
 pub use shim::{Shim, ShimSource, bytes};
 pub use slot::Slot;
+pub use spares::Spares;
 pub use text::Str;
 pub(crate) use text::name;
 pub use thread::{HandledException, Thread};

@@ -4,14 +4,20 @@
 //! the allocator. Only an object with no other reference is reused, which keeps identity exact.
 
 use std::cell::Cell;
+use std::hint::cold_path;
 use std::ptr::null_mut;
 
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Global, Object, Ref, Slot, version};
+use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, version};
 
 pub(super) const DIGIT_BITS: u32 = 30;
+/// The parts of an int's tag, from 3.12.
+const ZERO: isize = 1;
+const NEGATIVE: isize = 2;
+const SHARED_MARK: isize = 4;
+const ONE_DIGIT: isize = 8;
 const SMALLEST_SHARED: i64 = -5;
 const SHARED_COUNT: usize = (version::LARGEST_SHARED_INT - SMALLEST_SHARED + 1) as usize;
 
@@ -25,41 +31,18 @@ pub fn initialize_numbers() {
     }
 }
 
-/// Numbers that nothing else refers to, each with its last reference.
-struct Spares {
-    count: Cell<usize>,
-    objects: [Cell<*mut ffi::PyObject>; 63],
-}
-
 static SPARE_INTS: Global<Spares> = Spares::new();
 static SPARE_LONG_INTS: Global<Spares> = Spares::new();
 static SPARE_FLOATS: Global<Spares> = Spares::new();
 
-impl Spares {
-    const fn new() -> Global<Self> {
-        Global::new(Self { count: Cell::new(0), objects: [const { Cell::new(null_mut()) }; _] })
-    }
-
-    #[inline(always)]
-    fn keep(&self, object: &Object) -> bool {
-        let Some(place) = self.objects.get(self.count.get()) else { return false };
-        place.set(object.as_ptr());
-        self.count.set(self.count.get() + 1);
-        true
-    }
-
-    #[inline(always)]
-    fn take<T: super::Class>(&self) -> Option<Ref<T>> {
-        let index = self.count.get().checked_sub(1)?;
-        self.count.set(index);
-        // SAFETY: the places below the count hold owned references of this stock's class.
-        Some(unsafe {
-            Ref::from_result(self.objects.get_unchecked(index).get()).unwrap_unchecked()
-        })
-    }
+/// # Safety
+/// `spares` must be a stock of `T`s.
+#[inline(always)]
+unsafe fn reuse<T: Class>(spares: &Spares) -> Option<Ref<T>> {
+    spares.take().and_then(|object| unsafe { Ref::from_result(object.as_ptr()) }.ok())
 }
 
-/// Takes over the last reference to an object, if it is a number worth keeping.
+/// Takes over an object that nothing refers to, if it is a number worth keeping.
 #[inline(always)]
 pub(super) fn keep_spare(object: &Object) -> bool {
     if let Some(int) = object.exactly::<Int>() {
@@ -98,21 +81,40 @@ impl Int {
         self.as_ptr().cast::<u32>().wrapping_byte_add(std::mem::offset_of!(Self, digit) + 4)
     }
 
+    /// The value, if it has at most one digit: its size is then below 2**30.
+    #[inline(always)]
+    fn small_value(&self) -> Option<i64> {
+        let (tag, digit) = (self.tag.get(), i64::from(self.digit.get()));
+        if !cfg!(Py_3_12) && (-1..=1).contains(&tag) {
+            return Some(tag as i64 * digit);
+        } else if cfg!(Py_3_12) && tag & !(ONE_DIGIT | ZERO | SHARED_MARK) == 0 {
+            return Some(digit);
+        }
+        cold_path();
+        (cfg!(Py_3_12) && tag & !SHARED_MARK == ONE_DIGIT | NEGATIVE).then_some(-digit)
+    }
+
     /// The value, if it has at most two digits: its size is then below 2**60.
     #[inline(always)]
     pub fn value(&self) -> Option<i64> {
-        let (tag, low) = (self.tag.get(), i64::from(self.digit.get()));
-        if !cfg!(Py_3_12) && (-1..=1).contains(&tag) {
-            return Some(tag as i64 * low);
-        }
-        match self.sign_and_size() {
-            (sign, 0 | 1) => Some(sign * low),
+        self.small_value().or_else(|| {
+            let (sign, 2) = self.sign_and_size() else { return None };
             // SAFETY: the size says that the digit is there.
-            (sign, 2) => {
-                Some(sign * (low | i64::from(unsafe { *self.second_digit() }) << DIGIT_BITS))
-            }
-            _ => None,
-        }
+            let high = i64::from(unsafe { *self.second_digit() });
+            Some(sign * (high << DIGIT_BITS | i64::from(self.digit.get())))
+        })
+    }
+
+    /// The value of an exact `int` of at most one digit.
+    #[inline(always)]
+    pub fn read_small(object: &Object) -> Option<i64> {
+        object.exactly::<Self>()?.small_value()
+    }
+
+    /// Drops an object that `read_small` has just read.
+    #[inline(always)]
+    pub fn drop_small(int: Ref) {
+        int.recycle(&SPARE_INTS);
     }
 
     /// The value of an exact `int` that is small enough for `value`.
@@ -123,42 +125,64 @@ impl Int {
 
     #[inline(always)]
     fn set(&self, value: i64, size: isize) {
-        let negative = value < 0;
-        self.tag.set(match cfg!(Py_3_12) {
-            true => size << 3 | isize::from(negative) << 1,
-            false if negative => -size,
-            false => size,
-        });
-        self.digit.set(value.unsigned_abs() as u32 & ((1 << DIGIT_BITS) - 1));
+        let (mut tag, mut magnitude) = (if cfg!(Py_3_12) { size * ONE_DIGIT } else { size }, value);
+        if value < 0 {
+            cold_path();
+            (tag, magnitude) = (if cfg!(Py_3_12) { tag | NEGATIVE } else { -tag }, -value);
+        }
+        self.tag.set(tag);
+        self.digit.set(magnitude as u32 & ((1 << DIGIT_BITS) - 1));
+    }
+
+    /// The host's one object for a value, if it has one.
+    #[inline(always)]
+    fn shared(value: i64) -> Option<Ref> {
+        let place = SHARED.get(value.wrapping_sub(SMALLEST_SHARED) as usize)?;
+        // SAFETY: the table was filled when the module was imported. From 3.12 they are immortal.
+        unsafe {
+            let int = std::mem::ManuallyDrop::new(Ref::from_result(place.get()).unwrap_unchecked());
+            Some(if cfg!(Py_3_12) {
+                std::mem::ManuallyDrop::into_inner(int)
+            } else {
+                Ref::clone(&int)
+            })
+        }
+    }
+
+    #[inline(always)]
+    fn fits_one_digit(value: i64) -> bool {
+        (1 - (1 << DIGIT_BITS)..1 << DIGIT_BITS).contains(&value)
     }
 
     #[inline(always)]
     pub fn make(value: i64) -> Fallible<Ref> {
-        if let Some(shared) = SHARED.get(value.wrapping_sub(SMALLEST_SHARED) as usize) {
-            // SAFETY: the table was filled when the module was imported.
-            return Ok(unsafe { &*shared.get().cast::<Object>() }.owned());
-        }
-        if value.unsigned_abs() >> DIGIT_BITS == 0
-            && let Some(int) = SPARE_INTS.take::<Self>()
+        Self::shared(value).map_or_else(|| Self::make_unshared(value), Ok)
+    }
+
+    #[inline(always)]
+    fn make_unshared(value: i64) -> Fallible<Ref> {
+        if Self::fits_one_digit(value)
+            && let Some(int) = unsafe { reuse::<Self>(&SPARE_INTS) }
         {
             int.set(value, 1);
             return Ok(int.erase());
         }
+        cold_path();
         Self::make_other(value)
     }
 
     /// Puts a number in a slot. An int that only the slot refers to is given the new value.
     #[inline(always)]
     pub fn store(slot: &Slot, value: i64) -> Fallible {
-        let is_shared = (value.wrapping_sub(SMALLEST_SHARED) as usize) < SHARED_COUNT;
-        if !is_shared
-            && value.unsigned_abs() >> DIGIT_BITS == 0
-            && let Some(int) = slot.peek().and_then(Object::exactly::<Self>)
+        if let Some(shared) = Self::shared(value) {
+            slot.set(shared);
+        } else if let Some(int) = slot.peek().and_then(Object::exactly::<Self>)
             && int.is_unique()
+            && Self::fits_one_digit(value)
         {
             int.set(value, 1);
         } else {
-            slot.set(Self::make(value)?);
+            slot.set(Self::make_unshared(value)?);
         }
         Ok(())
     }
@@ -167,7 +191,7 @@ impl Int {
     fn make_other(value: i64) -> Fallible<Ref> {
         let high = value.unsigned_abs() >> DIGIT_BITS;
         if (1..1 << DIGIT_BITS).contains(&high)
-            && let Some(int) = SPARE_LONG_INTS.take::<Self>()
+            && let Some(int) = unsafe { reuse::<Self>(&SPARE_LONG_INTS) }
         {
             int.set(value, 2);
             // SAFETY: this stock holds ints of two digits.
@@ -192,6 +216,12 @@ impl Float {
         object.exactly::<Self>().map(|float| float.value.get())
     }
 
+    /// Drops an object that `read` has just read.
+    #[inline(always)]
+    pub fn drop(float: Ref) {
+        float.recycle(&SPARE_FLOATS);
+    }
+
     /// Puts a number in a slot. A float that only the slot refers to is given the new value.
     #[inline(always)]
     pub fn store(slot: &Slot, value: f64) -> Fallible {
@@ -204,7 +234,8 @@ impl Float {
 
     #[inline(always)]
     pub fn make(value: f64) -> Fallible<Ref> {
-        let Some(float) = SPARE_FLOATS.take::<Self>() else {
+        let Some(float) = (unsafe { reuse::<Self>(&SPARE_FLOATS) }) else {
+            cold_path();
             return unsafe { Ref::from_result(ffi::PyFloat_FromDouble(value)) };
         };
         float.value.set(value);

@@ -1,13 +1,14 @@
 //! Ownership as a type: `&Object` is a borrowed reference and `Ref` is an owned one.
 
 use std::cell::UnsafeCell;
+use std::hint::cold_path;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
 use pyo3::ffi;
 
-use super::{Fallible, Raised, Type, number};
+use super::{Fallible, Raised, Spares, Type, count};
 
 /// Any Python object. It only exists behind a reference.
 #[repr(transparent)]
@@ -18,6 +19,8 @@ pub struct Object(UnsafeCell<ffi::PyObject>);
 /// # Safety
 /// Every instance of `class()` must be laid out as `Self`, which must start with an object header.
 pub unsafe trait Class: Sized {
+    const MAY_BE_IMMORTAL: bool = true;
+
     fn class() -> &'static Type;
 
     #[inline(always)]
@@ -30,16 +33,18 @@ pub unsafe trait Class: Sized {
     #[inline(always)]
     fn to_ref(&self) -> Ref<Self> {
         // SAFETY: a borrowed object is alive, and the new count belongs to the result.
-        unsafe { ffi::Py_INCREF(self.as_object().as_ptr()) };
+        unsafe { self.as_object().change_count(1, Self::MAY_BE_IMMORTAL) };
         Ref(NonNull::from(self))
     }
 }
 
 /// Declares the view of one of the host's classes.
 macro_rules! host_class {
-    ($view:ty, $type_object:expr) => {
+    ($view:ty, $type_object:expr $(, $constant:item)?) => {
         // SAFETY: the view is declared to mirror that class's layout.
         unsafe impl $crate::cpython::Class for $view {
+            $($constant)?
+
             #[inline(always)]
             fn class() -> &'static $crate::cpython::Type {
                 // SAFETY: the host's static types live for ever.
@@ -104,19 +109,6 @@ impl Object {
     pub fn type_of(&self) -> &Type {
         // SAFETY: an object keeps its type alive.
         unsafe { &*(*self.as_ptr()).ob_type.cast() }
-    }
-
-    /// Whether the caller's reference is the only one.
-    #[inline(always)]
-    pub fn is_unique(&self) -> bool {
-        // SAFETY: reads the header of a live object.
-        unsafe { ffi::Py_REFCNT(self.as_ptr()) == 1 }
-    }
-
-    /// False for an object that is being freed, or waiting to be.
-    pub fn is_alive(&self) -> bool {
-        // SAFETY: reads the header of an object whose memory is still there.
-        unsafe { ffi::Py_REFCNT(self.as_ptr()) != 0 }
     }
 
     /// This object as a `T`, if that is exactly its class.
@@ -216,10 +208,17 @@ impl Ref {
         Ref(ManuallyDrop::new(self).0.cast())
     }
 
-    /// Drops an int or a float without a call.
+    /// # Safety
+    /// The object must be an instance of `T`'s class.
     #[inline(always)]
-    pub fn drop_number(self) {
-        if self.is_unique() && number::keep_spare(&self) {
+    pub unsafe fn assume_class<T: Class>(self) -> Ref<T> {
+        Ref(ManuallyDrop::new(self).0.cast())
+    }
+
+    /// Drops a number without a call. `spares` must be the stock for its kind.
+    #[inline(always)]
+    pub(super) fn recycle(self, spares: &Spares) {
+        if self.is_unique() && spares.keep(&self) {
             std::mem::forget(self);
         }
     }
@@ -245,28 +244,13 @@ impl<T: Class> Clone for Ref<T> {
 impl<T: Class> Drop for Ref<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        let object = self.0.as_ptr().cast::<ffi::PyObject>();
-        // SAFETY: the count is the header's first word, and one of its units is ours.
+        let object = T::as_object(self);
+        // SAFETY: one unit of the count is ours.
         unsafe {
-            let count = object.cast::<isize>();
-            if cfg!(Py_3_12) && (*count as i32) < 0 {
-                // Immortal.
-            } else if if cfg!(Py_3_12) { *count as i32 == 1 } else { *count == 1 } {
-                release(object);
-            } else {
-                *count -= 1;
+            if object.change_count(-1, T::MAY_BE_IMMORTAL) == 0 {
+                cold_path();
+                count::release(object);
             }
-        }
-    }
-}
-
-/// Drops the last reference. As an `extern "C"` function it cannot unwind, which spares every
-/// place that drops a `Ref` a landing pad.
-#[inline(never)]
-unsafe extern "C" fn release(object: *mut ffi::PyObject) {
-    unsafe {
-        if !number::keep_spare(&*object.cast()) {
-            ffi::Py_DECREF(object);
         }
     }
 }

@@ -110,6 +110,11 @@ impl List {
         last
     }
 
+    pub fn set_slice(&self, [start, stop]: [isize; 2], items: &Object) -> Fallible {
+        Raised::status(unsafe { ffi::PyList_SetSlice(self.as_ptr(), start, stop, items.as_ptr()) })
+            .map(drop)
+    }
+
     pub fn extend(&self, items: &Object) -> Fallible {
         unsafe { Ref::<Object>::from_result(_PyList_Extend(self.as_ptr(), items.as_ptr())) }
             .map(drop)

@@ -5,10 +5,12 @@ use std::ptr::{NonNull, null};
 
 use pyo3::ffi;
 
-use super::{Fallible, Field, HostFrame, Raised, Ref, layout, raise};
+use super::{Fallible, Field, Global, HostFrame, Raised, Ref, layout, raise};
 
 /// Native stack that is left for the host to raise and report a `RecursionError` in.
-const STACK_MARGIN: usize = 48 * 1024;
+const STACK_MARGIN: usize = 56 * 1024;
+/// How far the stack may move before its room is measured again.
+const STACK_TOLERANCE: usize = 8 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Thread(NonNull<u8>);
@@ -107,12 +109,19 @@ impl Thread {
     }
 
     /// Fails when the native stack is nearly used up, whatever the recursion limit says.
-    #[inline]
+    #[inline(always)]
     pub fn check_native_stack(self) -> Fallible {
-        match stacker::remaining_stack() {
-            Some(..STACK_MARGIN) => Err(self.recursion_error()),
-            _ => Ok(()),
+        static MEASURED_AT: Global<Cell<usize>> = Global::new(Cell::new(0));
+        let marker = std::mem::MaybeUninit::<u8>::uninit();
+        let here = marker.as_ptr().addr();
+        if here.abs_diff(MEASURED_AT.get()) > STACK_TOLERANCE {
+            std::hint::cold_path();
+            if let Some(..STACK_MARGIN) = stacker::remaining_stack() {
+                return Err(self.recursion_error());
+            }
+            MEASURED_AT.set(here);
         }
+        Ok(())
     }
 
     #[cold]

@@ -56,6 +56,12 @@ impl Type {
         self.has_flag(ffi::Py_TPFLAGS_TYPE_SUBCLASS)
     }
 
+    /// Whether Python code can give this class methods.
+    #[inline(always)]
+    pub fn is_mutable(&self) -> bool {
+        !self.has_flag(ffi::Py_TPFLAGS_IMMUTABLETYPE)
+    }
+
     pub fn is_subclass_of(&self, base: &Self) -> bool {
         unsafe { ffi::PyType_IsSubtype(self.as_type_ptr(), base.as_type_ptr()) != 0 }
     }

@@ -9,6 +9,10 @@ pub const MINOR: u8 =
     11 + cfg!(Py_3_12) as u8 + cfg!(Py_3_13) as u8 + cfg!(Py_3_14) as u8 + cfg!(Py_3_15) as u8;
 
 pub(super) const LARGEST_SHARED_INT: i64 = by_version([256, 256, 256, 256, 1024]);
+/// An immortal object's count has all 32 bits set, so that adding to it carries.
+pub(super) const IMMORTAL_COUNTS_CAN_CARRY: bool = matches!(MINOR, 12 | 13);
+/// PEP 509: each change gives a dict a tag that no dict has had.
+pub(super) const TAGS_DICTS: bool = MINOR <= 13;
 
 /// PEP 695: functions have `__type_params__`.
 pub const HAS_TYPE_PARAMETERS: bool = MINOR >= 12;

@@ -70,7 +70,19 @@ impl Parameters {
     /// After a failure they hold what had been bound.
     #[inline]
     pub fn bind(&self, callee: &impl Callee, arguments: Arguments<'_>, slots: &[Slot]) -> Fallible {
-        let (given, slots) = (arguments.positional(), &slots[..self.count()]);
+        self.bind_parts(callee, arguments.positional(), arguments.named(), slots)
+    }
+
+    /// As `bind`, for keywords that come from anywhere.
+    #[inline(always)]
+    pub fn bind_parts<'a>(
+        &self,
+        callee: &impl Callee,
+        given: &[&Object],
+        named: impl Iterator<Item = (&'a Object, &'a Object)> + Clone,
+        slots: &[Slot],
+    ) -> Fallible {
+        let slots = &slots[..self.count()];
         let (taken, surplus) = given.split_at(given.len().min(self.positional));
         for (slot, value) in slots.iter().zip(taken) {
             slot.fill(value.owned());
@@ -82,7 +94,7 @@ impl Parameters {
         if let Some(collected) = &collected {
             slots[self.count() - 1].fill(collected.owned());
         }
-        for (keyword, value) in arguments.named() {
+        for (keyword, value) in named.clone() {
             match (self.index_of_keyword(keyword)?, &collected) {
                 (Some(index), _) if slots[index].is_empty() => slots[index].fill(value.owned()),
                 (Some(_), _) => {
@@ -90,11 +102,8 @@ impl Parameters {
                 }
                 (None, Some(collected)) => collected.set(keyword, value)?,
                 (None, None) => {
-                    return Err(self.refuse(
-                        callee,
-                        Mismatch::Unexpected(keyword, arguments.names()),
-                        slots,
-                    ));
+                    let all: Vec<_> = named.map(|(keyword, _)| keyword).collect();
+                    return Err(self.refuse(callee, Mismatch::Unexpected(keyword, &all), slots));
                 }
             }
         }

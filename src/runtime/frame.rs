@@ -23,7 +23,7 @@ pub(super) struct Header {
     pub host: HostFrame,
 }
 
-/// One slot of a frame, as its offset in bytes.
+/// One slot of a frame, as its offset in bytes from the host's header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Register(u32);
 
@@ -32,7 +32,7 @@ impl Register {
 
     #[inline(always)]
     pub const fn new(index: u32) -> Self {
-        Self(size_of::<Header>() as u32 + index * Self::SIZE)
+        Self(size_of::<HostFrame>() as u32 + index * Self::SIZE)
     }
 
     pub const fn index(self) -> u32 {
@@ -124,7 +124,7 @@ impl Link {
 ///
 /// The methods that take a `Register` or a `Source` trust that it was made for this frame's code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Frame(pub(super) NonNull<Header>);
+pub struct Frame(pub(super) NonNull<HostFrame>);
 
 impl Frame {
     /// A frame for a call of `function`, with all its variables unbound.
@@ -144,8 +144,19 @@ impl Frame {
     }
 
     /// Fills the parameters of a new frame.
-    #[inline]
+    #[inline(always)]
     pub fn bind(self, arguments: Arguments<'_>) -> Fallible {
+        let Arguments { values, keywords } = arguments;
+        if keywords.is_some() || values.len() != self.code().parameters.exact_arity {
+            return self.bind_any(arguments);
+        }
+        let slots = self.slots(Register::new(0), values.len());
+        slots.iter().zip(values).for_each(|(slot, value)| slot.fill(value.owned()));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn bind_any(self, arguments: Arguments<'_>) -> Fallible {
         self.code().parameters.bind(self.function(), arguments, self.variables())
     }
 
@@ -157,10 +168,12 @@ impl Frame {
             self.release_attachments();
         }
         self.clear_variables();
-        let held = (header.host.stand_in.take(), header.function.take(), header.code.take());
-        if let Some(code) = &held.2 {
-            code.frames.give_back(self);
-        }
+        // SAFETY: the fields are full until now, and an idle frame's are not read.
+        let (stand_in, function, code) = unsafe {
+            (header.host.stand_in.vacate(), header.function.vacate(), header.code.vacate())
+        };
+        code.frames.give_back(self);
+        drop((stand_in, function, code));
     }
 
     /// As in the host, the namespace goes after the variables.
@@ -191,9 +204,15 @@ impl Frame {
     }
 
     #[inline(always)]
-    pub(super) fn header<'a>(self) -> &'a Header {
+    pub(super) fn memory(self) -> NonNull<Header> {
+        // SAFETY: the host's header lies within ours.
+        unsafe { self.0.byte_sub(offset_of!(Header, host)).cast() }
+    }
+
+    #[inline(always)]
+    fn header<'a>(self) -> &'a Header {
         // SAFETY: a handle is only used until the frame is released.
-        unsafe { self.0.as_ref() }
+        unsafe { self.memory().as_ref() }
     }
 
     #[inline(always)]
@@ -203,14 +222,14 @@ impl Frame {
 
     /// What the frames that this one calls have for their `previous`.
     pub fn host_address(self) -> *mut HostFrame {
-        std::ptr::from_ref(self.host()).cast_mut()
+        self.0.as_ptr()
     }
 
     /// # Safety
     /// `host` must be part of a VM frame.
     #[inline(always)]
     pub unsafe fn around(host: *mut HostFrame) -> Self {
-        Self(unsafe { NonNull::new_unchecked(host.byte_sub(offset_of!(Header, host)).cast()) })
+        Self(unsafe { NonNull::new_unchecked(host) })
     }
 
     #[inline(always)]
@@ -228,13 +247,13 @@ impl Frame {
     #[inline(always)]
     pub fn globals<'a>(self) -> &'a Dict {
         // SAFETY: the function keeps its globals alive.
-        unsafe { &*self.host().globals.get() }
+        unsafe { self.host().globals.get().as_ref().unwrap_unchecked() }
     }
 
     #[inline(always)]
     pub fn builtins<'a>(self) -> &'a Object {
         // SAFETY: the function keeps its builtins alive.
-        unsafe { &*self.host().builtins.get() }
+        unsafe { self.host().builtins.get().as_ref().unwrap_unchecked() }
     }
 
     #[inline(always)]
@@ -264,9 +283,7 @@ impl Frame {
         let remaining = thread.recursion_remaining();
         remaining.set(remaining.get() - 1);
         self.link().set(link);
-        self.host()
-            .previous
-            .set(thread.frame().replace(std::ptr::from_ref(self.host()).cast_mut()));
+        self.host().previous.set(thread.frame().replace(self.0.as_ptr()));
     }
 
     /// Makes the caller the innermost frame again, and gives its host frame.
@@ -321,8 +338,11 @@ impl Frame {
     /// Takes an operand as an owned reference.
     #[inline(always)]
     pub fn take(self, source: Source) -> Ref {
+        if !source.is_temporary() {
+            return self.read(source).owned();
+        }
         // SAFETY: as for `read`.
-        unsafe { self.take_if_any(source).unwrap_unchecked() }
+        unsafe { self.slot(source.register()).take().unwrap_unchecked() }
     }
 
     /// Takes an operand that may be the stack's NULL.
@@ -335,16 +355,14 @@ impl Frame {
     /// Uses up an operand that was only read.
     #[inline(always)]
     pub fn discard(self, source: Source) {
-        if source.0 & Source::TEMPORARY != 0 {
-            drop(self.take(source));
-        }
+        self.discard_with(source, drop);
     }
 
-    /// As `discard`, and quicker for an int or a float.
+    /// As `discard`, with a quicker way to drop the kind of value that it is.
     #[inline(always)]
-    pub fn discard_number(self, source: Source) {
+    pub fn discard_with(self, source: Source, dispose: impl FnOnce(Ref)) {
         if source.0 & Source::TEMPORARY != 0 {
-            self.take(source).drop_number();
+            dispose(self.take(source));
         }
     }
 

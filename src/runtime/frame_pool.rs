@@ -4,6 +4,7 @@
 //! differs between calls. Frames never move, so a generator takes its frame as it is.
 
 use std::cell::{Cell, OnceCell};
+use std::hint::cold_path;
 use std::ptr::null;
 
 use super::frame::Header;
@@ -32,7 +33,11 @@ impl FramePool {
 
     #[inline(always)]
     pub(super) fn take(&self, code: &Code) -> Fallible<Frame> {
-        self.take_idle().map_or_else(|| make_frame(code), Ok)
+        let Some(frame) = self.take_idle() else {
+            cold_path();
+            return make_frame(code);
+        };
+        Ok(frame)
     }
 
     #[inline(always)]
@@ -46,7 +51,10 @@ impl FramePool {
 
     #[inline(always)]
     pub(super) fn give_back(&self, frame: Frame) {
-        let Some(room) = self.room.get().checked_sub(1) else { return free_frame(frame) };
+        let Some(room) = self.room.get().checked_sub(1) else {
+            cold_path();
+            return free_frame(frame.memory().cast());
+        };
         self.room.set(room);
         let next = self.first.replace(Some(frame));
         frame.paused_at().set(next.map_or(null(), |next| next.0.as_ptr().cast()));
@@ -55,7 +63,7 @@ impl FramePool {
 
 impl Drop for FramePool {
     fn drop(&mut self) {
-        std::iter::from_fn(|| self.take_idle()).for_each(free_frame);
+        std::iter::from_fn(|| self.take_idle()).for_each(|frame| free_frame(frame.memory().cast()));
     }
 }
 
@@ -90,7 +98,7 @@ fn choose_constants(code: &Code) -> Box<[u32]> {
         match instruction.opcode {
             Opcode::JumpBackward => loop_start = loop_start.min(instruction.argument),
             Opcode::LoadConst if index as u32 >= loop_start => in_loops.push(instruction.argument),
-            Opcode::LoadConst => others.push(instruction.argument),
+            Opcode::LoadConst | Opcode::ReturnConst => others.push(instruction.argument),
             _ => {}
         }
     }
@@ -130,12 +138,13 @@ fn make_frame(code: &Code) -> Fallible<Frame> {
         for (place, &index) in constants.iter().enumerate() {
             copies.add(place).write(code.constant(index));
         }
+        Ok(Frame::around(&raw mut (*place).host))
     }
-    Ok(Frame(header))
 }
 
+/// It cannot unwind, so a return needs no landing pad.
 #[inline(never)]
-fn free_frame(frame: Frame) {
+extern "C" fn free_frame(frame: std::ptr::NonNull<u8>) {
     // SAFETY: an idle frame owns nothing, and `make_frame` allocated it.
-    unsafe { free_memory(frame.0.cast()) }
+    unsafe { free_memory(frame) }
 }

@@ -2,8 +2,8 @@
 
 use super::{Callee, Code, own_class};
 use crate::cpython::{
-    Class, Dict, Fallible, Field, Head, Instance, Module, Object, Ref, StandIn, Str, Tuple,
-    Vectorcall, Visitor, allocate, builtins, name, none,
+    Class, Dict, EntryHint, Fallible, Field, Global, Head, Instance, Module, Object, Ref, Spares,
+    StandIn, Str, Tuple, Vectorcall, Visitor, allocate, builtins, name, none,
 };
 
 #[repr(C)]
@@ -12,10 +12,10 @@ pub struct Function {
     pub vectorcall: Vectorcall,
     /// Never empty, and neither is `stand_in`.
     code: Field<Code>,
-    pub globals: Ref<Dict>,
-    pub builtins: Ref,
     /// Holds `__module__`, where the host's frames look for it.
     stand_in: Field<StandIn>,
+    pub globals: Ref<Dict>,
+    pub builtins: Ref,
     pub defaults: Field<Tuple>,
     pub keyword_defaults: Field<Dict>,
     /// One cell for each of the code's free variables.
@@ -42,13 +42,14 @@ impl Function {
         sibling: Option<&StandIn>,
         vectorcall: Vectorcall,
     ) -> Fallible<Ref<Self>> {
-        let module = globals.get_name(name!("__name__"))?;
+        static HINTS: Global<[EntryHint; 2]> = Global::new([const { EntryHint::new() }; _]);
+        let module = globals.get_hinted(name!("__name__"), &HINTS[0])?;
         let module = module.as_deref().unwrap_or(none());
         let stand_in = match sibling {
             Some(sibling) if sibling.module().is(module) => sibling.to_ref(),
             _ => StandIn::new(module)?,
         };
-        let builtins = match globals.get_name(name!("__builtins__"))? {
+        let builtins = match globals.get_hinted(name!("__builtins__"), &HINTS[1])? {
             Some(found) if found.exactly::<Dict>().is_some() => found,
             Some(found) => {
                 found.cast().and_then(Module::dict).map_or(found.clone(), |dict| dict.owned())
@@ -156,5 +157,11 @@ impl Instance for Function {
         self.annotations.set(None);
         self.annotate.set(None);
         self.type_parameters.set(None);
+    }
+
+    #[inline(always)]
+    fn spares() -> Option<&'static Spares> {
+        static SPARES: Global<Spares> = Spares::new();
+        Some(&SPARES)
     }
 }

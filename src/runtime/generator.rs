@@ -6,8 +6,8 @@ use std::mem::offset_of;
 use super::{Code, Frame, Link, Wait, own_class};
 use crate::bytecode::flags::code as flag;
 use crate::cpython::{
-    Class, Fallible, Field, HandledException, Head, Instance, Object, Ref, StaticType, Str, Thread,
-    Type, Visitor, allocate,
+    Class, Fallible, Field, Global, HandledException, Head, Instance, Object, Ref, Spares,
+    StaticType, Str, Thread, Type, Visitor, allocate,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,6 +186,17 @@ impl Instance for Generator {
         if self.state.get() != GeneratorState::Running {
             self.finish();
         }
+    }
+
+    #[inline(always)]
+    fn needs_finalizing(&self) -> bool {
+        self.state.get() != GeneratorState::Finished
+    }
+
+    #[inline(always)]
+    fn spares() -> Option<&'static Spares> {
+        static SPARES: Global<Spares> = Spares::new();
+        Some(&SPARES)
     }
 }
 

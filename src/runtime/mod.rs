@@ -21,6 +21,8 @@ macro_rules! own_class {
     ($view:ty) => {
         // SAFETY: the struct starts with a `Head`, and its class is built for it.
         unsafe impl $crate::cpython::Class for $view {
+            const MAY_BE_IMMORTAL: bool = false;
+
             #[inline(always)]
             fn class() -> &'static $crate::cpython::Type {
                 static CLASS: $crate::cpython::StaticType = $crate::cpython::StaticType::new();

@@ -1,6 +1,9 @@
 //! Calling and returning. A call of VM code pushes a frame and stays in the loop.
 
 use std::cell::Cell;
+use std::hint::cold_path;
+
+use smallvec::SmallVec;
 
 use super::dispatch::{Exit, Flow, Machine, Stop};
 use super::operation::{Cursor, Spread};
@@ -10,8 +13,8 @@ use super::suspension::paused_at;
 use super::{ops, substitutes};
 use crate::bytecode::Opcode;
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, HostFrame, Method, Object, Ref, Slot, Str, Thread, Tuple,
-    name, raise, version,
+    Arguments, Class, Dict, Fallible, HostFrame, Method, Object, Raised, Ref, Slot, Str, Thread,
+    Tuple, name, raise, version,
 };
 use crate::runtime::{Code, Frame, Function, Link, Register, Source};
 
@@ -21,26 +24,29 @@ impl Machine<'_> {
         self.thread.poll()?;
         let caller = self.frame;
         let (callable, arguments) = split(caller, operands);
-        let Some(function) = caller.read(callable).exactly::<Function>() else {
-            return self.enter_if_any(self.caller(to).call(operands, None)?);
-        };
-        if function.code().parameters.exact_arity == arguments.len()
+        if let Some(function) = caller.read(callable).exactly::<Function>()
+            && function.code().parameters.exact_arity == arguments.len()
             && let Some(entry) = Program::existing_entry(function.code(), self.form())
         {
             self.thread.check_recursion()?;
-            let callee = Frame::new(caller.take(callable).into_known())?;
+            // SAFETY: its class was checked above.
+            let callee = Frame::new(unsafe { caller.take(callable).assume_class() })?;
             move_arguments(caller, arguments, callee, 0);
             callee.push(self.thread, Link::Call(to));
             self.enter(callee, entry);
             return Ok(());
         }
-        self.enter_if_any(self.caller(to).call(operands, None)?)
+        cold_path();
+        if caller.read(callable).is_builtin() {
+            return self.caller(to).call_builtin(operands);
+        }
+        self.enter_if_any(self.caller(to).call_by_position(operands)?)
     }
 
     #[inline(always)]
     pub(super) fn call_with_keywords(&mut self, to: Register, site: &KeywordSite) -> Fallible {
         self.thread.poll()?;
-        self.enter_if_any(self.caller(to).call(&site.operands, Some(site))?)
+        self.enter_if_any(self.caller(to).call_with_keywords(site)?)
     }
 
     #[inline(always)]
@@ -62,8 +68,8 @@ impl Machine<'_> {
     /// Goes on in a frame that has just been pushed.
     #[inline(always)]
     fn enter(&mut self, callee: Frame, entry: Cursor) {
-        self.frame.paused_at().set(self.next.preceding().address());
-        (self.frame, self.next) = (callee, entry);
+        self.frame.paused_at().set(self.at.address());
+        self.go_to(callee, entry);
     }
 
     #[inline(always)]
@@ -85,18 +91,17 @@ impl Machine<'_> {
     /// Gives the result of a call to whoever waits for it.
     #[inline(always)]
     pub(super) fn deliver(&mut self, link: Link, caller: *mut HostFrame, result: Ref) -> Flow {
-        match link {
-            Link::Call(to) => {
-                self.return_to(caller);
-                self.frame.store(to, result);
-                Ok(())
-            }
-            Link::Construct(instance) => {
-                self.return_to(caller);
-                Ok(finish_construction(self.frame, instance, result)?)
-            }
-            _ => Err(Stop::Exit(Exit::Returned(result))),
+        if let Link::Call(to) = link {
+            self.return_to(caller);
+            self.frame.store(to, result);
+            return Ok(());
         }
+        cold_path();
+        let Link::Construct(instance) = link else {
+            return Err(Stop::Exit(Exit::Returned(result)));
+        };
+        self.return_to(caller);
+        Ok(finish_construction(self.frame, instance, result)?)
     }
 
     /// Goes on in the VM frame that entered the one that has just been popped.
@@ -104,20 +109,28 @@ impl Machine<'_> {
     pub(super) fn return_to(&mut self, caller: *mut HostFrame) {
         // SAFETY: the link that led here says that the caller is a VM frame.
         self.frame = unsafe { Frame::around(caller) };
-        self.next = paused_at(self.frame).following();
+        self.at = paused_at(self.frame);
     }
 }
 
 /// The callable and the arguments among a call's operands, the first of which may be NULL.
 #[inline(always)]
 fn split(frame: Frame, operands: &[Source]) -> (Source, &[Source]) {
+    // SAFETY: lowering gives a call its first two operands, whatever its arguments.
+    unsafe { std::hint::assert_unchecked(operands.len() >= 2) };
     match operands {
         [first, callable, arguments @ ..] if frame.slot(first.register()).is_empty() => {
             (*callable, arguments)
         }
         [method, arguments @ ..] => (*method, arguments),
-        [] => unreachable!("a call has at least two operands"),
+        [] => unreachable!(),
     }
+}
+
+/// The register after the places that a call's operands have on the stack.
+#[inline(always)]
+fn end_of(operands: &[Source]) -> Register {
+    operands[0].register().plus(operands.len() as u32)
 }
 
 #[inline(always)]
@@ -127,6 +140,25 @@ fn move_arguments(caller: Frame, arguments: &[Source], callee: Frame, first: u32
     {
         slot.fill(caller.take(argument));
     }
+}
+
+/// The first operation of a new frame, given how binding went. A frame that cannot run is released.
+#[inline(always)]
+pub(super) fn entry_of(
+    callee: Frame,
+    bound: Fallible,
+    thread: Thread,
+    form: Form,
+) -> Fallible<Cursor> {
+    if bound.is_ok()
+        && thread.check_recursion().is_ok()
+        && let Ok(entry) = Program::entry(callee.code(), form)
+    {
+        return Ok(entry);
+    }
+    cold_path();
+    callee.abandon();
+    Err(Raised)
 }
 
 #[inline(never)]
@@ -167,6 +199,8 @@ impl Invocation {
                     class.lookup(name!("__init__")).and_then(Object::exactly::<Function>)
             {
                 (function.to_ref(), Some(class.new_instance()?), true)
+            } else if let Some(function) = special_method(callable, name!("__call__")) {
+                (function, Some(callable.owned()), false)
             } else {
                 return Ok(None);
             };
@@ -174,27 +208,61 @@ impl Invocation {
     }
 }
 
+/// The VM function, if it is one, that a class of Python's gives this object for a special method.
+#[inline(always)]
+pub(super) fn special_method(object: &Object, name: &Str) -> Option<Ref<Function>> {
+    let class = Some(object.type_of()).filter(|class| class.is_mutable())?;
+    class.lookup(name)?.exactly().map(Function::to_ref)
+}
+
 /// The calling side of any call but the simplest. Each of its calls either stores a result, or
 /// pushes the frame that will and gives that, with its first operation in `paused_at`.
 pub(super) struct Caller {
-    frame: Frame,
+    pub frame: Frame,
     thread: Thread,
     form: Form,
-    to: Register,
+    pub to: Register,
 }
 
 impl Caller {
     #[inline(never)]
+    fn call_builtin(&self, operands: &[Source]) -> Fallible {
+        let (callable, arguments) = split(self.frame, operands);
+        self.call_host(self.frame.take(callable), arguments, end_of(operands), None).map(drop)
+    }
+
+    #[inline(never)]
+    fn call_by_position(&self, operands: &[Source]) -> Fallible<Option<Frame>> {
+        self.call(operands, None)
+    }
+
+    #[inline(never)]
+    fn call_with_keywords(&self, site: &KeywordSite) -> Fallible<Option<Frame>> {
+        self.call(&site.operands, Some(site))
+    }
+
+    #[inline(always)]
+    fn call_host(
+        &self,
+        callable: Ref,
+        arguments: &[Source],
+        end: Register,
+        keywords: Option<&Tuple>,
+    ) -> Fallible<Option<Frame>> {
+        let result = self.with_arguments(None, arguments, end, |values| {
+            substitutes::resolve(&callable).call_directly(Arguments { values, keywords })
+        });
+        drop(callable);
+        self.finish(result?)
+    }
+
+    #[inline(always)]
     fn call(&self, operands: &[Source], site: Option<&KeywordSite>) -> Fallible<Option<Frame>> {
         let (base, (callable, arguments)) = (operands[0].register(), split(self.frame, operands));
-        let (callable, end) = (self.frame.take(callable), base.plus(operands.len() as u32));
+        let (callable, end) = (self.frame.take(callable), end_of(operands));
         let keywords = site.map(|site| site.names);
         let Some(invocation) = Invocation::of(&callable)? else {
-            let result = self.with_arguments(None, arguments, end, |values| {
-                substitutes::resolve(&callable).call_directly(Arguments { values, keywords })
-            });
-            drop(callable);
-            return self.finish(result?);
+            return self.call_host(callable, arguments, end, keywords);
         };
         self.invoke(invocation, base, |callee, receiver| {
             let (code, first) = (callee.code(), usize::from(receiver.is_some()));
@@ -276,23 +344,34 @@ impl Caller {
             return self.finish(result?);
         };
         self.invoke(invocation, base, |callee, receiver| {
-            let with_receiver = receiver.as_deref().map(|receiver| {
-                let all = [receiver].into_iter().chain(positional.items().iter().copied());
-                all.collect::<smallvec::SmallVec<[_; 8]>>()
-            });
-            let positional = with_receiver.as_deref().unwrap_or(positional.items());
-            Arguments::spread(positional, keywords.as_deref(), |arguments| callee.bind(arguments))
+            let (mut with_receiver, mut named) =
+                (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 4]>::new());
+            let mut given = positional.items();
+            if let Some(receiver) = receiver.as_deref() {
+                with_receiver.push(receiver);
+                with_receiver.extend_from_slice(given);
+                given = &with_receiver;
+            }
+            for (name, value) in keywords.iter().flat_map(|keywords| keywords.entries()) {
+                if name.cast::<Str>().is_none() {
+                    return Err(raise!(TypeError, "keywords must be strings"));
+                }
+                named.push((name, value));
+            }
+            let named = named.iter().map(|(name, value)| (&**name, &**value));
+            callee.code().parameters.bind_parts(callee.function(), given, named, callee.variables())
         })
     }
 
-    /// Calls a property's getter.
-    pub(super) fn call_getter(
+    /// Calls a property's getter or a special method.
+    #[inline(always)]
+    pub(super) fn call_implicitly(
         &self,
         function: Ref<Function>,
-        owner: Ref,
+        arguments: &[&Object],
     ) -> Fallible<Option<Frame>> {
         let invocation = Invocation { function, receiver: None, constructs: false };
-        self.invoke(invocation, self.to, |callee, _| callee.bind(Arguments::new(&[&owner])))
+        self.invoke(invocation, self.to, |callee, _| callee.bind(Arguments::new(arguments)))
     }
 
     /// Whether a call can be entered in the middle of a block.
@@ -310,11 +389,8 @@ impl Caller {
     ) -> Fallible<Option<Frame>> {
         let instance = receiver.as_ref().filter(|_| constructs).cloned();
         let callee = Frame::new(function)?;
-        let entry = bind(callee, receiver).and_then(|()| {
-            self.thread.check_recursion()?;
-            Program::entry(callee.code(), self.form)
-        });
-        callee.paused_at().set(entry.inspect_err(|_| callee.release())?.address());
+        let entry = entry_of(callee, bind(callee, receiver), self.thread, self.form)?;
+        callee.paused_at().set(entry.address());
         let link = instance.map_or(Link::Call(self.to), |instance| {
             self.frame.slot(spare).fill(instance);
             Link::Construct(spare)

@@ -1,6 +1,8 @@
 //! The evaluation loop.
 
-use super::fast::{self, operator};
+use std::hint::cold_path;
+
+use super::fast::{self, Operator, operator};
 use super::meter::Meter;
 use super::operation::{Action, Cursor, Target};
 use super::program::Form;
@@ -14,7 +16,8 @@ use crate::runtime::{Frame, Register};
 pub(super) struct Machine<'a> {
     /// The thread's innermost frame.
     pub frame: Frame,
-    pub next: Cursor,
+    /// The operation that is running. The next is always the one after this, even following a jump.
+    pub at: Cursor,
     pub thread: Thread,
     pub meter: Option<&'a Meter<'a>>,
 }
@@ -44,7 +47,12 @@ impl From<Raised> for Stop {
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    #[inline(always)]
+    pub fn new(frame: Frame, next: Cursor, thread: Thread, meter: Option<&'a Meter<'a>>) -> Self {
+        Self { frame, at: next.preceding(), thread, meter }
+    }
+
     /// Runs until the frame that the host waits for is left. That frame has been pushed, and
     /// `first` says whether it starts with an exception.
     #[inline(always)]
@@ -72,7 +80,8 @@ impl Machine<'_> {
         let mut machine = *self;
         loop {
             if let Err(stop) = machine.execute() {
-                (self.frame, self.next) = (machine.frame, machine.next);
+                cold_path();
+                (self.frame, self.at) = (machine.frame, machine.at);
                 return stop;
             }
         }
@@ -82,8 +91,8 @@ impl Machine<'_> {
     #[rustfmt::skip]
     fn execute(&mut self) -> Flow {
         use Action::*;
-        let (frame, operation) = (self.frame, self.next.operation());
-        self.next = self.next.following();
+        self.at = self.at.following();
+        let (frame, operation) = (self.frame, self.at.operation());
         frame.host().position.set(operation.position);
         match operation.action {
             Stack { top, argument, handler } => self.on_stack(top, argument, handler)?,
@@ -96,26 +105,34 @@ impl Machine<'_> {
             Swap { first, second } => frame.slot(first).swap(frame.slot(second)),
 
             LoadGlobal { to, name, ref hint } => fast::load_global(frame, to, name, hint)?,
+            LoadBuiltin { to, ref site } => fast::load_builtin(frame, to, site)?,
             MakeCell { variable } => fast::make_cell(frame, variable)?,
             CopyFreeVariables { first, count } => fast::copy_free_variables(frame, first, count),
             LoadCell { to, cell } => fast::load_cell(frame, to, cell)?,
             StoreCell { cell, from } => fast::store_cell(frame, cell, from)?,
 
-            Add(ref operands) => fast::arithmetic::<operator::Add>(frame, operands)?,
-            Subtract(ref operands) => fast::arithmetic::<operator::Subtract>(frame, operands)?,
-            Multiply(ref operands) => fast::arithmetic::<operator::Multiply>(frame, operands)?,
-            TrueDivide(ref operands) => fast::arithmetic::<operator::TrueDivide>(frame, operands)?,
-            FloorDivide(ref operands) => fast::arithmetic::<operator::FloorDivide>(frame, operands)?,
-            Remainder(ref operands) => fast::arithmetic::<operator::Remainder>(frame, operands)?,
-            Binary(ref operands) => fast::arithmetic::<operator::Other>(frame, operands)?,
-            Compare { test, to, left, right } => fast::compare(frame, test, to, left, right)?,
+            Add(ref operands) => operator::Add::apply(frame, operands)?,
+            Subtract(ref operands) => operator::Subtract::apply(frame, operands)?,
+            Multiply(ref operands) => operator::Multiply::apply(frame, operands)?,
+            TrueDivide(ref operands) => operator::TrueDivide::apply(frame, operands)?,
+            FloorDivide(ref operands) => operator::FloorDivide::apply(frame, operands)?,
+            Remainder(ref operands) => operator::Remainder::apply(frame, operands)?,
+            Binary(ref operands) => operator::Other::apply(frame, operands)?,
+            AddInt(ref operands) => operator::Add::apply(frame, operands)?,
+            SubtractInt(ref operands) => operator::Subtract::apply(frame, operands)?,
+            MultiplyInt(ref operands) => operator::Multiply::apply(frame, operands)?,
+            FloorDivideInt(ref operands) => operator::FloorDivide::apply(frame, operands)?,
+            RemainderInt(ref operands) => operator::Remainder::apply(frame, operands)?,
+            BinaryInt(ref operands) => operator::Other::apply(frame, operands)?,
+            Compare { ref test, to, left, right } => fast::compare(frame, test, to, left, right)?,
             Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
             Contains { negate, to, item, container } => fast::store_truth(frame, to, fast::contains(frame, item, container)? != negate),
 
             LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
             LoadMethod { to, owner, ref site } => fast::load_method(frame, to, owner, site)?,
             StoreAttribute { owner, value, ref site } => fast::store_attribute(frame, owner, value, site)?,
-            LoadItem { to, container, key } => fast::load_item(frame, to, container, key)?,
+            LoadItem { to, container, key } => self.load_item(to, container, key)?,
+            LoadItemAt { to, container, key } => self.load_item(to, container, key)?,
             StoreItem { container, key, value } => fast::store_item(frame, container, key, value)?,
             BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
             Unpack { sequence, ref site } => fast::unpack(frame, self.thread, sequence, site)?,
@@ -126,7 +143,8 @@ impl Machine<'_> {
             JumpIf { when, value, target } => self.jump_if(fast::is_true(frame, value)? == when, target),
             JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
             JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
-            JumpIfCompare { test, left, right, target } => self.jump_if(fast::passes(frame, test, left, right)?, target),
+            JumpIfCompare { ref test, left, right, target } => self.jump_if(fast::passes(frame, test, left, right)?, target),
+            JumpIfCompareInt { ref test, left, right, target } => self.jump_if(fast::passes(frame, test, left, right)?, target),
             ForIter { to, iterator, body, target } => self.for_iter(to, iterator, body, target)?,
 
             Call { to, ref operands } => self.call(to, operands)?,
@@ -152,7 +170,13 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub fn jump(&mut self, target: Target) {
-        self.next = self.next.jump(target);
+        self.at = self.at.jump(target);
+    }
+
+    /// Goes on at an operation of any frame.
+    #[inline(always)]
+    pub fn go_to(&mut self, frame: Frame, next: Cursor) {
+        (self.frame, self.at) = (frame, next.preceding());
     }
 
     /// A real branch, so that the processor predicts the next operation instead of waiting for it.

@@ -3,8 +3,8 @@
 use super::dispatch::{Exit, Machine};
 use super::meter::Meter;
 use super::operation::Cursor;
-use super::program::{Form, Program};
-use super::suspension;
+use super::program::Form;
+use super::{calls, suspension};
 use crate::cpython::{
     Arguments, Class, Dict, Fallible, Ref, Sent, Thread, raise, vectorcall_entry,
 };
@@ -34,11 +34,7 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
     if let Some(locals) = locals {
         frame.host().locals.fill(locals);
     }
-    let entry = frame.bind(arguments).and_then(|()| {
-        thread.check_recursion()?;
-        Program::entry(frame.code(), Form::of(meter))
-    });
-    let entry = entry.inspect_err(|_| frame.release())?;
+    let entry = calls::entry_of(frame, frame.bind(arguments), thread, Form::of(meter))?;
     frame.push(thread, Link::Host);
     match run(frame, entry, thread, meter, Ok(()))? {
         Sent::Returned(result) | Sent::Yielded(result) => Ok(result),
@@ -68,7 +64,7 @@ fn run(
     meter: Option<&Meter<'_>>,
     first: Fallible,
 ) -> Fallible<Sent> {
-    let machine = Machine { frame, next, thread, meter };
+    let machine = Machine::new(frame, next, thread, meter);
     let exit = match meter {
         None => machine.run(first),
         Some(meter) => meter.calling_back(|| machine.run(first)),

@@ -66,7 +66,7 @@ impl<'a> Meter<'a> {
     /// frame with `Link::Host` ends or the supervisor pauses.
     pub(super) fn run(&self, innermost: Frame, program: &Program) -> Fallible<Exit> {
         let next = program.start_of(innermost.instruction());
-        Machine { frame: innermost, next, thread: self.thread, meter: Some(self) }.run(Ok(()))
+        Machine::new(innermost, next, self.thread, Some(self)).run(Ok(()))
     }
 
     pub(super) fn with<T>(
@@ -223,7 +223,7 @@ impl Machine<'_> {
         if let Some(meter) = self.meter.filter(|meter| !meter.is_stopped())
             && let Ok(program) = Program::of(self.frame.code(), Form::Metered)
         {
-            let unspent = program.unspent(self.next.preceding(), failed);
+            let unspent = program.unspent(self.at, failed);
             meter.granted.set(meter.granted.get() - u64::from(unspent));
         }
     }

@@ -6,7 +6,7 @@
 use std::ptr::NonNull;
 
 use super::calls::KeywordSite;
-use super::fast::{AttributeSite, Test, UnpackSite};
+use super::fast::{AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
 use super::stack::Handler;
 use crate::bytecode::BinaryOperator;
 use crate::cpython::{CodeUnit, EntryHint, Object, Str};
@@ -60,6 +60,11 @@ pub enum Action {
         name: &'static Str,
         hint: EntryHint,
     },
+    /// A global name that is likely to be found among the builtins.
+    LoadBuiltin {
+        to: Register,
+        site: Box<BuiltinSite>,
+    },
     MakeCell {
         variable: Register,
     },
@@ -84,6 +89,12 @@ pub enum Action {
     Remainder(Binary),
     /// Any other operator.
     Binary(Binary),
+    AddInt(Binary<KnownInt>),
+    SubtractInt(Binary<KnownInt>),
+    MultiplyInt(Binary<KnownInt>),
+    FloorDivideInt(Binary<KnownInt>),
+    RemainderInt(Binary<KnownInt>),
+    BinaryInt(Binary<KnownInt>),
     Compare {
         test: Test,
         to: Register,
@@ -123,6 +134,11 @@ pub enum Action {
         to: Register,
         container: Source,
         key: Source,
+    },
+    LoadItemAt {
+        to: Register,
+        container: Source,
+        key: KnownInt,
     },
     StoreItem {
         container: Source,
@@ -169,6 +185,12 @@ pub enum Action {
         test: Test,
         left: Source,
         right: Source,
+        target: Target,
+    },
+    JumpIfCompareInt {
+        test: Test,
+        left: Source,
+        right: KnownInt,
         target: Target,
     },
     /// Goes to `body` with the next item, or else to `target`.
@@ -229,11 +251,11 @@ pub enum Action {
 }
 
 #[derive(Clone, Copy)]
-pub struct Binary {
+pub struct Binary<Right = Source> {
     pub operator: BinaryOperator,
     pub to: Register,
     pub left: Source,
-    pub right: Source,
+    pub right: Right,
 }
 
 /// The `**` part of a call.
@@ -263,6 +285,7 @@ impl Action {
             | Self::JumpIfNone { target, .. }
             | Self::JumpIfIs { target, .. }
             | Self::JumpIfCompare { target, .. }
+            | Self::JumpIfCompareInt { target, .. }
             | Self::ForIter { target, .. }
             | Self::Yield { target, .. }
             | Self::Send { target, .. }
@@ -332,10 +355,12 @@ impl Cursor {
         self.jump(Target::between(0, 0))
     }
 
-    /// Takes a jump, from the operation after it.
+    /// Moves by a jump's distance. The place before the first operation can be named, but not read.
     #[inline(always)]
     pub fn jump(self, target: Target) -> Self {
-        // SAFETY: as for `operation`.
-        Self(unsafe { self.0.byte_offset(target.0 as isize) })
+        // SAFETY: a program is never that near to address zero.
+        Self(unsafe {
+            NonNull::new_unchecked(self.0.as_ptr().wrapping_byte_offset(target.0 as isize))
+        })
     }
 }

@@ -6,20 +6,27 @@ use std::cell::Cell;
 
 use crate::cpython::{Global, Object, Ref};
 
-type Pair = (&'static Object, &'static Object);
+type Places = Global<[Cell<Option<&'static Object>>; 4]>;
 
-static SUBSTITUTES: Global<[Cell<Option<Pair>>; 4]> = Global::new([const { Cell::new(None) }; _]);
+static ORIGINALS: Places = Global::new([const { Cell::new(None) }; _]);
+static REPLACEMENTS: Places = Global::new([const { Cell::new(None) }; _]);
 
 /// From now on, VM code that calls `original` calls `replacement`.
 pub fn substitute(original: Ref, replacement: Ref) {
-    let free = SUBSTITUTES.iter().find(|place| place.get().is_none());
-    free.expect("there is a place for each substitute")
-        .set(Some((original.leak(), replacement.leak())));
+    let free = ORIGINALS.iter().position(|place| place.get().is_none());
+    let free = free.expect("there is a place for each substitute");
+    ORIGINALS[free].set(Some(original.leak()));
+    REPLACEMENTS[free].set(Some(replacement.leak()));
 }
 
 /// What a call of `callable` from VM code goes to.
 #[inline(always)]
 pub fn resolve(callable: &Object) -> &Object {
-    let mut pairs = SUBSTITUTES.iter().filter_map(Cell::get);
-    pairs.find(|(original, _)| original.is(callable)).map_or(callable, |(_, ours)| ours)
+    for (original, replacement) in ORIGINALS.iter().zip(REPLACEMENTS.iter()) {
+        if original.get().is_some_and(|original| original.is(callable)) {
+            std::hint::cold_path();
+            return replacement.get().unwrap_or(callable);
+        }
+    }
+    callable
 }

@@ -1,5 +1,7 @@
 //! Moving between frames that take turns: loops over generators, `yield`, `yield from` and `await`.
 
+use std::hint::cold_path;
+
 use super::dispatch::{Exit, Flow, Machine, Stop};
 use super::generators;
 use super::operation::{Action, Cursor, Target};
@@ -28,7 +30,10 @@ pub(super) fn enter(
     };
     let next = match form {
         Form::Plain => paused_at(frame),
-        Form::Metered => metered_continuation(frame)?,
+        Form::Metered => {
+            cold_path();
+            metered_continuation(frame)?
+        }
     };
     generator.enter(thread);
     frame.push(thread, link);
@@ -88,11 +93,12 @@ impl Machine<'_> {
             && generator.is_resumable()
         {
             // The frame waits at the head of the loop, which the body follows.
-            let head = self.next.jump(body).preceding();
+            let head = self.at.jump(body);
             return self.enter_generator(generator, head, Link::Iterate(to), none().owned());
         } else if let Some(item) = iterator.next()? {
             frame.store(to, item);
         } else {
+            cold_path();
             self.jump(end);
             return Ok(());
         }
@@ -109,9 +115,9 @@ impl Machine<'_> {
             && (generator.state.get() == GeneratorState::Suspended
                 || generator.state.get() == GeneratorState::Created && value.is_none())
         {
-            let here = self.next.preceding();
-            return self.enter_generator(generator, here, Link::Delegate(register), value);
+            return self.enter_generator(generator, self.at, Link::Delegate(register), value);
         }
+        cold_path();
         match receiver.send(&value)? {
             Sent::Yielded(item) => frame.store(register, item),
             Sent::Returned(result) => {
@@ -131,7 +137,8 @@ impl Machine<'_> {
         sent: Ref,
     ) -> Fallible {
         self.frame.paused_at().set(from.address());
-        (self.frame, self.next) = enter(generator, self.thread, self.form(), link, Some(sent))?;
+        let (frame, next) = enter(generator, self.thread, self.form(), link, Some(sent))?;
+        self.go_to(frame, next);
         Ok(())
     }
 
@@ -168,9 +175,10 @@ impl Machine<'_> {
     #[inline(always)]
     fn suspend(&self, wait: Wait, to: Register, target: Target) {
         if self.meter.is_none() {
-            self.frame.paused_at().set(self.next.jump(target).address());
+            self.frame.paused_at().set(self.at.following().jump(target).address());
             self.frame.suspend(wait, to);
         } else {
+            cold_path();
             prepare_suspended(self.frame, self.frame.instruction())
                 .expect("a generator has a plain form");
         }
@@ -188,7 +196,7 @@ impl Machine<'_> {
         if let Link::Delegate(to) = link {
             self.frame.store(to, result);
         }
-        self.jump(self.next.preceding().operation().action.target().unwrap_or(Target::NEXT));
+        self.jump(self.at.operation().action.target().unwrap_or(Target::NEXT));
         Ok(())
     }
 }

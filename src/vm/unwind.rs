@@ -23,7 +23,7 @@ impl Machine<'_> {
                 && let Ok(program) = Program::of(self.frame.code(), self.form())
             {
                 prepare_stack(self.frame, handler);
-                self.next = program.start_of(handler.target);
+                self.go_to(self.frame, program.start_of(handler.target));
                 return Ok(());
             }
             self.frame = leave(self.frame, self.thread).ok_or(Raised)?;

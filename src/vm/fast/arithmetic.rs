@@ -1,12 +1,15 @@
 //! Binary operators. Ints below 2**60 and floats are computed here, and the rest by the host.
 
+use std::hint::cold_path;
+
+use super::operand::Operand;
 use crate::bytecode::BinaryOperator;
 use crate::cpython::{Fallible, Float, Int, Object, Str, name};
 use crate::runtime::Frame;
 use crate::vm::operation::Binary;
 
 /// What an operator does to numbers. `None` leaves the case, such as an error, to the host.
-pub trait Operator {
+pub trait Operator: Sized {
     #[inline(always)]
     fn ints(_: BinaryOperator, _left: i64, _right: i64) -> Option<i64> {
         None
@@ -19,6 +22,32 @@ pub trait Operator {
 
     /// Whether two ints give a float.
     const DIVIDES: bool = false;
+
+    /// The two commonest cases are inline: small ints, and floats.
+    #[inline(always)]
+    fn apply(frame: Frame, operands: &Binary<impl Operand>) -> Fallible {
+        let &Binary { operator, to, left, right } = operands;
+        if !Self::DIVIDES {
+            if let Some(a) = left.small_int(frame)
+                && let Some(result) =
+                    right.small_int(frame).and_then(|b| Self::ints(operator, a, b))
+            {
+                left.discard(frame, Int::drop_small);
+                right.discard(frame, Int::drop_small);
+                return Int::store(frame.slot(to), result);
+            }
+            cold_path();
+        }
+        if let Some(a) = left.float(frame)
+            && let Some(result) = right.float(frame).and_then(|b| Self::floats(operator, a, b))
+        {
+            left.discard(frame, Float::drop);
+            right.discard(frame, Float::drop);
+            return Float::store(frame.slot(to), result);
+        }
+        cold_path();
+        on_any_numbers::<Self>(frame, operands)
+    }
 }
 
 pub mod operator {
@@ -90,9 +119,9 @@ pub mod operator {
 /// Ints up to this size convert to floats exactly.
 const LARGEST_EXACT: u64 = 1 << 53;
 
-#[inline(always)]
-pub fn arithmetic<O: Operator>(frame: Frame, operands: &Binary) -> Fallible {
-    let (left, right) = (frame.read(operands.left), frame.read(operands.right));
+#[inline(never)]
+fn on_any_numbers<O: Operator>(frame: Frame, operands: &Binary<impl Operand>) -> Fallible {
+    let (left, right) = (operands.left.read(frame), operands.right.read(frame));
     let floats = match (Int::read(left), Int::read(right)) {
         (Some(a), Some(b)) if O::DIVIDES => {
             (a.unsigned_abs() | b.unsigned_abs() <= LARGEST_EXACT).then_some((a as f64, b as f64))
@@ -101,8 +130,8 @@ pub fn arithmetic<O: Operator>(frame: Frame, operands: &Binary) -> Fallible {
             let Some(result) = O::ints(operands.operator, a, b) else {
                 return general(frame, operands);
             };
-            frame.discard_number(operands.left);
-            frame.discard_number(operands.right);
+            operands.left.discard(frame, drop);
+            operands.right.discard(frame, drop);
             return Int::store(frame.slot(operands.to), result);
         }
         (a, b) => as_float(left, a).zip(as_float(right, b)),
@@ -110,8 +139,8 @@ pub fn arithmetic<O: Operator>(frame: Frame, operands: &Binary) -> Fallible {
     let Some(result) = floats.and_then(|(a, b)| O::floats(operands.operator, a, b)) else {
         return general(frame, operands);
     };
-    frame.discard_number(operands.left);
-    frame.discard_number(operands.right);
+    operands.left.discard(frame, drop);
+    operands.right.discard(frame, drop);
     Float::store(frame.slot(operands.to), result)
 }
 
@@ -121,8 +150,8 @@ fn as_float(number: &Object, as_int: Option<i64>) -> Option<f64> {
 }
 
 #[inline(never)]
-fn general(frame: Frame, &Binary { operator, to, left, right }: &Binary) -> Fallible {
-    let (first, second) = (frame.take(left), frame.take(right));
+fn general(frame: Frame, &Binary { operator, to, left, right }: &Binary<impl Operand>) -> Fallible {
+    let (first, second) = (left.take(frame), right.take(frame));
     if operator.inplace() == BinaryOperator::InplaceAdd
         && let (Some(_), Some(suffix)) = (first.exactly::<Str>(), second.exactly::<Str>())
     {

@@ -31,7 +31,7 @@ pub struct AttributeSite {
     /// The entry that the next class will take.
     oldest: Cell<u8>,
     pub name: &'static Str,
-    /// Where a module's dict last had the name.
+    /// Where a module's or an instance's dict last had the name.
     pub hint: EntryHint,
 }
 
@@ -39,13 +39,18 @@ impl AttributeSite {
     pub fn new(name: &'static Str) -> Box<Self> {
         // A class without a version has version 0, so an unused entry is right for it.
         let entries = [const { (Cell::new(0), Cell::new(Place::Unknown)) }; _];
-        Box::new(Self { entries, oldest: Cell::new(0), name, hint: EntryHint::default() })
+        Box::new(Self { entries, oldest: Cell::new(0), name, hint: EntryHint::new() })
     }
 
     #[inline(always)]
     pub fn find(&self, class: &Type) -> Option<&Cell<Place>> {
         let version = class.version();
-        self.entries.iter().find(|entry| entry.0.get() == version).map(|entry| &entry.1)
+        let [first, others @ ..] = &self.entries;
+        if first.0.get() == version {
+            return Some(&first.1);
+        }
+        std::hint::cold_path();
+        others.iter().find(|entry| entry.0.get() == version).map(|entry| &entry.1)
     }
 
     /// The place for a load, looked up now unless it is known.
@@ -57,8 +62,19 @@ impl AttributeSite {
         }
     }
 
+    /// Makes the next load from an instance of this class look the place up again.
     #[cold]
-    pub fn learn_load(&self, class: &Type) -> Place {
+    pub fn forget(&self, class: &Type) {
+        if let Some((version, place)) =
+            self.entries.iter().find(|entry| entry.0.get() == class.version())
+        {
+            version.set(0);
+            place.set(Place::Unknown);
+        }
+    }
+
+    #[cold]
+    fn learn_load(&self, class: &Type) -> Place {
         self.learn(class, |found| place_to_load(class, self.name, found))
     }
 

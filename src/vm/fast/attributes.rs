@@ -1,5 +1,7 @@
 //! Loading and storing attributes, and finding methods.
 
+use std::hint::cold_path;
+
 use super::attribute_cache::{AttributeSite, Place};
 use crate::cpython::{Class, Fallible, Lookup, Method, Module, Object, Ref, Storage, host_type};
 use crate::runtime::{Code, Frame, Function, Register, Source};
@@ -22,12 +24,14 @@ impl Machine<'_> {
             Some(Place::Slot(member)) => member.of(object).peek(),
             _ => None,
         };
+        let value = value.or_else(|| {
+            cold_path();
+            plain_value(object, site)
+        });
         let Some(value) = value.map(Object::owned) else {
             return self.enter_if_any(load_any_attribute(
                 &self.caller(to),
-                frame,
-                to,
-                owner,
+                frame.take(owner),
                 site,
             )?);
         };
@@ -37,38 +41,44 @@ impl Machine<'_> {
     }
 }
 
+/// An attribute that is found without running Python code, and needs no binding.
+#[inline(never)]
+fn plain_value<'a>(owner: &'a Object, site: &AttributeSite) -> Option<&'a Object> {
+    match look_up(owner, site.find(owner.type_of())?.get(), site)? {
+        Found::Value(value) => Some(value),
+        Found::Method(..) => None,
+    }
+}
+
 #[inline(never)]
 fn load_any_attribute(
     caller: &Caller,
-    frame: Frame,
-    to: Register,
-    owner: Source,
+    owner: Ref,
     site: &AttributeSite,
 ) -> Fallible<Option<Frame>> {
-    let owner = frame.take(owner);
     let place = site.place_to_load(owner.type_of());
     if let Place::Property(property) = place
         && let Some(getter) = property.property_getter().and_then(Object::exactly::<Function>)
         && caller.may_enter_anywhere()
     {
-        return caller.call_getter(getter.to_ref(), owner);
+        return caller.call_implicitly(getter.to_ref(), &[&owner]);
     }
     let value = match look_up(&owner, place, site) {
         Some(Found::Value(value)) => value.owned(),
-        Some(Found::Method(method)) if method.exactly::<Function>().is_some() => {
-            Method::make(&method.owned(), &owner)?
+        Some(Found::Method(method, receiver)) if method.exactly::<Function>().is_some() => {
+            Method::make(&method.owned(), &receiver.owned())?
         }
         _ => owner.attribute(site.name)?,
     };
     drop(owner);
-    frame.store(to, value);
+    caller.frame.store(caller.to, value);
     Ok(None)
 }
 
 enum Found<'a> {
     Value(&'a Object),
-    /// A method that is not yet bound.
-    Method(&'a Object),
+    /// A method, and what it is not yet bound to.
+    Method(&'a Object, &'a Object),
 }
 
 /// Finds an attribute without running any Python code, if that can be done.
@@ -76,27 +86,36 @@ enum Found<'a> {
 fn look_up<'a>(owner: &'a Object, place: Place, site: &AttributeSite) -> Option<Found<'a>> {
     let (storage, inherited) = match place {
         Place::Instance(storage) => (storage, None),
-        Place::Method(storage, method) => (storage, Some(Found::Method(method))),
-        Place::Shared(storage, value) if !value.type_of().is_descriptor() => {
-            (storage, Some(Found::Value(value)))
-        }
+        Place::Method(storage, method) => (storage, Some(Found::Method(method, owner))),
+        Place::Shared(storage, value) => (storage, Some(of_class(value, owner.type_of())?)),
         Place::Slot(member) => return member.of(owner).peek().map(Found::Value),
         Place::Module => return of_module(owner.exactly()?, site).map(Found::Value),
         Place::Class => {
-            let binds_to_itself = |value: &&Object| {
-                !value.type_of().is_descriptor() || value.exactly::<Function>().is_some()
-            };
-            return owner.as_type()?.lookup(site.name).filter(binds_to_itself).map(Found::Value);
+            let value = owner.as_type()?.lookup(site.name)?;
+            let is_function = value.exactly::<Function>().is_some();
+            return if is_function { Some(Found::Value(value)) } else { of_class(value, owner) };
         }
         _ => return None,
     };
-    match owner.own_attribute(storage, site.name) {
+    match owner.own_attribute(storage, site.name, &site.hint) {
         Lookup::Found(value) => Some(Found::Value(value)),
         Lookup::Absent => inherited,
         Lookup::Unknown => {
-            site.learn_load(owner.type_of());
+            site.forget(owner.type_of());
             None
         }
+    }
+}
+
+/// What a class attribute gives, if that is the same for the class and for its instances.
+#[inline(always)]
+fn of_class<'a>(value: &'a Object, class: &'a Object) -> Option<Found<'a>> {
+    if !value.type_of().is_descriptor() {
+        Some(Found::Value(value))
+    } else if let Some(function) = value.class_method_function() {
+        Some(Found::Method(function.exactly::<Function>()?, class))
+    } else {
+        value.static_method_function().map(Found::Value)
     }
 }
 
@@ -115,25 +134,29 @@ pub fn load_method(frame: Frame, to: Register, owner: Source, site: &AttributeSi
     let owner = frame.take(owner);
     if let Some(Place::Method(storage, method)) =
         site.find(owner.type_of()).map(|place| place.get())
-        && let Lookup::Absent = owner.own_attribute(storage, site.name)
+        && owner.lacks_attribute(storage)
     {
         frame.slot(to).fill(method.owned());
         frame.slot(to.plus(1)).fill(owner);
         return Ok(());
     }
+    cold_path();
     load_any_method(frame, to, owner, site)
 }
 
 #[inline(never)]
 fn load_any_method(frame: Frame, to: Register, owner: Ref, site: &AttributeSite) -> Fallible {
-    let (found, needs_self) = match look_up(&owner, site.place_to_load(owner.type_of()), site) {
-        Some(Found::Value(value)) => (value.owned(), false),
-        Some(Found::Method(method)) => (method.owned(), true),
-        None => owner.unbound_method(site.name)?,
+    let (found, receiver) = match look_up(&owner, site.place_to_load(owner.type_of()), site) {
+        Some(Found::Value(value)) => (value.owned(), None),
+        Some(Found::Method(method, receiver)) => (method.owned(), Some(receiver.owned())),
+        None => {
+            let (found, needs_self) = owner.unbound_method(site.name)?;
+            (found, needs_self.then_some(owner))
+        }
     };
-    if needs_self {
+    if let Some(receiver) = receiver {
         frame.slot(to).fill(found);
-        frame.slot(to.plus(1)).fill(owner);
+        frame.slot(to.plus(1)).fill(receiver);
     } else {
         frame.slot(to.plus(1)).fill(found);
     }
@@ -159,7 +182,10 @@ pub fn store_attribute(
             frame.discard(owner);
             Ok(())
         }
-        Err(value) => store_any_attribute(frame.take(owner), value, site),
+        Err(value) => {
+            cold_path();
+            store_any_attribute(frame.take(owner), value, site)
+        }
     }
 }
 
@@ -173,6 +199,11 @@ fn store_any_attribute(owner: Ref, mut value: Ref, site: &AttributeSite) -> Fall
             Ok(_) => return Ok(()),
             Err(unstored) => value = unstored,
         }
+    }
+    if let Some(Place::Instance(storage)) = place
+        && let Some(dict) = owner.own_dict(storage)
+    {
+        return dict.to_ref().set(site.name, &value);
     }
     owner.set_attribute(site.name, &value)?;
     // The first store is what gives a name its place among the values.

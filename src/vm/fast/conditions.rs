@@ -1,5 +1,8 @@
 //! Comparisons, identity, membership and truth.
 
+use std::hint::cold_path;
+
+use super::operand::Operand;
 use crate::bytecode::Comparison;
 use crate::cpython::{Fallible, Float, Int, Object, Ref, Str, boolean};
 use crate::runtime::{Frame, Register, Source};
@@ -33,26 +36,30 @@ impl Test {
     }
 
     #[inline(always)]
-    fn order<T: PartialOrd>(self, left: T, right: T) -> bool {
-        self.orderings >> (u8::from(left <= right) | u8::from(left >= right) << 1) & 1 != 0
+    fn order<T: PartialOrd>(&self, left: T, right: T) -> bool {
+        u32::from(self.orderings) >> (u32::from(left <= right) + 2 * u32::from(left >= right)) & 1
+            != 0
     }
 
-    /// Uses the operands up if they are two ints or two floats.
+    /// Uses the operands up if they are two small ints or two floats.
     #[inline(always)]
-    fn on_numbers(self, frame: Frame, left: Source, right: Source) -> Option<bool> {
-        let (first, second) = (frame.read(left), frame.read(right));
-        let passes = match Int::read(first) {
-            Some(first) => self.order(first, Int::read(second)?),
-            None => self.order(Float::read(first)?, Float::read(second)?),
-        };
-        frame.discard_number(left);
-        frame.discard_number(right);
+    fn on_numbers(&self, frame: Frame, left: Source, right: impl Operand) -> Option<bool> {
+        if let Some(first) = left.small_int(frame) {
+            let passes = self.order(first, right.small_int(frame)?);
+            left.discard(frame, Int::drop_small);
+            right.discard(frame, Int::drop_small);
+            return Some(passes);
+        }
+        cold_path();
+        let passes = self.order(left.float(frame)?, right.float(frame)?);
+        left.discard(frame, Float::drop);
+        right.discard(frame, Float::drop);
         Some(passes)
     }
 
     #[inline(always)]
-    fn on_objects(self, frame: Frame, left: Source, right: Source) -> Fallible<Ref> {
-        let (first, second) = (frame.take(left), frame.take(right));
+    fn on_objects(&self, frame: Frame, left: Source, right: impl Operand) -> Fallible<Ref> {
+        let (first, second) = (left.take(frame), right.take(frame));
         let outcome = match self.equality_of_strings(&first, &second) {
             Some(outcome) => Ok(boolean(outcome).owned()),
             None => first.compare(self.comparison, &second),
@@ -63,7 +70,7 @@ impl Test {
 
     /// The outcome of `==` or `!=` on two strings, if it can be told without reading them.
     #[inline(always)]
-    fn equality_of_strings(self, left: &Object, right: &Object) -> Option<bool> {
+    fn equality_of_strings(&self, left: &Object, right: &Object) -> Option<bool> {
         let (left, right) = (left.exactly::<Str>()?, right.exactly::<Str>()?);
         let is_equal =
             if left.is(right) { true } else { (!left.may_equal(right)).then_some(false)? };
@@ -76,23 +83,26 @@ impl Test {
 }
 
 #[inline(always)]
-pub fn compare(frame: Frame, test: Test, to: Register, left: Source, right: Source) -> Fallible {
+pub fn compare(frame: Frame, test: &Test, to: Register, left: Source, right: Source) -> Fallible {
     #[inline(never)]
-    fn general(frame: Frame, test: Test, left: Source, right: Source) -> Fallible<Ref> {
+    fn general(frame: Frame, test: &Test, left: Source, right: Source) -> Fallible<Ref> {
         test.on_objects(frame, left, right)
     }
     match test.on_numbers(frame, left, right) {
         Some(outcome) => store_truth(frame, to, outcome),
-        None => frame.store(to, general(frame, test, left, right)?),
+        None => {
+            cold_path();
+            frame.store(to, general(frame, test, left, right)?);
+        }
     }
     Ok(())
 }
 
 /// A comparison and the conditional jump that follows it.
 #[inline(always)]
-pub fn passes(frame: Frame, test: Test, left: Source, right: Source) -> Fallible<bool> {
+pub fn passes(frame: Frame, test: &Test, left: Source, right: impl Operand) -> Fallible<bool> {
     #[inline(never)]
-    fn general(frame: Frame, test: Test, left: Source, right: Source) -> Fallible<bool> {
+    fn general(frame: Frame, test: &Test, left: Source, right: impl Operand) -> Fallible<bool> {
         let outcome = test.on_objects(frame, left, right)?;
         let truth = known_truth(&outcome).map_or_else(
             || {
@@ -103,7 +113,11 @@ pub fn passes(frame: Frame, test: Test, left: Source, right: Source) -> Fallible
         );
         Ok(truth? == test.wanted)
     }
-    test.on_numbers(frame, left, right).map_or_else(|| general(frame, test, left, right), Ok)
+    if let Some(passes) = test.on_numbers(frame, left, right) {
+        return Ok(passes);
+    }
+    cold_path();
+    general(frame, test, left, right)
 }
 
 #[inline(always)]
@@ -118,7 +132,8 @@ fn known_truth(value: &Object) -> Option<bool> {
 #[inline(always)]
 pub fn is_true(frame: Frame, value: Source) -> Fallible<bool> {
     let object = frame.read(value);
-    let Some(truth) = known_truth(object).or_else(|| Int::read(object).map(|int| int != 0)) else {
+    let Some(truth) = known_truth(object).or_else(|| Int::read_small(object).map(|int| int != 0))
+    else {
         return frame.take(value).is_true();
     };
     frame.discard(value);

@@ -1,55 +1,73 @@
 //! Items of lists, tuples, dicts and strings, and packing and unpacking tuples.
 
+use std::hint::cold_path;
+
+use super::operand::Operand;
 use crate::cpython::{
-    Dict, Fallible, Int, List, Object, Raised, Ref, Str, Thread, Tuple, exception,
+    Dict, Fallible, Int, List, Object, Raised, Ref, Str, Thread, Tuple, exception, name,
 };
 use crate::runtime::{Frame, Register, Source};
+use crate::vm::calls::{Caller, special_method};
+use crate::vm::dispatch::Machine;
 use crate::vm::ops::containers::unpack_sequence;
 use crate::vm::stack::Stack;
 
 /// An index that counts from the start. One that is out of range stays so.
 #[inline(always)]
-fn position(key: &Object, length: usize) -> Option<usize> {
-    let index = Int::read(key)?;
-    usize::try_from(if index < 0 { index + length as i64 } else { index }).ok()
+fn position(index: i64, length: usize) -> usize {
+    (if index < 0 { index + length as i64 } else { index }) as usize
+}
+
+impl Machine<'_> {
+    #[inline(always)]
+    pub(in crate::vm) fn load_item(
+        &mut self,
+        to: Register,
+        container: Source,
+        key: impl Operand,
+    ) -> Fallible {
+        let frame = self.frame;
+        if let Some(item) =
+            key.small_int(frame).and_then(|index| item_at(frame.read(container), index))
+        {
+            key.discard(frame, Int::drop_small);
+            frame.discard(container);
+            frame.store(to, item);
+            return Ok(());
+        }
+        cold_path();
+        self.enter_if_any(load_any_item(&self.caller(to), container.take(frame), key.take(frame))?)
+    }
 }
 
 #[inline(always)]
-pub fn load_item(frame: Frame, to: Register, container: Source, key: Source) -> Fallible {
-    let (sequence, index) = (frame.read(container), frame.read(key));
-    let item = if let Some(list) = sequence.exactly::<List>() {
-        position(index, list.length()).and_then(|index| list.get(index))
-    } else if let Some(items) = sequence.exactly().map(Tuple::items) {
-        position(index, items.len()).and_then(|index| Some(items.get(index)?.owned()))
-    } else {
-        None
-    };
-    let item = match item {
-        Some(item) => {
-            frame.discard_number(key);
-            frame.discard(container);
-            item
-        }
-        None => load_any_item(frame, container, key)?,
-    };
-    frame.store(to, item);
-    Ok(())
+fn item_at(sequence: &Object, index: i64) -> Option<Ref> {
+    if let Some(list) = sequence.exactly::<List>() {
+        return list.get(position(index, list.length()));
+    }
+    let items = sequence.exactly::<Tuple>()?.items();
+    items.get(position(index, items.len())).map(|item| item.owned())
 }
 
 #[inline(never)]
-fn load_any_item(frame: Frame, container: Source, key: Source) -> Fallible<Ref> {
-    let (container, key) = (frame.take(container), frame.take(key));
-    let item = if let Some(text) = container.exactly::<Str>()
-        && let Some(index) = position(&key, text.length()).filter(|&index| index < text.length())
+fn load_any_item(caller: &Caller, container: Ref, key: Ref) -> Fallible<Option<Frame>> {
+    let item = if let Some(dict) = container.exactly::<Dict>() {
+        dict.get(&key)?.ok_or_else(|| missing_key(&key))
+    } else if let Some(text) = container.exactly::<Str>()
+        && let Some(index) = Int::read_small(&key).map(|index| position(index, text.length()))
+        && index < text.length()
     {
         text.character(index)
-    } else if let Some(dict) = container.exactly::<Dict>() {
-        dict.get(&key)?.ok_or_else(|| missing_key(&key))
+    } else if caller.may_enter_anywhere()
+        && let Some(method) = special_method(&container, name!("__getitem__"))
+    {
+        return caller.call_implicitly(method, &[&container, &key]);
     } else {
         container.item(&key)
     };
     drop((container, key));
-    item
+    caller.frame.store(caller.to, item?);
+    Ok(None)
 }
 
 #[cold]
@@ -60,14 +78,15 @@ fn missing_key(key: &Object) -> Raised {
 #[inline(always)]
 pub fn store_item(frame: Frame, container: Source, key: Source, value: Source) -> Fallible {
     if let Some(list) = frame.read(container).exactly::<List>()
-        && let Some(place) =
-            position(frame.read(key), list.length()).and_then(|index| list.place(index))
+        && let Some(index) = key.small_int(frame)
+        && let Some(place) = list.place(position(index, list.length()))
     {
+        key.discard(frame, Int::drop_small);
         place.set(Some(frame.take(value)));
-        frame.discard_number(key);
         frame.discard(container);
         return Ok(());
     }
+    cold_path();
     store_any_item(frame, container, key, value)
 }
 
@@ -114,7 +133,10 @@ pub fn unpack(frame: Frame, thread: Thread, sequence: Source, site: &UnpackSite)
             site.targets.iter().zip(items).for_each(|(&to, item)| frame.store(to, item.owned()));
             Ok(())
         }
-        _ => unpack_any(frame, thread, sequence, site),
+        _ => {
+            cold_path();
+            unpack_any(frame, thread, sequence, site)
+        }
     }
 }
 

@@ -5,13 +5,16 @@ mod attribute_cache;
 mod attributes;
 mod conditions;
 mod containers;
+mod operand;
 mod variables;
 
-pub use arithmetic::{arithmetic, operator};
+pub use arithmetic::{Operator, operator};
 pub use attribute_cache::AttributeSite;
 pub use attributes::{load_frame_code, load_method, load_super_attribute, store_attribute};
 pub use conditions::{Test, compare, contains, is, is_none, is_true, passes, store_truth};
-pub use containers::{UnpackSite, build_tuple, list_append, load_item, store_item, unpack};
+pub use containers::{UnpackSite, build_tuple, list_append, store_item, unpack};
+pub use operand::KnownInt;
 pub use variables::{
-    copy_free_variables, load, load_cell, load_checked, load_global, make_cell, store_cell,
+    BuiltinSite, copy_free_variables, load, load_builtin, load_cell, load_checked, load_global,
+    make_cell, store_cell,
 };

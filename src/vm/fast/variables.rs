@@ -1,6 +1,10 @@
 //! Local variables, cells and globals.
 
-use crate::cpython::{CellObject, Dict, EntryHint, Fallible, Lookup, Object, Ref, Str, Tuple};
+use std::hint::cold_path;
+
+use crate::cpython::{
+    AbsenceHint, CellObject, Dict, EntryHint, Fallible, Object, Raised, Ref, Str, Tuple,
+};
 use crate::runtime::{Frame, Register, Source};
 use crate::vm::ops::imports::is_lazy;
 use crate::vm::ops::names;
@@ -12,10 +16,14 @@ pub fn load(frame: Frame, to: Register, from: Register) {
 
 #[inline(always)]
 pub fn load_checked(frame: Frame, to: Register, variable: Register) -> Fallible {
-    let value =
-        frame.slot(variable).get().ok_or_else(|| names::unbound(frame, variable.index()))?;
+    let value = frame.slot(variable).get().ok_or_else(|| unbound(frame, variable))?;
     frame.store(to, value);
     Ok(())
+}
+
+#[cold]
+fn unbound(frame: Frame, variable: Register) -> Raised {
+    names::unbound(frame, variable.index())
 }
 
 #[inline(always)]
@@ -42,26 +50,52 @@ fn cell_in<'a>(frame: Frame, variable: Register) -> Option<&'a CellObject> {
 #[inline(always)]
 pub fn load_cell(frame: Frame, to: Register, variable: Register) -> Fallible {
     let value = cell_in(frame, variable).and_then(|cell| cell.contents.get());
-    frame.store(to, value.ok_or_else(|| names::unbound(frame, variable.index()))?);
+    frame.store(to, value.ok_or_else(|| unbound(frame, variable))?);
     Ok(())
 }
 
 #[inline(always)]
 pub fn store_cell(frame: Frame, variable: Register, from: Source) -> Fallible {
-    let cell = cell_in(frame, variable).ok_or_else(|| names::unbound(frame, variable.index()))?;
+    let cell = cell_in(frame, variable).ok_or_else(|| unbound(frame, variable))?;
     cell.contents.set(Some(frame.take(from)));
     Ok(())
 }
 
-/// The hint says where the name was last found, in the globals or else in the builtins.
 #[inline(always)]
 pub fn load_global(frame: Frame, to: Register, name: &Str, hint: &EntryHint) -> Fallible {
-    let value = match at_hint(frame.globals(), name, hint) {
-        Some(value) => value.owned(),
-        None => load_builtin(frame, name, hint)?,
-    };
-    frame.store(to, value);
+    match at_hint(frame.globals(), name, hint) {
+        Some(value) => frame.store(to, value.owned()),
+        None => {
+            cold_path();
+            frame.store(to, load_any_global(frame, name, hint)?);
+        }
+    }
     Ok(())
+}
+
+pub struct BuiltinSite {
+    name: &'static Str,
+    absence: AbsenceHint,
+    hint: EntryHint,
+}
+
+impl BuiltinSite {
+    pub fn new(name: &'static Str) -> Box<Self> {
+        Box::new(Self { name, absence: AbsenceHint::default(), hint: EntryHint::new() })
+    }
+}
+
+#[inline(always)]
+pub fn load_builtin(frame: Frame, to: Register, site: &BuiltinSite) -> Fallible {
+    if let Some(globals) = frame.globals().exactly::<Dict>()
+        && globals.lacks(site.name, &site.absence)
+        && let Some(value) = at_hint(frame.builtins(), site.name, &site.hint)
+    {
+        frame.store(to, value.owned());
+        return Ok(());
+    }
+    cold_path();
+    load_global(frame, to, site.name, &site.hint)
 }
 
 #[inline(always)]
@@ -69,18 +103,11 @@ fn at_hint<'a>(namespace: &'a Object, name: &Str, hint: &EntryHint) -> Option<&'
     namespace.exactly::<Dict>()?.at_hint(name, hint).filter(|value| !is_lazy(value))
 }
 
+/// Leaves the hint at the name's entry, in the globals or else in the builtins.
 #[inline(never)]
-fn load_builtin(frame: Frame, name: &Str, hint: &EntryHint) -> Fallible<Ref> {
-    match frame.globals().exactly::<Dict>().map(|globals| globals.find(name)) {
-        Some(Lookup::Absent) => {
-            if let Some(value) = at_hint(frame.builtins(), name, hint) {
-                return Ok(value.owned());
-            } else if let Some(builtins) = frame.builtins().exactly::<Dict>() {
-                builtins.update_hint(name, hint);
-            }
-        }
-        Some(Lookup::Found(_)) => frame.globals().update_hint(name, hint),
-        _ => {}
+fn load_any_global(frame: Frame, name: &Str, hint: &EntryHint) -> Fallible<Ref> {
+    for namespace in [frame.builtins(), frame.globals()] {
+        namespace.exactly::<Dict>().inspect(|dict| dict.update_hint(name, hint));
     }
     names::global(frame, name)
 }

@@ -2,10 +2,10 @@
 
 use super::Lowering;
 use crate::bytecode::{BinaryOperator, Comparison, Instruction, Opcode};
-use crate::cpython::{EntryHint, Object, Str, Tuple, name};
+use crate::cpython::{Dict, EntryHint, Lookup, Object, Str, Tuple, builtins, name};
 use crate::runtime::{Register, Source, Wait};
 use crate::vm::calls::{self, KeywordSite};
-use crate::vm::fast::{self, AttributeSite, Test, UnpackSite};
+use crate::vm::fast::{self, AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
 use crate::vm::operation::{Action, Binary, Spread, Target};
 use crate::vm::program::Form;
 use crate::vm::stack::Handler;
@@ -13,6 +13,18 @@ use crate::vm::{functions, ops};
 
 /// Stands for a target until all of them are known.
 const LATER: Target = Target::NEXT;
+
+fn binary_operator(argument: u32) -> BinaryOperator {
+    BinaryOperator::from_argument(argument).expect("the operator was checked")
+}
+
+fn divides(operator: u32) -> bool {
+    binary_operator(operator).inplace() == BinaryOperator::InplaceTrueDivide
+}
+
+fn test(comparison: u32, wanted: bool) -> Test {
+    Test::new(Comparison::from_argument(comparison).expect("the comparison was checked"), wanted)
+}
 
 impl Lowering<'_> {
     pub(super) fn instruction(&mut self, Instruction { opcode, argument }: Instruction) {
@@ -24,6 +36,7 @@ impl Lowering<'_> {
             PopTop => self.pop_top(),
             Copy => self.copy(argument as usize),
             Swap => self.swap(argument as usize),
+            LoadConst if self.with_known_int(argument) => {}
             LoadConst => self.load_constant(argument),
 
             LoadFast => self.push_later(variable()),
@@ -213,12 +226,17 @@ impl Lowering<'_> {
             self.push();
         }
         let name = self.name(argument >> 1);
-        self.produce(|to| Action::LoadGlobal { to, name, hint: EntryHint::default() });
+        let is_builtin = |builtins: &Dict| matches!(builtins.find(name), Lookup::Found(_));
+        if builtins().cast().is_some_and(is_builtin) {
+            self.produce(|to| Action::LoadBuiltin { to, site: BuiltinSite::new(name) });
+        } else {
+            self.produce(|to| Action::LoadGlobal { to, name, hint: EntryHint::new() });
+        }
     }
 
     fn binary(&mut self, argument: u32) {
         use BinaryOperator::*;
-        let operator = BinaryOperator::from_argument(argument).expect("the operator was checked");
+        let operator = binary_operator(argument);
         let action = match operator.inplace() {
             InplaceAdd => Action::Add,
             InplaceSubtract => Action::Subtract,
@@ -231,6 +249,51 @@ impl Lowering<'_> {
         self.apply(|to, [left, right]| action(Binary { operator, to, left, right }));
     }
 
+    /// Lowers the next instruction with this constant built in, if it is one that can be.
+    fn with_known_int(&mut self, index: u32) -> bool {
+        use Opcode::*;
+        let Some(right) = KnownInt::new(self.constant(index), index) else { return false };
+        match *self.upcoming() {
+            [Instruction { opcode: BinaryOp, argument }, ..] if !divides(argument) => {
+                self.skip(1);
+                self.binary_with_int(argument, right);
+            }
+            [Instruction { opcode: BinarySubscr, .. }, ..] => {
+                self.skip(1);
+                self.apply(|to, [container]| Action::LoadItemAt { to, container, key: right });
+            }
+            [
+                Instruction { opcode: CompareOp, argument },
+                Instruction { opcode: jump @ (PopJumpIfTrue | PopJumpIfFalse), argument: target },
+                ..,
+            ] => {
+                self.skip(1);
+                self.remaining.start += 1;
+                let (test, left) = (test(argument, jump == PopJumpIfTrue), self.pop());
+                self.emit_jump(
+                    Action::JumpIfCompareInt { test, left, right, target: LATER },
+                    target,
+                );
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn binary_with_int(&mut self, argument: u32, right: KnownInt) {
+        use BinaryOperator::*;
+        let operator = binary_operator(argument);
+        let action = match operator.inplace() {
+            InplaceAdd => Action::AddInt,
+            InplaceSubtract => Action::SubtractInt,
+            InplaceMultiply => Action::MultiplyInt,
+            InplaceFloorDivide => Action::FloorDivideInt,
+            InplaceRemainder => Action::RemainderInt,
+            _ => Action::BinaryInt,
+        };
+        self.apply(|to, [left]| action(Binary { operator, to, left, right }));
+    }
+
     /// Takes a conditional jump that comes straight after a test: when it jumps, and where to.
     fn absorb_branch(&mut self) -> Option<(bool, u32)> {
         let &Instruction { opcode, argument } = self.upcoming().first()?;
@@ -241,12 +304,11 @@ impl Lowering<'_> {
     }
 
     fn compare(&mut self, argument: u32) {
-        let comparison = Comparison::from_argument(argument).expect("the comparison was checked");
         let Some((when, target)) = self.absorb_branch() else {
-            let test = Test::new(comparison, true);
+            let test = test(argument, true);
             return self.apply(|to, [left, right]| Action::Compare { test, to, left, right });
         };
-        let (test, [left, right]) = (Test::new(comparison, when), self.pop_array());
+        let (test, [left, right]) = (test(argument, when), self.pop_array());
         self.emit_jump(Action::JumpIfCompare { test, left, right, target: LATER }, target);
     }
 

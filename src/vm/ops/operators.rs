@@ -1,6 +1,6 @@
 //! Unary operators, slices, deletion and `iter`.
 
-use crate::cpython::{Fallible, Float, Int, Object, boolean, none, slice};
+use crate::cpython::{Fallible, Float, Int, List, Object, Tuple, boolean, none, slice};
 use crate::vm::stack::Stack;
 
 pub fn negative(stack: &mut Stack, _: u32) -> Fallible {
@@ -47,25 +47,36 @@ pub fn build_slice(stack: &mut Stack, count: u32) -> Fallible {
     Ok(())
 }
 
-/// One end of a slice, if it is left out or a small int.
+/// The ends of a slice, if each is left out or a small int.
 #[inline(always)]
-fn simple_bound(bound: &Object, default: isize) -> Option<isize> {
-    if bound.is_none() { Some(default) } else { Int::read(bound)?.try_into().ok() }
+fn simple_bounds(start: &Object, stop: &Object) -> Option<[isize; 2]> {
+    let read = |bound: &Object, default| match bound.is_none() {
+        true => Some(default),
+        false => Int::read_small(bound).map(|bound| bound as isize),
+    };
+    Some([read(start, 0)?, read(stop, isize::MAX)?])
+}
+
+#[inline(always)]
+fn clamp(bounds: [isize; 2], length: isize) -> [isize; 2] {
+    bounds.map(|end| if end < 0 { (end + length).max(0) } else { end.min(length) })
 }
 
 pub fn binary_slice(stack: &mut Stack, _: u32) -> Fallible {
     let (stop, start, container) = (stack.pop(), stack.pop(), stack.pop());
-    let bounds = simple_bound(&start, 0).zip(simple_bound(&stop, isize::MAX));
-    let direct = bounds.and_then(|(start, stop)| {
-        container.builtin_slice(|length| {
-            [start, stop].map(|end| if end < 0 { (end + length).max(0) } else { end.min(length) })
-        })
-    });
+    let direct = simple_bounds(&start, &stop)
+        .and_then(|bounds| container.builtin_slice(|length| clamp(bounds, length)));
     stack.push(direct.unwrap_or_else(|| container.item(&*slice(&start, &stop, none())?))?);
     Ok(())
 }
 
 pub fn store_slice(stack: &mut Stack, _: u32) -> Fallible {
     let (stop, start, container, value) = (stack.pop(), stack.pop(), stack.pop(), stack.pop());
+    if let Some(list) = container.exactly::<List>()
+        && (value.exactly::<List>().is_some() || value.exactly::<Tuple>().is_some())
+        && let Some(bounds) = simple_bounds(&start, &stop)
+    {
+        return list.set_slice(clamp(bounds, list.length() as isize), &value);
+    }
     container.set_item(&*slice(&start, &stop, none())?, &value)
 }

@@ -1,0 +1,80 @@
+//! The second operand of an operation: in a register, or a small int that is known in advance.
+
+use crate::cpython::{Float, Int, Object, Ref};
+use crate::runtime::{Frame, Source};
+
+pub trait Operand: Copy {
+    /// Borrows the value. The borrow must end before any Python code can run.
+    fn read<'a>(self, frame: Frame) -> &'a Object;
+    fn take(self, frame: Frame) -> Ref;
+    /// The value, if it is an int of one digit.
+    fn small_int(self, frame: Frame) -> Option<i64>;
+    fn float(self, frame: Frame) -> Option<f64>;
+    /// Uses up an operand that was only read. `dispose` is given a reference that is to go.
+    fn discard(self, frame: Frame, dispose: impl FnOnce(Ref));
+}
+
+impl Operand for Source {
+    #[inline(always)]
+    fn read<'a>(self, frame: Frame) -> &'a Object {
+        frame.read(self)
+    }
+
+    #[inline(always)]
+    fn take(self, frame: Frame) -> Ref {
+        frame.take(self)
+    }
+
+    #[inline(always)]
+    fn small_int(self, frame: Frame) -> Option<i64> {
+        Int::read_small(frame.read(self))
+    }
+
+    #[inline(always)]
+    fn float(self, frame: Frame) -> Option<f64> {
+        Float::read(frame.read(self))
+    }
+
+    #[inline(always)]
+    fn discard(self, frame: Frame, dispose: impl FnOnce(Ref)) {
+        frame.discard_with(self, dispose);
+    }
+}
+
+/// A constant that is an int of one digit.
+#[derive(Clone, Copy)]
+pub struct KnownInt {
+    value: i32,
+    index: u32,
+}
+
+impl KnownInt {
+    pub fn new(constant: &Object, index: u32) -> Option<Self> {
+        Int::read_small(constant).map(|value| Self { value: value as i32, index })
+    }
+}
+
+impl Operand for KnownInt {
+    #[inline(always)]
+    fn read<'a>(self, frame: Frame) -> &'a Object {
+        frame.code().constant(self.index)
+    }
+
+    #[inline(always)]
+    fn take(self, frame: Frame) -> Ref {
+        self.read(frame).owned()
+    }
+
+    #[inline(always)]
+    fn small_int(self, _: Frame) -> Option<i64> {
+        Some(self.value.into())
+    }
+
+    #[inline(always)]
+    fn float(self, _: Frame) -> Option<f64> {
+        Some(self.value.into())
+    }
+
+    #[inline(always)]
+    fn discard(self, _: Frame, _: impl FnOnce(Ref)) {}
+}
