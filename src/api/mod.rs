@@ -45,6 +45,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     cpython::initialize_numbers();
+    cpython::KnownBuiltin::initialize()?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("Code", code::build_class()?.owned())?;
     module.add("Function", function::build_class()?.owned())?;

@@ -172,8 +172,8 @@ impl Dict {
             std::hint::cold_path();
         }
         // The values of an instance, which its dict may share, change without a new tag.
-        let keys = self.table();
-        let is_absent = keys.kind == STRING_KEYS && matches!(keys.index_of(name), Lookup::Absent);
+        let is_absent =
+            self.has_only_names() && matches!(self.table().index_of(name), Lookup::Absent);
         if is_absent {
             hint.0.set(self.tag.get());
         }
@@ -233,17 +233,27 @@ impl Dict {
     pub fn entries(&self) -> impl Iterator<Item = (Ref, Ref)> {
         let mut position = 0;
         std::iter::from_fn(move || unsafe {
-            while self.table().kind == STRING_KEYS {
-                let entry = (position < self.table().count)
-                    .then(|| self.table().entry(position as usize))?;
-                position += 1;
-                if let Some(value) = entry.value.get() {
-                    return Some(((*entry.key).owned(), value));
-                }
-            }
             let (mut key, mut value) = (null_mut(), null_mut());
             ffi::PyDict_Next(self.as_ptr(), &mut position, &mut key, &mut value);
             Some((Object::from_ptr(key)?.owned(), Object::from_ptr(value)?.owned()))
+        })
+    }
+
+    /// Whether each key is an exact `str`, in a table of this dict's own.
+    #[inline(always)]
+    pub fn has_only_names(&self) -> bool {
+        self.table().kind == STRING_KEYS
+    }
+
+    /// The keys and values, for as long as the dict `has_only_names`. Each borrow must end before
+    /// any Python code can run.
+    #[inline(always)]
+    pub fn borrow_entries(&self) -> impl Iterator<Item = (&Object, &Object)> + Clone {
+        let exists = |&index: &usize| self.has_only_names() && index < self.table().count as usize;
+        // SAFETY: the entry exists, and has a key if it has a value.
+        (0..).take_while(exists).filter_map(|index| unsafe {
+            let entry = self.table().entry(index);
+            entry.value.peek().map(|value| (&**entry.key, value))
         })
     }
 

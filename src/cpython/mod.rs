@@ -19,6 +19,7 @@ mod inspection;
 mod instance;
 mod interpreter;
 mod iterator;
+mod known;
 pub mod layout;
 mod line_table;
 mod number;
@@ -55,6 +56,7 @@ pub use interpreter::{
     audit, caller_globals, caller_locals, inherited_future_flags, is_main_interpreter,
 };
 pub use iterator::{RangeIterator, Sent, SequenceIterator};
+pub use known::KnownBuiltin;
 pub use number::{Float, Int, initialize_numbers};
 pub use object::{Class, Object, Ref};
 pub use protocol::{boolean, builtins, ellipsis, import, none, not_implemented};

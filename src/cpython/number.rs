@@ -90,7 +90,9 @@ impl Int {
         } else if cfg!(Py_3_12) && tag & !(ONE_DIGIT | ZERO | SHARED_MARK) == 0 {
             return Some(digit);
         }
+        // A real branch, so that the common case does not pay for this one.
         cold_path();
+        std::hint::black_box(());
         (cfg!(Py_3_12) && tag & !SHARED_MARK == ONE_DIGIT | NEGATIVE).then_some(-digit)
     }
 

@@ -201,6 +201,12 @@ impl Ref {
         Ok(Ref(ManuallyDrop::new(self).0.cast()))
     }
 
+    /// The same reference as a `T` if that is exactly its class, and otherwise as it is.
+    #[inline(always)]
+    pub fn into_exactly<T: Class>(self) -> Result<Ref<T>, Self> {
+        if self.exactly::<T>().is_some() { Ok(self.into_known()) } else { Err(self) }
+    }
+
     /// The same reference as a `T`, which the caller has just seen to be exactly its class.
     #[inline(always)]
     pub fn into_known<T: Class>(self) -> Ref<T> {

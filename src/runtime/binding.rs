@@ -1,8 +1,12 @@
 //! Binding: filling a function's parameters from the arguments of a call.
 
+use std::hint::cold_path;
+
 use super::binding_error::Mismatch;
 use crate::bytecode::flags::code as flag;
-use crate::cpython::{Arguments, Class, Dict, Fallible, Lookup, Object, Ref, Slot, Str, Tuple};
+use crate::cpython::{
+    Arguments, Class, Dict, Fallible, Lookup, Object, Raised, Ref, Slot, Str, Tuple,
+};
 
 /// What binding needs from a function, besides its parameters. Any of it may change between calls.
 pub trait Callee {
@@ -98,12 +102,11 @@ impl Parameters {
             match (self.index_of_keyword(keyword)?, &collected) {
                 (Some(index), _) if slots[index].is_empty() => slots[index].fill(value.owned()),
                 (Some(_), _) => {
-                    return Err(self.refuse(callee, Mismatch::Repeated(keyword), slots));
+                    return Err(self.refuse(callee, Mismatch::Repeated(&keyword.owned()), slots));
                 }
                 (None, Some(collected)) => collected.set(keyword, value)?,
                 (None, None) => {
-                    let all: Vec<_> = named.map(|(keyword, _)| keyword).collect();
-                    return Err(self.refuse(callee, Mismatch::Unexpected(keyword, &all), slots));
+                    return Err(self.refuse_keyword(callee, keyword, named, slots));
                 }
             }
         }
@@ -111,6 +114,20 @@ impl Parameters {
             return Err(self.refuse(callee, Mismatch::TooMany(given.len()), slots));
         }
         self.fill_defaults(callee, taken.len(), slots)
+    }
+
+    /// Wording the error can run Python code, so the keywords are first made ours.
+    #[cold]
+    fn refuse_keyword<'a>(
+        &self,
+        callee: &impl Callee,
+        keyword: &Object,
+        named: impl Iterator<Item = (&'a Object, &'a Object)>,
+        slots: &[Slot],
+    ) -> Raised {
+        let held: Vec<Ref> = named.map(|(keyword, _)| keyword.owned()).collect();
+        let all: Vec<&Object> = held.iter().map(|keyword| &**keyword).collect();
+        self.refuse(callee, Mismatch::Unexpected(keyword, &all), slots)
     }
 
     /// The parameter that a keyword fills. A positional-only name is not one.
@@ -129,46 +146,60 @@ impl Parameters {
     /// The last step of binding. The first `given` slots are known to be full.
     #[inline(always)]
     pub fn fill_defaults(&self, callee: &impl Callee, given: usize, slots: &[Slot]) -> Fallible {
-        if given < self.positional {
-            let defaults = callee.defaults().map_or(&[][..], Tuple::items);
-            let required = self.positional.saturating_sub(defaults.len());
-            if slots[given.min(required)..required].iter().any(Slot::is_empty) {
-                return Err(self.refuse(callee, Mismatch::MissingPositional(required), slots));
-            }
-            // Defaults are aligned from the right.
-            for (slot, default) in
-                slots[given..self.positional].iter().rev().zip(defaults.iter().rev())
-            {
-                if slot.is_empty() {
-                    slot.fill(default.owned());
-                }
-            }
-        }
-        if self.keyword_only == 0 { Ok(()) } else { self.fill_keyword_defaults(callee, slots) }
-    }
-
-    #[inline]
-    fn fill_keyword_defaults(&self, callee: &impl Callee, slots: &[Slot]) -> Fallible {
-        let mut complete = true;
-        let range = self.positional..self.single();
-        for (slot, name) in slots[range.clone()].iter().zip(&self.names.items()[range]) {
+        let slots = &slots[..self.single()];
+        let defaults = callee.defaults().map_or(&[][..], Tuple::items);
+        for (index, slot) in slots.iter().enumerate().skip(given) {
             if !slot.is_empty() {
                 continue;
+            } else if index >= self.positional {
+                let Some(default) = self.quick_keyword_default(callee, index) else {
+                    cold_path();
+                    return self.fill_keyword_defaults(callee, slots);
+                };
+                slot.fill(default.owned());
+            // Defaults are aligned from the right.
+            } else if let Some(default) =
+                defaults.get((index + defaults.len()).wrapping_sub(self.positional))
+            {
+                slot.fill(default.owned());
+            } else {
+                let required = self.positional - defaults.len();
+                return Err(self.refuse(callee, Mismatch::MissingPositional(required), slots));
             }
-            // SAFETY: the names are strings.
-            let name = unsafe { name.assume::<Str>() };
-            let default = match callee.keyword_defaults().map(|all| (all, all.find(name))) {
-                Some((_, Lookup::Found(default))) => Some(default.owned()),
-                Some((all, Lookup::Unknown)) => all.to_ref().get(name)?,
-                _ => None,
-            };
-            complete &= default.map(|default| slot.fill(default)).is_some();
         }
-        if complete {
-            Ok(())
-        } else {
-            Err(self.refuse(callee, Mismatch::MissingKeywordOnly, slots))
+        Ok(())
+    }
+
+    /// A keyword-only parameter's default, if it can be found without running Python code.
+    #[inline(always)]
+    fn quick_keyword_default<'a>(
+        &self,
+        callee: &'a impl Callee,
+        index: usize,
+    ) -> Option<&'a Object> {
+        // SAFETY: the names are strings.
+        let name = unsafe { self.names.items().get(index)?.assume::<Str>() };
+        match callee.keyword_defaults()?.find(name) {
+            Lookup::Found(default) => Some(default),
+            _ => None,
         }
+    }
+
+    #[inline(never)]
+    fn fill_keyword_defaults(&self, callee: &impl Callee, slots: &[Slot]) -> Fallible {
+        let range = self.positional..self.single();
+        for (slot, name) in slots[range.clone()].iter().zip(&self.names.items()[range.clone()]) {
+            if slot.is_empty()
+                && let Some(all) = callee.keyword_defaults().map(Dict::to_ref)
+                && let Some(default) = all.get(name)?
+            {
+                slot.fill(default);
+            }
+        }
+        if slots[range].iter().any(Slot::is_empty) {
+            return Err(self.refuse(callee, Mismatch::MissingKeywordOnly, slots));
+        }
+        Ok(())
     }
 }
 

@@ -124,6 +124,7 @@ impl Link {
 ///
 /// The methods that take a `Register` or a `Source` trust that it was made for this frame's code.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Frame(pub(super) NonNull<HostFrame>);
 
 impl Frame {
@@ -156,7 +157,7 @@ impl Frame {
     }
 
     #[inline(never)]
-    fn bind_any(self, arguments: Arguments<'_>) -> Fallible {
+    pub fn bind_any(self, arguments: Arguments<'_>) -> Fallible {
         self.code().parameters.bind(self.function(), arguments, self.variables())
     }
 

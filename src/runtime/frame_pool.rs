@@ -53,7 +53,7 @@ impl FramePool {
     pub(super) fn give_back(&self, frame: Frame) {
         let Some(room) = self.room.get().checked_sub(1) else {
             cold_path();
-            return free_frame(frame.memory().cast());
+            return free_frame(frame);
         };
         self.room.set(room);
         let next = self.first.replace(Some(frame));
@@ -63,7 +63,7 @@ impl FramePool {
 
 impl Drop for FramePool {
     fn drop(&mut self) {
-        std::iter::from_fn(|| self.take_idle()).for_each(|frame| free_frame(frame.memory().cast()));
+        std::iter::from_fn(|| self.take_idle()).for_each(|frame| free_frame(frame));
     }
 }
 
@@ -144,7 +144,7 @@ fn make_frame(code: &Code) -> Fallible<Frame> {
 
 /// It cannot unwind, so a return needs no landing pad.
 #[inline(never)]
-extern "C" fn free_frame(frame: std::ptr::NonNull<u8>) {
+extern "C" fn free_frame(frame: Frame) {
     // SAFETY: an idle frame owns nothing, and `make_frame` allocated it.
-    unsafe { free_memory(frame) }
+    unsafe { free_memory(frame.memory().cast()) }
 }

@@ -58,20 +58,25 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub fn run(mut self, first: Fallible) -> Fallible<Exit> {
         let guard = unwind::PanicGuard(self.thread);
-        let mut stop = if first.is_ok() { self.dispatch() } else { Stop::Raised };
-        let outcome = loop {
-            let reraised_at = match stop {
-                Stop::Exit(exit) => break Ok(exit),
-                Stop::Raised => None,
-                Stop::Reraised(instruction) => Some(instruction),
-            };
-            match self.unwind(reraised_at) {
-                Ok(()) => stop = self.dispatch(),
-                Err(raised) => break Err(raised),
-            }
+        let outcome = match if first.is_ok() { self.dispatch() } else { Stop::Raised } {
+            Stop::Exit(exit) => Ok(exit),
+            stop => self.recover(stop),
         };
         std::mem::forget(guard);
         outcome
+    }
+
+    /// Takes each exception to its handler and goes on from there, until the run ends.
+    #[inline(never)]
+    fn recover(&mut self, mut stop: Stop) -> Fallible<Exit> {
+        loop {
+            match stop {
+                Stop::Exit(exit) => return Ok(exit),
+                Stop::Raised => self.unwind(None)?,
+                Stop::Reraised(instruction) => self.unwind(Some(instruction))?,
+            }
+            stop = self.dispatch();
+        }
     }
 
     /// Works on a copy whose address is never taken, so that its fields can stay in registers.
@@ -149,7 +154,7 @@ impl<'a> Machine<'a> {
 
             Call { to, ref operands } => self.call(to, operands)?,
             CallWithKeywords { to, ref site } => self.call_with_keywords(to, site)?,
-            CallSpread { keywords, to, base } => self.call_spread(keywords, to, base)?,
+            CallSpread { to, ref site } => self.call_spread(to, site)?,
             Return { value } => self.return_value(value)?,
 
             ReturnGenerator { wait, to } => self.return_generator(wait, to)?,

@@ -64,10 +64,10 @@ fn run(
     meter: Option<&Meter<'_>>,
     first: Fallible,
 ) -> Fallible<Sent> {
-    let machine = Machine::new(frame, next, thread, meter);
+    let run = move |first| Machine::new(frame, next, thread, meter).run(first);
     let exit = match meter {
-        None => machine.run(first),
-        Some(meter) => meter.calling_back(|| machine.run(first)),
+        None => Machine::new(frame, next, thread, None).run(first),
+        Some(meter) => meter.calling_back(move || run(first)),
     };
     match exit? {
         Exit::Returned(result) => Ok(Sent::Returned(result)),

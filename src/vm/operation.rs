@@ -5,7 +5,7 @@
 
 use std::ptr::NonNull;
 
-use super::calls::KeywordSite;
+use super::calls::{KeywordSite, SpreadSite};
 use super::fast::{AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
 use super::stack::Handler;
 use crate::bytecode::BinaryOperator;
@@ -210,11 +210,9 @@ pub enum Action {
         to: Register,
         site: Box<KeywordSite>,
     },
-    /// From `base` up, the stack has NULL, the callable, the arguments and perhaps the keywords.
     CallSpread {
-        keywords: Spread,
         to: Register,
-        base: Register,
+        site: Box<SpreadSite>,
     },
     Return {
         value: Source,
@@ -256,16 +254,6 @@ pub struct Binary<Right = Source> {
     pub to: Register,
     pub left: Source,
     pub right: Right,
-}
-
-/// The `**` part of a call.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Spread {
-    Absent,
-    /// A dict that was made for this call.
-    Owned,
-    /// A dict that the program can still see, standing in for a copy of itself.
-    Shared,
 }
 
 impl Action {
@@ -347,7 +335,7 @@ impl Cursor {
 
     #[inline(always)]
     pub fn following(self) -> Self {
-        self.jump(Target::between(0, 2))
+        Self(opaque(self.jump(Target::between(0, 2)).0))
     }
 
     #[inline(always)]
@@ -362,5 +350,18 @@ impl Cursor {
         Self(unsafe {
             NonNull::new_unchecked(self.0.as_ptr().wrapping_byte_offset(target.0 as isize))
         })
+    }
+}
+
+/// The same pointer, without its history. The optimiser would otherwise keep the old cursor and the
+/// new one in a register each.
+#[inline(always)]
+#[allow(clippy::pointers_in_nomem_asm_block)]
+fn opaque<T>(pointer: NonNull<T>) -> NonNull<T> {
+    let mut pointer = pointer.as_ptr();
+    // SAFETY: there are no instructions.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) pointer, options(pure, nomem, nostack, preserves_flags));
+        NonNull::new_unchecked(pointer)
     }
 }

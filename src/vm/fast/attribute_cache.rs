@@ -12,6 +12,8 @@ use crate::cpython::{Class, EntryHint, Member, Module, Object, Storage, Str, Typ
 pub enum Place {
     /// Only the host can tell.
     Unknown,
+    /// The commonest case of `Instance`: among its values, at this index.
+    Value(u8),
     /// The instance, as the class has nothing of that name.
     Instance(Storage),
     /// The instance, or else this method of the class.
@@ -26,6 +28,15 @@ pub enum Place {
     Class,
 }
 
+impl Place {
+    fn in_instance(storage: Storage) -> Self {
+        match storage {
+            Storage::Values { index } => Self::Value(index),
+            _ => Self::Instance(storage),
+        }
+    }
+}
+
 pub struct AttributeSite {
     entries: [(Cell<u32>, Cell<Place>); 4],
     /// The entry that the next class will take.
@@ -33,13 +44,21 @@ pub struct AttributeSite {
     pub name: &'static Str,
     /// Where a module's or an instance's dict last had the name.
     pub hint: EntryHint,
+    /// The version of the last owner that was itself a class, and what its MRO has.
+    of_class: Cell<(u32, Option<&'static Object>)>,
 }
 
 impl AttributeSite {
     pub fn new(name: &'static Str) -> Box<Self> {
         // A class without a version has version 0, so an unused entry is right for it.
         let entries = [const { (Cell::new(0), Cell::new(Place::Unknown)) }; _];
-        Box::new(Self { entries, oldest: Cell::new(0), name, hint: EntryHint::new() })
+        Box::new(Self {
+            entries,
+            oldest: Cell::new(0),
+            name,
+            hint: EntryHint::new(),
+            of_class: Cell::default(),
+        })
     }
 
     #[inline(always)]
@@ -53,9 +72,22 @@ impl AttributeSite {
         others.iter().find(|entry| entry.0.get() == version).map(|entry| &entry.1)
     }
 
+    /// What the MRO of an owner that is a class has under the name, if that is known.
+    #[inline(always)]
+    pub fn in_class(&self, owner: &Type) -> Option<&'static Object> {
+        let (version, found) = self.of_class.get();
+        found.filter(|_| version == owner.version())
+    }
+
     /// The place for a load, looked up now unless it is known.
     #[inline(always)]
-    pub fn place_to_load(&self, class: &Type) -> Place {
+    pub fn place_to_load(&self, owner: &Object) -> Place {
+        if let Some(owner) = owner.as_type().filter(|owner| self.in_class(owner).is_none()) {
+            // SAFETY: the borrow is only used while the class has the version that it has now.
+            let found = owner.lookup(self.name).map(|found| unsafe { &*std::ptr::from_ref(found) });
+            self.of_class.set((owner.version(), found.filter(|_| owner.version() != 0)));
+        }
+        let class = owner.type_of();
         match self.find(class) {
             Some(place) if class.version() != 0 => place.get(),
             _ => self.learn_load(class),
@@ -117,7 +149,7 @@ fn place_to_load(class: &Type, name: &Str, found: Option<&'static Object>) -> Op
     } else if !class.gets_attributes_like(Object::class()) {
         return None;
     }
-    let Some(found) = found else { return class.storage_of(name).map(Place::Instance) };
+    let Some(found) = found else { return class.storage_of(name).map(Place::in_instance) };
     if let Some(member) = Member::new(found, class) {
         Some(Place::Slot(member))
     } else if found.property_getter().is_some() {
@@ -134,7 +166,7 @@ fn place_to_store(class: &Type, name: &Str, found: Option<&'static Object>) -> O
         return None;
     }
     match found {
-        None => class.storage_of(name).map(Place::Instance),
+        None => class.storage_of(name).map(Place::in_instance),
         Some(found) => match Member::new(found, class) {
             Some(member) => Some(Place::Slot(member)),
             None => Some(Place::Shared(class.storage_of(name)?, found)),

@@ -1,5 +1,6 @@
 //! Loading and storing attributes, and finding methods.
 
+use std::cell::Cell;
 use std::hint::cold_path;
 
 use super::attribute_cache::{AttributeSite, Place};
@@ -19,14 +20,17 @@ impl Machine<'_> {
         site: &AttributeSite,
     ) -> Fallible {
         let (frame, object) = (self.frame, self.frame.read(owner));
-        let value = match site.find(object.type_of()).map(|place| place.get()) {
-            Some(Place::Instance(Storage::Values { index })) => object.value_at(index),
-            Some(Place::Slot(member)) => member.of(object).peek(),
-            _ => None,
+        let place = site.find(object.type_of());
+        let value = match place.map(Cell::get) {
+            Some(Place::Value(index)) => object.value_at(index),
+            other => {
+                cold_path();
+                if let Some(Place::Slot(member)) = other { member.of(object).peek() } else { None }
+            }
         };
         let value = value.or_else(|| {
             cold_path();
-            plain_value(object, site)
+            plain_value(object, place?, site)
         });
         let Some(value) = value.map(Object::owned) else {
             return self.enter_if_any(load_any_attribute(
@@ -43,8 +47,12 @@ impl Machine<'_> {
 
 /// An attribute that is found without running Python code, and needs no binding.
 #[inline(never)]
-fn plain_value<'a>(owner: &'a Object, site: &AttributeSite) -> Option<&'a Object> {
-    match look_up(owner, site.find(owner.type_of())?.get(), site)? {
+fn plain_value<'a>(
+    owner: &'a Object,
+    place: &Cell<Place>,
+    site: &AttributeSite,
+) -> Option<&'a Object> {
+    match look_up(owner, place.get(), site)? {
         Found::Value(value) => Some(value),
         Found::Method(..) => None,
     }
@@ -56,7 +64,7 @@ fn load_any_attribute(
     owner: Ref,
     site: &AttributeSite,
 ) -> Fallible<Option<Frame>> {
-    let place = site.place_to_load(owner.type_of());
+    let place = site.place_to_load(&owner);
     if let Place::Property(property) = place
         && let Some(getter) = property.property_getter().and_then(Object::exactly::<Function>)
         && caller.may_enter_anywhere()
@@ -85,13 +93,14 @@ enum Found<'a> {
 #[inline(always)]
 fn look_up<'a>(owner: &'a Object, place: Place, site: &AttributeSite) -> Option<Found<'a>> {
     let (storage, inherited) = match place {
+        Place::Value(index) => (Storage::Values { index }, None),
         Place::Instance(storage) => (storage, None),
         Place::Method(storage, method) => (storage, Some(Found::Method(method, owner))),
         Place::Shared(storage, value) => (storage, Some(of_class(value, owner.type_of())?)),
         Place::Slot(member) => return member.of(owner).peek().map(Found::Value),
         Place::Module => return of_module(owner.exactly()?, site).map(Found::Value),
         Place::Class => {
-            let value = owner.as_type()?.lookup(site.name)?;
+            let value = site.in_class(owner.as_type()?)?;
             let is_function = value.exactly::<Function>().is_some();
             return if is_function { Some(Found::Value(value)) } else { of_class(value, owner) };
         }
@@ -146,7 +155,7 @@ pub fn load_method(frame: Frame, to: Register, owner: Source, site: &AttributeSi
 
 #[inline(never)]
 fn load_any_method(frame: Frame, to: Register, owner: Ref, site: &AttributeSite) -> Fallible {
-    let (found, receiver) = match look_up(&owner, site.place_to_load(owner.type_of()), site) {
+    let (found, receiver) = match look_up(&owner, site.place_to_load(&owner), site) {
         Some(Found::Value(value)) => (value.owned(), None),
         Some(Found::Method(method, receiver)) => (method.owned(), Some(receiver.owned())),
         None => {
@@ -172,7 +181,7 @@ pub fn store_attribute(
 ) -> Fallible {
     let (object, value) = (frame.read(owner), frame.take(value));
     let replaced = match site.find(object.type_of()).map(|place| place.get()) {
-        Some(Place::Instance(Storage::Values { index })) => object.replace_value(index, value),
+        Some(Place::Value(index)) => object.replace_value(index, value),
         Some(Place::Slot(member)) => Ok(member.of(object).replace(Some(value))),
         _ => Err(value),
     };
@@ -200,7 +209,12 @@ fn store_any_attribute(owner: Ref, mut value: Ref, site: &AttributeSite) -> Fall
             Err(unstored) => value = unstored,
         }
     }
-    if let Some(Place::Instance(storage)) = place
+    let storage = match place {
+        Some(Place::Value(index)) => Some(Storage::Values { index }),
+        Some(Place::Instance(storage)) => Some(storage),
+        _ => None,
+    };
+    if let Some(storage) = storage
         && let Some(dict) = owner.own_dict(storage)
     {
         return dict.to_ref().set(site.name, &value);

@@ -4,9 +4,9 @@ use super::Lowering;
 use crate::bytecode::{BinaryOperator, Comparison, Instruction, Opcode};
 use crate::cpython::{Dict, EntryHint, Lookup, Object, Str, Tuple, builtins, name};
 use crate::runtime::{Register, Source, Wait};
-use crate::vm::calls::{self, KeywordSite};
+use crate::vm::calls::{KeywordSite, SpreadSite};
 use crate::vm::fast::{self, AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
-use crate::vm::operation::{Action, Binary, Spread, Target};
+use crate::vm::operation::{Action, Binary, Target};
 use crate::vm::program::Form;
 use crate::vm::stack::Handler;
 use crate::vm::{functions, ops};
@@ -91,7 +91,7 @@ impl Lowering<'_> {
             MakeFunction => self.on_stack(functions::make_function),
             Call => self.call(argument as usize),
             BuildMap if argument == 0 && self.forwards_keywords() => self.forward_keywords(),
-            CallFunctionEx => self.call_spread([Spread::Absent, Spread::Owned][argument as usize]),
+            CallFunctionEx => self.call_with_stars(argument == 1),
             ReturnValue => self.return_value(),
             ReturnConst => {
                 self.empty_stack();
@@ -423,25 +423,32 @@ impl Lowering<'_> {
     fn forwards_keywords(&self) -> bool {
         use Opcode::{CallFunctionEx, DictMerge, LoadFast};
         let [load, merge, call, ..] = self.upcoming() else { return false };
-        load.opcode == LoadFast
+        self.form == Form::Plain
+            && load.opcode == LoadFast
             && *merge == Instruction::new(DictMerge, 1)
             && *call == Instruction::new(CallFunctionEx, 1)
     }
 
     fn forward_keywords(&mut self) {
-        self.push();
-        self.push_later(Register::new(self.upcoming()[0].argument));
-        self.skip(2);
-        self.on_stack(calls::share_keywords);
-        self.skip(1);
-        self.call_spread(Spread::Shared);
+        let variable = Register::new(self.upcoming()[0].argument);
+        self.skip(3);
+        self.call_spread(Some(Source::kept(variable)));
     }
 
-    fn call_spread(&mut self, keywords: Spread) {
-        self.settle();
-        self.pop_many(3 + usize::from(keywords != Spread::Absent));
+    fn call_with_stars(&mut self, has_keywords: bool) {
+        if has_keywords {
+            self.settle_one(self.stack.len() - 1);
+        }
+        let keywords = has_keywords.then(|| self.pop());
+        self.call_spread(keywords);
+    }
+
+    fn call_spread(&mut self, keywords: Option<Source>) {
+        let [_, callable, sequence] = self.pop_array();
+        self.settle_before_call();
         let (base, to) = (self.top(), self.destination());
-        self.emit(Action::CallSpread { keywords, to, base });
+        let site = Box::new(SpreadSite { base, callable, sequence, keywords });
+        self.emit(Action::CallSpread { to, site });
     }
 
     fn empty_stack(&mut self) {

@@ -1,0 +1,60 @@
+//! Recognising a few of the host's builtins, whatever names they go by.
+
+use std::cell::Cell;
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+use pyo3::ffi;
+
+use super::{Class, Fallible, Global, List, Object, import};
+
+#[derive(Clone, Copy)]
+pub enum KnownBuiltin {
+    Len,
+    IsInstance,
+    ListAppend,
+}
+
+static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; 3]> =
+    Global::new([const { Cell::new(null_mut()) }; _]);
+
+impl KnownBuiltin {
+    /// The host's own tables are read, as the `builtins` module may have been changed.
+    pub fn initialize() -> Fallible {
+        let module = import(c"builtins")?;
+        let definition = unsafe { ffi::PyModule_GetDef(module.as_ptr()).as_ref() };
+        let functions = definition.map_or(null_mut(), |definition| definition.m_methods);
+        DEFINITIONS[Self::Len as usize].set(find(functions, c"len"));
+        DEFINITIONS[Self::IsInstance as usize].set(find(functions, c"isinstance"));
+        DEFINITIONS[Self::ListAppend as usize]
+            .set(find(List::class().slots().tp_methods, c"append"));
+        super::Raised::check()
+    }
+
+    #[inline(always)]
+    pub fn is(self, callable: &Object) -> bool {
+        // SAFETY: each layout is read after its class is checked.
+        let definition = unsafe {
+            match self {
+                Self::ListAppend => (callable.type_of().is(super::host_type!(PyMethodDescr_Type)))
+                    .then(|| (*callable.as_ptr().cast::<ffi::PyMethodDescrObject>()).d_method),
+                _ => (callable.type_of().is(super::host_type!(PyCFunction_Type)))
+                    .then(|| (*callable.as_ptr().cast::<ffi::PyCFunctionObject>()).m_ml),
+            }
+        };
+        definition == Some(DEFINITIONS[self as usize].get())
+    }
+}
+
+fn find(mut table: *mut ffi::PyMethodDef, name: &CStr) -> *mut ffi::PyMethodDef {
+    // SAFETY: the table is null, or ends in an entry without a name.
+    unsafe {
+        while !table.is_null() && !(*table).ml_name.is_null() {
+            if CStr::from_ptr((*table).ml_name) == name {
+                return table;
+            }
+            table = table.add(1);
+        }
+    }
+    null_mut()
+}
