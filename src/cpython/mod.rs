@@ -7,6 +7,7 @@
 mod bridge;
 mod call;
 mod class;
+mod class_only;
 mod coroutine;
 mod count;
 mod dict;

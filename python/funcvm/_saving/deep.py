@@ -1,136 +1,220 @@
-"""`copy.deepcopy` of frames and generators. The copy shares its code and its globals."""
+"""`copy.deepcopy` of frames and generators.
+
+A copy shares code, globals and classes. A closure or a class that works on the variables of a
+copied frame is part of its state, and is copied with it.
+"""
 
 import contextlib
 import copy
-import itertools
+import functools
 import pickle
-from collections.abc import Iterator
-from types import BuiltinMethodType, CellType, MethodType, ModuleType, TracebackType
+import types
+import weakref
+from collections.abc import Callable, Iterator
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from funcvm import _native
 from funcvm._native import Function
-from funcvm._saving.iterators import count_recipe
 from funcvm._saving.parts import (
+    GENERATORS,
     CannotSave,
     FrameParts,
     GeneratorParts,
     contents,
-    exception_recipe,
     is_found_by_name,
+    is_static,
     remade,
 )
+from funcvm._saving.recipes import ByCloudpickle, CachedFunction, Recipe, recipe
 
 Memo = dict[Any, Any]
 
-_INSIDE_FRAME = "funcvm.frame"
-"""A key of the memo, which `Function.__deepcopy__` looks for."""
+_SHARED = {
+    *(type(None), bool, int, float, complex, str, bytes, range, object, weakref.ref),
+    *(types.CodeType, types.GetSetDescriptorType, types.MemberDescriptorType, types.TracebackType),
+}
 
 
 def deep_copy(original: object, memo: Memo) -> Any:
-    if awaitable := _native.awaitable_parts(original):
-        parts = copy.deepcopy(awaitable, memo)
-        # The generator may hold its own awaitable, which has then just been copied.
-        return memo.get(id(original)) or _native.make_awaitable(*parts)
-    parts = GeneratorParts.of(original)
-    twin = _note(original, _native.make_generator(parts.code), memo)
-    frame = parts.frame and copy_frame(parts.frame, memo)
-    handled = copy_value(parts.handled, parts.handled_place, memo)
-    _native.restore_generator(twin, frame, handled, parts.details)
-    return twin
+    with _Copier.at_work(memo) as copier:
+        return copier.copy(original)
 
 
 def copy_frame(frame: FrameParts, memo: Memo) -> FrameParts:
     """If the memo has a copy of the frame's globals, the new frame and its functions use that."""
-    function, code = frame.function, frame.function.__code__
-    slots = {}
-    for slot, value in frame.slots.items():
-        with _inside_frame(memo, lambda slot=slot: frame.place(slot)):
-            slots[slot] = _copy(value, memo)
-    namespace = copy_value(frame.namespace, f"the namespace of {code.co_qualname}", memo)
-    closure = copy_value(function.__closure__ or (), f"the closure of {code.co_qualname}()", memo)
-    globals_ = memo.get(id(function.__globals__), function.__globals__)
-    if closure or globals_ is not function.__globals__:
-        function = remade(function, globals_, closure)
-    return FrameParts(function, frame.instruction, slots, namespace)
+    with _Copier.at_work(memo) as copier:
+        return copier.frame(frame)
 
 
 def copy_value(value: Any, place: str, memo: Memo) -> Any:
     """A copy of something that a frame holds, which an error says is at `place`."""
-    with _inside_frame(memo, lambda: place):
-        return _copy(value, memo)
+    with _Copier.at_work(memo) as copier:
+        return copier.held(value, lambda: place)
 
 
-def deep_copy_function(function: Function, memo: Memo) -> Any:
-    """A closure that a frame holds is part of its state, so the frame's copy gets its own."""
-    namespace = memo.get(id(function.__globals__), function.__globals__)
-    has_state = {*function.__code__.co_freevars} - {"__class__"} and not is_found_by_name(function)
-    if not has_state and namespace is function.__globals__:
-        return function
-    closure = _copy(function.__closure__ or (), memo)
-    # A recursive closure has been copied on the way through its own cell.
-    if id(function) in memo:
-        return memo[id(function)]
-    twin = _note(function, remade(function, namespace, closure), memo)
-    twin.__defaults__ = copy.deepcopy(function.__defaults__, memo)
-    twin.__kwdefaults__ = copy.deepcopy(function.__kwdefaults__, memo)
-    vars(twin).update(copy.deepcopy(vars(function), memo))
-    return twin
+class _Copier:
+    """The state of one `deepcopy`, which its memo keeps."""
+
+    def __init__(self) -> None:
+        self._memo: Memo = {}
+        self._originals: list[object] = []
+        """Kept alive, so that their ids are not used again."""
+        self._unfilled: list[tuple[object, GeneratorParts]] = []
+        """Generators are filled in turn, so that a long chain of them needs no recursion."""
+        self._own_cells: set[int] = set()
+        self._classes: dict[int, bool] = {}
+        self._by_cloudpickle = ByCloudpickle()
+
+    @classmethod
+    @contextlib.contextmanager
+    def at_work(cls, memo: Memo) -> Iterator["_Copier"]:
+        copier: _Copier = memo.get(cls) or memo.setdefault(cls, cls())
+        # The memo is only lent, as a cycle would put off the end of every copy.
+        outer, copier._memo = copier._memo, memo
+        try:
+            yield copier
+            while copier._unfilled:
+                copier._fill(*copier._unfilled.pop())
+        finally:
+            copier._memo = outer
+
+    def _note(self, original: object, twin: Any) -> Any:
+        self._originals.append(original)
+        return self._memo.setdefault(id(original), twin)
+
+    def _fill(self, twin: object, parts: GeneratorParts) -> None:
+        frame = parts.frame and self.frame(parts.frame)
+        handled = self.held(parts.handled, lambda: parts.handled_place)
+        _native.restore_generator(twin, frame, handled, parts.details)
+
+    def frame(self, frame: FrameParts) -> FrameParts:
+        function = frame.function
+        self._own_cells.update(map(id, frame.own_cells()))
+        slots = {
+            slot: self.held(value, functools.partial(frame.place, slot))
+            for slot, value in frame.slots.items()
+        }
+        name = function.__code__.co_qualname
+        namespace = self.held(frame.namespace, lambda: f"the namespace of {name}")
+        closure = self.held(function.__closure__ or (), lambda: f"the closure of {name}()")
+        if closure or id(function.__globals__) in self._memo:
+            function = remade(function, self._globals(function), closure)
+        return FrameParts(function, frame.instruction, slots, namespace)
+
+    def _globals(self, function: Any) -> Any:
+        return self._memo.get(id(function.__globals__), function.__globals__)
+
+    def held(self, value: object, place: Callable[[], str]) -> Any:
+        try:
+            return self.copy(value)
+        except CannotSave:
+            raise
+        except (TypeError, RuntimeError, copy.Error, pickle.PicklingError) as error:
+            if isinstance(error, RecursionError):
+                raise
+            raise CannotSave(f"cannot copy {place()}: {error}") from error
+
+    def copy(self, value: Any) -> Any:
+        kind = type(value)
+        if id(value) in self._memo:
+            return self._memo[id(value)]
+        if kind in _SHARED or issubclass(kind, ModuleType):
+            return value
+        if kind in GENERATORS:
+            parts = GeneratorParts.of(value)
+            self._unfilled.append((twin := _native.make_generator(parts.code), parts))
+            return self._note(value, twin)
+        if awaitable := _native.awaitable_parts(value):
+            return self._build(value, Recipe(_native.make_awaitable, awaitable))
+        if kind in (Function, FunctionType):
+            return self._function(value) if self._has_state(value) else value
+        if kind is CachedFunction or issubclass(kind, type):
+            if not self._has_state(value):
+                return value
+        elif hasattr(kind, "__deepcopy__"):
+            return copy.deepcopy(value, self._memo)
+        elif kind is tuple:
+            items = [self.copy(item) for item in value]
+            is_same = all(new is old for new, old in zip(items, value, strict=True))
+            return value if is_same else self._note(value, tuple(items))
+        found = recipe(value, self._by_cloudpickle)
+        return self._build(value, found) if found else value
+
+    def _build(self, original: Any, recipe: Recipe) -> Any:
+        make, arguments = self.copy(recipe.make), [self.copy(each) for each in recipe.arguments]
+        if id(original) in self._memo:
+            # It is part of a cycle through its own arguments.
+            return self._memo[id(original)]
+        twin = self._note(original, make(*arguments))
+        for item in recipe.items or ():
+            twin.append(self.copy(item))
+        for key, value in recipe.pairs or ():
+            twin[self.copy(key)] = self.copy(value)
+        if recipe.state is not None:
+            (recipe.fill or _set_state)(twin, self.copy(recipe.state))
+        if isinstance(original, BaseException):
+            twin.__traceback__ = original.__traceback__
+        return twin
+
+    def _has_state(self, value: Any) -> bool:
+        """Whether a function, a wrapper of one or a class must be copied."""
+        if isinstance(value, type):
+            if id(value) not in self._classes:
+                members = (vars(base).values() for base in value.__mro__ if not is_static(base))
+                has_state = any(any(map(self._works_on_copy, each)) for each in members)
+                self._classes[id(value)] = has_state
+                self._originals.append(value)
+            return self._classes[id(value)]
+        function = _unwrapped(value)
+        if function is None or id(function.__globals__) in self._memo:
+            return function is not None
+        free = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        if "__class__" in free:
+            # A method goes with its class.
+            return any(map(self._has_state, contents(free["__class__"]))) or any(
+                id(cell) in self._own_cells for cell in free.values()
+            )
+        return bool(free) and not is_found_by_name(value)
+
+    def _works_on_copy(self, member: object) -> bool:
+        function = _unwrapped(member)
+        return function is not None and (
+            id(function.__globals__) in self._memo
+            or any(id(cell) in self._own_cells for cell in function.__closure__ or ())
+        )
+
+    def _function(self, function: Any) -> Any:
+        closure: tuple[CellType, ...] = self.copy(function.__closure__ or ())
+        # A recursive closure has been copied on the way through its own cell.
+        if id(function) in self._memo:
+            return self._memo[id(function)]
+        twin = self._note(function, remade(function, self._globals(function), closure))
+        twin.__defaults__ = self.copy(function.__defaults__)
+        twin.__kwdefaults__ = self.copy(function.__kwdefaults__)
+        vars(twin).update(self.copy(vars(function)))
+        return twin
 
 
-@contextlib.contextmanager
-def _inside_frame(memo: Memo, place: Any) -> Iterator[None]:
-    is_outermost = _INSIDE_FRAME not in memo
-    memo[_INSIDE_FRAME] = True
-    try:
-        yield
-    except CannotSave:
-        raise
-    except (TypeError, copy.Error, pickle.PicklingError) as error:
-        raise CannotSave(f"cannot copy {place()}: {error}") from error
-    finally:
-        if is_outermost:
-            del memo[_INSIDE_FRAME]
+def _unwrapped(value: Any) -> Function | None:
+    """The VM's function that this is, or that the host's decorators have made it from."""
+    for _ in range(100):
+        if type(value) is property:
+            value = value.fget
+        elif type(value) in (FunctionType, CachedFunction, classmethod, staticmethod):
+            value = getattr(value, "__wrapped__", None)
+        else:
+            break
+    return value if type(value) is Function else None
 
 
-def _note(original: object, twin: Any, memo: Memo) -> Any:
-    memo[id(original)] = twin
-    # As `copy` does, keep the original alive so that its id is not used again.
-    memo.setdefault(id(memo), []).append(original)
-    return twin
-
-
-def _copy(value: Any, memo: Memo) -> Any:
-    """`copy.deepcopy`, also for what frames hold that it refuses or would share."""
-    kind = type(value)
-    if id(value) in memo:
-        return memo[id(value)]
-    if kind in (object, TracebackType) or isinstance(value, ModuleType):
-        return value
-    if kind is CellType:
-        cell = _note(value, CellType(), memo)
-        for held in contents(value):
-            cell.cell_contents = _copy(held, memo)
-        return cell
-    if kind is tuple and any(type(item) is CellType for item in value):
-        return tuple(_copy(item, memo) for item in value)
-    if kind is MethodType:
-        return MethodType(copy.deepcopy(value.__func__, memo), _copy(value.__self__, memo))
-    if kind is BuiltinMethodType and not isinstance(value.__self__, ModuleType | type | None):
-        return getattr(_copy(value.__self__, memo), value.__name__)
-    if kind is itertools.count:
-        return _note(value, itertools.count(*count_recipe(value)[1]), memo)
-    if isinstance(value, BaseException) and not hasattr(value, "__deepcopy__"):
-        return _copy_exception(value, memo)
-    return copy.deepcopy(value, memo)
-
-
-def _copy_exception(original: BaseException, memo: Memo) -> BaseException:
-    make, arguments, *state = exception_recipe(original)
-    twin: BaseException = _note(original, make(*copy.deepcopy(arguments, memo)), memo)
-    if state and state[0] is not None:
-        twin.__setstate__(copy.deepcopy(state[0], memo))
-    twin.__cause__ = _copy(original.__cause__, memo)
-    twin.__context__ = _copy(original.__context__, memo)
-    twin.__suppress_context__ = original.__suppress_context__
-    return twin.with_traceback(original.__traceback__)
+def _set_state(twin: Any, state: Any) -> None:
+    """What `pickle` does with the state of an object."""
+    if hasattr(twin, "__setstate__"):
+        twin.__setstate__(state)
+        return
+    attributes, slots = state if isinstance(state, tuple) else (state, None)
+    if attributes:
+        vars(twin).update(attributes)
+    for name, value in (slots or {}).items():
+        setattr(twin, name, value)

@@ -1,25 +1,29 @@
 """What a pickle calls to rebuild the VM's objects.
 
-Saved state names these functions, so their names and parameters are the format and never change.
+Saved state names this module and these functions, so their names and parameters are the format and
+never change. A later format keeps them too, so that this release gets as far as its `header`.
 """
 
 import builtins
 import contextlib
+import functools
 import importlib
+import marshal
 import pickle
 import sys
+import zlib
 from collections.abc import Iterator
-from types import CellType, MethodType
+from types import CellType, CodeType, MethodType
 from typing import Any
 
 from funcvm import _native
 from funcvm._native import Code, Function
 from funcvm._saving import parts
-from funcvm._saving.seals import code_seal, frame_seal
+from funcvm._saving.seals import code_seal, frame_seal, has_shape
 
 FORMAT = 1
 
-_BOUND_TO_HOST = {"BUILD_INTERPOLATION", "BUILD_TEMPLATE", "IMPORT_NAME_EAGER", "IMPORT_NAME_LAZY"}
+_BOUND_TO_HOST = parts.opcodes("BUILD_TEMPLATE", "IMPORT_NAME_EAGER", "IMPORT_NAME_LAZY")
 """With type parameters and deferred annotations, these rest on one host's own objects."""
 
 
@@ -27,7 +31,14 @@ _BOUND_TO_HOST = {"BUILD_INTERPOLATION", "BUILD_TEMPLATE", "IMPORT_NAME_EAGER", 
 def _reporting_damage() -> Iterator[None]:
     try:
         yield
-    except (AttributeError, OverflowError, SystemError, TypeError, ValueError) as error:
+    except (
+        AttributeError,
+        LookupError,
+        OverflowError,
+        SystemError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise pickle.UnpicklingError(f"funcvm's saved state is damaged: {error}") from error
 
 
@@ -49,19 +60,30 @@ def header(format: object, host: object = None, *_later_additions: object) -> ob
 def code(host: tuple[int, int], seal: int, *saved: Any) -> Code:
     _check_seal(code_seal(saved), seal)
     loaded = _native.make_code(*saved)
-    if host != sys.version_info[:2] and _is_bound_to_host(loaded):
-        major, minor = host
-        raise pickle.UnpicklingError(
-            f"{loaded.co_qualname} was saved by Python {major}.{minor}, "
-            "and uses syntax whose bytecode no other version can run"
+    if _is_bound_to_host(loaded):
+        _require_host(
+            host, f"{loaded.co_qualname}, whose syntax needs the version that compiled it"
         )
     return loaded
 
 
+@_reporting_damage()
+def host_code(host: tuple[int, int], seal: int, data: bytes) -> CodeType:
+    _require_host(host, "a function in CPython's own bytecode")
+    _check_seal(zlib.crc32(data), seal)
+    loaded: CodeType = marshal.loads(data)
+    return loaded
+
+
+def _require_host(host: tuple[int, int], what: str) -> None:
+    major, minor = host
+    if (major, minor) != sys.version_info[:2]:
+        raise pickle.UnpicklingError(f"only Python {major}.{minor} can load {what}")
+
+
 def _is_bound_to_host(code: Code) -> bool:
-    names = {number: name for number, name, *_ in _native.opcode_table()}
     return code.co_name == "__annotate__" or any(
-        names[opcode] in _BOUND_TO_HOST
+        opcode in _BOUND_TO_HOST
         or (note.startswith("INTRINSIC_") and ("TYPE" in note or "PARAMSPEC" in note))
         for opcode, _, _, _, note, _ in code._instructions()
     )
@@ -97,7 +119,15 @@ def method(function: Any, receiver: object) -> MethodType:
 
 
 def exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseException:
-    return parts.blank_exception(kind, arguments)
+    """Is made without its class's own `__init__`, whose parameters need not match its `args`."""
+    base: Any = next(filter(parts.is_static, kind.__mro__))
+    made: BaseException = base.__new__(kind, *arguments)
+    base.__init__(made, *arguments)
+    return made
+
+
+def cached(function: Any, size: int | None, is_typed: bool) -> object:
+    return functools.lru_cache(size, is_typed)(function)
 
 
 @_reporting_damage()
@@ -121,9 +151,11 @@ def fill_function(function: Function, state: tuple[Any, ...]) -> None:
 
 
 @_reporting_damage()
-def frame(seal: int, *saved: Any) -> parts.FrameParts:
+def frame(seal: int, shape: str, *saved: Any) -> parts.FrameParts:
     loaded = parts.FrameParts(*saved)
-    _check_seal(frame_seal(loaded), seal)
+    _check_seal(frame_seal(loaded, shape), seal)
+    if not has_shape(loaded, shape):
+        raise ValueError(f"{loaded.function.__qualname__}() does not hold what it held when saved")
     return loaded
 
 
@@ -134,7 +166,8 @@ def generator(_host: object, code: Code) -> object:
 
 @_reporting_damage()
 def fill_generator(generator: object, state: tuple[Any, ...]) -> None:
-    _native.restore_generator(generator, *state)
+    _nested, *saved = state
+    _native.restore_generator(generator, *saved)
 
 
 @_reporting_damage()

@@ -34,6 +34,15 @@ class FrameParts(NamedTuple):
         line = code._instructions()[self.instruction][-1][0]
         return f"a value that {code.co_qualname}() is using at line {line}"
 
+    def own_cells(self) -> list[CellType]:
+        """The cells that this call has made, and not taken from its closure."""
+        code = self.function.__code__
+        names = code._variable_names
+        taken = range(len(names) - len(code.co_freevars), len(names))
+        own = (slot for slot, name in enumerate(names) if name in code.co_cellvars)
+        values = (self.slots.get(slot) for slot in own if slot not in taken)
+        return [value for value in values if type(value) is CellType]
+
 
 class GeneratorParts(NamedTuple):
     """A generator, coroutine or asynchronous generator that is not running."""
@@ -41,7 +50,8 @@ class GeneratorParts(NamedTuple):
     code: Code
     frame: FrameParts | None
     handled: BaseException | None
-    details: tuple[str, str, bool, bool]
+    details: tuple[str, str, bool]
+    """Its name, its qualified name, and whether `aclose` has been awaited."""
 
     @classmethod
     def of(cls, generator: object) -> "GeneratorParts":
@@ -51,6 +61,10 @@ class GeneratorParts(NamedTuple):
     @property
     def handled_place(self) -> str:
         return f"the exception that {self.code.co_qualname}() is handling"
+
+
+def opcodes(*names: str) -> set[int]:
+    return {number for number, name, *_ in _native.opcode_table() if name in names}
 
 
 def contents(cell: CellType) -> tuple[()] | tuple[Any]:
@@ -84,16 +98,12 @@ def is_found_by_name(function: Function) -> bool:
     return found is function
 
 
-def remade(function: Function, namespace: dict[str, Any], closure: tuple[CellType, ...]) -> Any:
+def remade(function: Any, namespace: dict[str, Any], closure: tuple[CellType, ...]) -> Any:
     """A function like this one over other globals and cells."""
-    twin = Function(
-        function.__code__,
-        namespace,
-        function.__name__,
-        function.__defaults__,
-        closure or None,
-        function.__kwdefaults__,
+    twin = type(function)(
+        function.__code__, namespace, function.__name__, function.__defaults__, closure or None
     )
+    twin.__kwdefaults__ = function.__kwdefaults__
     annotations = "__annotate__" if getattr(function, "__annotate__", None) else "__annotations__"
     for name in ("__qualname__", "__module__", "__doc__", "__type_params__", annotations):
         if hasattr(function, name):
@@ -102,25 +112,7 @@ def remade(function: Function, namespace: dict[str, Any], closure: tuple[CellTyp
     return twin
 
 
-def blank_exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseException:
-    """An exception made without its `__init__`, whose parameters need not match its `args`."""
-    base = next(base for base in kind.__mro__ if base.__module__ == "builtins" and is_static(base))
-    exception: BaseException = base.__new__(kind, *arguments)  # type: ignore[call-overload]
-    base.__init__(exception, *arguments)  # type: ignore[misc]
-    return exception
-
-
 def is_static(kind: type) -> bool:
     """Whether the class is written in C and cannot be changed."""
     immutable_type_flag = 1 << 8
     return bool(kind.__flags__ & immutable_type_flag)
-
-
-def exception_recipe(exception: BaseException) -> tuple[Any, ...]:
-    """As `__reduce__`, but for a class with no such method of its own, it avoids `__init__`."""
-    kind, recipe = type(exception), exception.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
-    assert not isinstance(recipe, str)
-    reducers = {"__reduce__", "__reduce_ex__"}
-    if is_static(kind) or any(reducers & {*vars(c)} for c in kind.__mro__ if not is_static(c)):
-        return recipe
-    return (blank_exception, (kind, recipe[1]), *recipe[2:])

@@ -7,18 +7,16 @@ pickle. Any other gets a stand-in, which takes it apart until the pickler can sa
 import builtins
 import itertools
 import operator
-import pickle
 import sys
 from collections.abc import Callable, Iterable
-from types import CellType, MethodType, ModuleType, TracebackType
+from types import ModuleType, TracebackType
 from typing import Any
 
 from funcvm import _native
 from funcvm._native import Code, Function
-from funcvm._saving import loading, parts
-from funcvm._saving.iterators import count_recipe
+from funcvm._saving import loading, parts, recipes
 from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts, GeneratorParts
-from funcvm._saving.seals import code_seal, frame_seal
+from funcvm._saving.seals import code_seal, frame_seal, frame_shape
 from funcvm._saving.session import Recipe, Session, StandIn, running_cloudpickle, this_thread
 
 Place = Callable[[], str]
@@ -26,9 +24,11 @@ Place = Callable[[], str]
 
 _SCRIPTS = ("__main__", "__mp_main__")
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, Code, *GENERATORS)
+_OWN_FILLERS = (loading.fill_cell, loading.fill_exception)
 _MODULE_IDENTITY = ("__name__", "__package__", "__path__", "__file__")
-_READS_GLOBAL = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_GLOBAL"}
-_GLOBAL_OPCODES = {number for number, name, *_ in _native.opcode_table() if name in _READS_GLOBAL}
+_GLOBAL_OPCODES = parts.opcodes(
+    "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_GLOBAL"
+)
 
 
 def reduce(original: Any) -> Recipe | str:
@@ -42,17 +42,33 @@ def reduce(original: Any) -> Recipe | str:
         saved = _native.code_parts(original)
         return loading.code, (session, code_seal(saved), *saved)
     if awaitable := _native.awaitable_parts(original):
-        driven, method, argument, progress = awaitable
+        driven, method, argument, *progress = awaitable
         held = _later(lambda: [portable(argument, lambda: f"the argument of {method}()")], 0)
-        return loading.awaitable, (session, driven, method, held, progress)
+        return loading.awaitable, (session, driven, method, held, *progress)
     generator = GeneratorParts.of(original)
 
     def state() -> Iterable[object]:
         handled = portable(generator.handled, lambda: generator.handled_place)
-        return generator.frame and portable_frame(generator.frame), handled, generator.details
+        frame = generator.frame and portable_frame(generator.frame)
+        return _nested_generators(original), frame, handled, generator.details
 
     arguments = session, generator.code
     return loading.generator, arguments, _later(state), None, None, loading.fill_generator
+
+
+def _nested_generators(outermost: object) -> list[object]:
+    """Those that it drives, innermost first. Saved in this order, they need no recursion."""
+    seen, found = Session.current().generators_in_turn, [outermost]
+    if id(outermost) in seen:
+        return []
+    seen.add(id(outermost))
+    for generator in found:
+        frame = GeneratorParts.of(generator).frame
+        for value in frame.slots.values() if frame else ():
+            if type(value) in GENERATORS and id(value) not in seen:
+                seen.add(id(value))
+                found.append(value)
+    return found[:0:-1]
 
 
 def _later(items: Callable[[], Iterable[object]], index: int | None = None) -> StandIn:
@@ -99,7 +115,8 @@ def portable_frame(frame: FrameParts) -> StandIn:
         else:
             namespace = portable(frame.namespace, lambda: f"the body of {function.__qualname__}")
         saved = _bare(function), frame.instruction, slots, namespace
-        return loading.frame, (frame_seal(frame), *saved)
+        shape = frame_shape(frame)
+        return loading.frame, (frame_seal(frame, shape), shape, *saved)
 
     return StandIn(recipe)
 
@@ -107,8 +124,7 @@ def portable_frame(frame: FrameParts) -> StandIn:
 def _bare(function: Function) -> StandIn:
     """All that a frame needs of its function. It goes by value, as the source may be edited."""
     bare = StandIn(lambda: _function(function, has_attributes=False), function)
-    known: StandIn = Session.current().bare_functions.setdefault(id(function), bare)
-    return known
+    return Session.current().bare_functions.setdefault(id(function), bare)
 
 
 def _function(function: Function, *, has_attributes: bool = True) -> Recipe:
@@ -210,70 +226,30 @@ def portable(value: Any, place: Place) -> object:
         # Saved state does not depend on the script that wrote it.
         is_of_script = value.__module__ in _SCRIPTS and _goes_by_name(value)
         return StandIn.of(value, lambda: _function(value)) if is_of_script else value
-    if known := StandIn.existing(value):
-        return known
-    needs_help = kind in (CellType, MethodType, itertools.count) or issubclass(kind, BaseException)
-    if not needs_help and Session.current().can_save(value):
+    if Session.current().can_save(value):
         return value
     return StandIn.of(value, lambda: _take_apart(value, place))
 
 
 def _take_apart(value: Any, place: Place) -> Recipe:
     try:
-        recipe = _recipe(value)
+        recipe = recipes.recipe(value, Session.current().by_cloudpickle)
     except (MemoryError, RecursionError):
         raise
     except Exception as error:
         raise CannotSave(f"cannot pickle {place()}: {error}") from error
-    make, arguments, state, items, pairs, fill = (*recipe, None, None, None, None)[:6]
+    if recipe is None:
+        raise CannotSave(f"cannot pickle {place()}: {value!r} cannot be imported by its name")
+    make, arguments, state, items, pairs, fill = recipe
 
     def each(values: Iterable[object]) -> tuple[object, ...]:
         return tuple(portable(value, place) for value in values)
 
-    if type(value) in (tuple, set, frozenset):
-        return make, ([*each(value)],)
     return (
         operator.call,
         each((make, *arguments)),
         each(state) if fill in _OWN_FILLERS else portable(state, place),
-        items and iter(each(items)),
-        pairs and iter([*map(each, pairs)]),
+        None if items is None else iter(each(items)),
+        None if pairs is None else iter([*map(each, pairs)]),
         fill,
     )
-
-
-_OWN_FILLERS = (loading.fill_cell, loading.fill_exception)
-
-
-def _recipe(value: Any) -> Recipe:
-    kind = type(value)
-    if kind in (tuple, set, frozenset):
-        return kind, ()
-    if kind is list:
-        return list, (), None, iter(value)
-    if kind is dict:
-        return dict, (), None, None, iter(value.items())
-    if kind is CellType:
-        return loading.cell, (), parts.contents(value), None, None, loading.fill_cell
-    if kind is MethodType and type(value.__func__) is Function:
-        # The host would look it up by its function's name, which need not find it.
-        return loading.method, (value.__func__, value.__self__)
-    if kind is itertools.count:
-        return count_recipe(value)
-    if issubclass(kind, BaseException):
-        return _exception(value)
-    if issubclass(kind, ModuleType) and sys.modules.get(value.__name__) is value:
-        return loading.module, (value.__name__,)
-    recipe = Session.current().recipe_by_cloudpickle(value)
-    recipe = recipe or value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
-    if isinstance(recipe, str):
-        raise TypeError(f"{value!r} cannot be imported by its name")
-    return recipe
-
-
-def _exception(exception: BaseException) -> Recipe:
-    make, arguments, *attributes = parts.exception_recipe(exception)
-    links = exception.__cause__, exception.__context__, exception.__suppress_context__
-    make = loading.exception if make is parts.blank_exception else make
-    state = attributes[0] if attributes else None, *links
-    return make, arguments, state, None, None, loading.fill_exception

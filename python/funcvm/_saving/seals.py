@@ -1,20 +1,63 @@
-"""Checksums over what the VM trusts in saved state. They catch damage, not malice."""
+"""Checks on what the VM trusts in saved state. They catch damage, not malice.
+
+They are part of the format, so they use nothing that a later release could work out differently.
+"""
 
 import zlib
-from types import CellType
+from types import CellType, NoneType
 from typing import Any
 
-from funcvm import _native
 from funcvm._native import Code
 from funcvm._saving.parts import FrameParts
 
-_TRUSTED = {kind: kind.__name__ for kind in (CellType, Code, dict, list, set, str, tuple)}
+_EMPTY, _ANY, _EXCEPTION = "-", "?", "e"
+_LETTERS = {
+    NoneType: "n",
+    CellType: "c",
+    Code: "k",
+    dict: "d",
+    int: "i",
+    list: "l",
+    set: "s",
+    str: "u",
+    tuple: "t",
+}
 """The classes that an instruction may take a value to have."""
 
 
 def code_seal(parts: tuple[Any, ...]) -> int:
     body, *rest = parts
-    return zlib.crc32(_outline(tuple(rest)).encode("utf-8", "surrogatepass"), zlib.crc32(body))
+    return zlib.crc32(_encoded(tuple(rest)), zlib.crc32(body))
+
+
+def frame_seal(frame: FrameParts, shape: str) -> int:
+    code = frame.function.__code__
+    identity = code.co_qualname, code.co_firstlineno, code._variable_names
+    scalars = tuple(frame.slots.get(slot) for slot, letter in enumerate(shape) if letter in "iu")
+    place = frame.instruction, frame.namespace is None
+    return zlib.crc32(_encoded((identity, place, shape, scalars)))
+
+
+def frame_shape(frame: FrameParts) -> str:
+    """A letter for what each slot holds."""
+    slots = range(max(frame.slots, default=-1) + 1)
+    return "".join(_letter(frame.slots[slot]) if slot in frame.slots else _EMPTY for slot in slots)
+
+
+def has_shape(frame: FrameParts, shape: str) -> bool:
+    expected = {slot: letter for slot, letter in enumerate(shape) if letter != _EMPTY}
+    return expected.keys() == frame.slots.keys() and all(
+        expected[slot] in (_ANY, _letter(value)) for slot, value in frame.slots.items()
+    )
+
+
+def _letter(value: object) -> str:
+    kind = type(value)
+    return _EXCEPTION if issubclass(kind, BaseException) else _LETTERS.get(kind, _ANY)
+
+
+def _encoded(value: object) -> bytes:
+    return _outline(value).encode("utf-8", "surrogatepass")
 
 
 def _outline(value: Any) -> str:
@@ -25,12 +68,4 @@ def _outline(value: Any) -> str:
         return f"{len(value)}:{value}"
     if kind in (bytes, float):
         return str(value.hex())
-    return hex(value) if kind is int else _TRUSTED.get(kind, "")
-
-
-def frame_seal(frame: FrameParts) -> int:
-    body = _native.code_parts(frame.function.__code__)[0]
-    slots = ",".join(
-        f"{slot}{_TRUSTED.get(type(value), '')}" for slot, value in frame.slots.items()
-    )
-    return zlib.crc32(f"{frame.instruction};{slots}".encode(), zlib.crc32(body))
+    return hex(value) if kind in (int, bool) else _letter(value)

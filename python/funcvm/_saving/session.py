@@ -4,15 +4,17 @@ Whatever a reducer returns stays in the pickler's memo until the run ends. So an
 weakly remembered here is found again by every reducer of the same run.
 """
 
+import functools
 import pickle
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
 from funcvm._saving import loading
+from funcvm._saving.recipes import ByCloudpickle, is_mishandled
 
 Recipe = tuple[Any, ...]
 """What `__reduce__` returns."""
@@ -21,22 +23,21 @@ Recipe = tuple[Any, ...]
 class StandIn:
     """Pickles as whatever its recipe makes. The recipe is written when the pickler gets to it."""
 
-    _shared: "weakref.WeakValueDictionary[Hashable, StandIn]" = weakref.WeakValueDictionary()
-
     def __init__(self, write_recipe: Callable[[], Recipe], original: object = None) -> None:
         self._write_recipe, self._original = write_recipe, original
 
     def __reduce__(self) -> Recipe:
-        return self._write_recipe()
+        try:
+            return self._write_recipe()
+        except BaseException:
+            # The traceback keeps this run's stand-ins alive, and the next run must not find them.
+            this_thread.stand_ins.clear()
+            raise
 
     @classmethod
     def of(cls, original: object, write_recipe: Callable[[], Recipe]) -> "StandIn":
         """The one stand-in of an object, so that what was shared is still shared when loaded."""
-        return cls._shared.setdefault(id(original), cls(write_recipe, original))
-
-    @classmethod
-    def existing(cls, original: object) -> "StandIn | None":
-        return cls._shared.get(id(original))
+        return this_thread.stand_ins.setdefault(id(original), cls(write_recipe, original))
 
 
 class _Discard:
@@ -45,8 +46,10 @@ class _Discard:
 
 
 class _PerThread(threading.local):
-    session: "weakref.ref[Session] | None" = None
-    is_rehearsing = False
+    def __init__(self) -> None:
+        self.session: weakref.ref[Session] | None = None
+        self.stand_ins = weakref.WeakValueDictionary[int, StandIn]()
+        self.is_rehearsing = False
 
 
 this_thread = _PerThread()
@@ -70,9 +73,10 @@ class Session:
     def _start(self) -> None:
         self.cloudpickle = running_cloudpickle()
         self._rehearsal: pickle.Pickler | None = None
-        self._fallback: Any = None
-        self._passed: dict[int, object] = {}
-        self.bare_functions: dict[int, Any] = {}
+        self._verdicts: dict[int, tuple[object, bool]] = {}
+        self.by_cloudpickle = ByCloudpickle()
+        self.bare_functions: dict[int, StandIn] = {}
+        self.generators_in_turn: set[int] = set()
 
     def __reduce__(self) -> Recipe:
         # Each pickler asks once, so this is a new one.
@@ -87,11 +91,14 @@ class Session:
 
     def can_save(self, value: object) -> bool:
         """Pickles the value to nowhere. The VM's objects in it are left to check themselves."""
-        if id(value) in self._passed:
-            return True
+        if id(value) not in self._verdicts:
+            self._verdicts[id(value)] = value, self._rehearse(value)
+        return self._verdicts[id(value)][1]
+
+    def _rehearse(self, value: object) -> bool:
         if self._rehearsal is None:
             kind = self.cloudpickle.CloudPickler if self.cloudpickle else pickle.Pickler
-            self._rehearsal = kind(_Discard(), pickle.HIGHEST_PROTOCOL)
+            self._rehearsal = _wary(kind)(_Discard(), pickle.HIGHEST_PROTOCOL)
         this_thread.is_rehearsing = True
         try:
             self._rehearsal.dump(value)
@@ -103,21 +110,17 @@ class Session:
             return False
         finally:
             this_thread.is_rehearsing = False
-        self._passed[id(value)] = value
         return True
 
-    def recipe_by_cloudpickle(self, value: object) -> Recipe | None:
-        """How cloudpickle saves a class, a host function or the like that has no importable name."""
-        if self._fallback is None:
-            import cloudpickle
 
-            self._fallback = (self.cloudpickle or cloudpickle).CloudPickler(_Discard())
-        recipe: Recipe = self._fallback.reducer_override(value)
-        if recipe is NotImplemented:
-            reducer = self._fallback.dispatch_table.get(type(value))
-            return reducer and reducer(value)  # type: ignore[no-any-return]
-        if recipe[0].__name__ in ("_make_skeleton_class", "_make_skeleton_enum"):
-            # Given the class's tracking id, loading would overwrite the original's methods.
-            *arguments, _tracking_id, extra = recipe[1]
-            return recipe[0], (*arguments, None, extra), *recipe[2:]
-        return recipe
+@functools.cache
+def _wary(kind: type[pickle.Pickler]) -> type[pickle.Pickler]:
+    """A pickler like this, which refuses what it would not save faithfully."""
+    inherited = getattr(kind, "reducer_override", lambda *_: NotImplemented)
+
+    def reducer_override(pickler: pickle.Pickler, value: object) -> Any:
+        if is_mishandled(value):
+            raise pickle.PicklingError
+        return inherited(pickler, value)
+
+    return type("Rehearsal", (kind,), {"reducer_override": reducer_override})

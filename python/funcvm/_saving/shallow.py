@@ -1,7 +1,7 @@
 """`copy.copy` of a generator: a new frame over the same objects, which goes on by itself.
 
-For that it needs its own copy of what the frame works on: its cells, the iterators of its loops,
-its delegate, and the containers that it is in the middle of building.
+For that it needs its own cells, and its own copy of what the frame works on and no variable names:
+the iterators of its loops, its delegate, and the containers that it is in the middle of building.
 """
 
 import copy
@@ -13,17 +13,21 @@ from typing import Any
 
 from funcvm import _native
 from funcvm._native import Function
-from funcvm._saving.iterators import count_recipe
 from funcvm._saving.parts import GENERATORS, FrameParts, GeneratorParts, contents, remade
+from funcvm._saving.recipes import count_recipe
 
 
 def shallow_copy(original: object) -> Any:
-    return _Copier().advanceable(original)
+    copier = _Copier()
+    twin = copier.advanceable(original)
+    copier.fill_generators()
+    return twin
 
 
 class _Copier:
     def __init__(self) -> None:
         self._copies: dict[int, tuple[object, Any]] = {}
+        self._unfilled: list[tuple[object, GeneratorParts]] = []
 
     def _note(self, original: object, twin: Any) -> Any:
         self._copies[id(original)] = original, twin
@@ -34,7 +38,9 @@ class _Copier:
         if id(value) in self._copies:
             return self._copies[id(value)][1]
         if type(value) in GENERATORS:
-            return self._generator(value)
+            parts = GeneratorParts.of(value)
+            self._unfilled.append((twin := _native.make_generator(parts.code), parts))
+            return self._note(value, twin)
         if awaitable := _native.awaitable_parts(value):
             driven, *rest = awaitable
             return self._note(value, _native.make_awaitable(self.advanceable(driven), *rest))
@@ -45,11 +51,11 @@ class _Copier:
             return self._note(value, copy.copy(value))
         try:
             is_count = type(value) is itertools.count
-            recipe = count_recipe(value) if is_count else value.__reduce_ex__(4)
+            recipe = (*(count_recipe(value) or ())[:2],) if is_count else value.__reduce_ex__(4)
         except (TypeError, pickle.PicklingError):
             return value
         # An iterator such as `zip` is made of others, which `copy.copy` would share.
-        return self._note(value, copy.copy(_Recipe(self._inside(recipe))))
+        return self._note(value, copy.copy(_Reduced(self._inside(recipe))))
 
     def _inside(self, part: Any) -> Any:
         if type(part) is tuple:
@@ -58,26 +64,23 @@ class _Copier:
             return {name: self.advanceable(value) for name, value in part.items()}
         return self.advanceable(part)
 
-    def _generator(self, original: object) -> Any:
-        code, frame, handled, details = GeneratorParts.of(original)
-        twin = self._note(original, _native.make_generator(code))
-        _native.restore_generator(twin, frame and self._frame(frame), handled, details)
-        return twin
+    def fill_generators(self) -> None:
+        while self._unfilled:
+            twin, (_, frame, handled, details) = self._unfilled.pop()
+            _native.restore_generator(twin, frame and self._frame(frame), handled, details)
 
     def _frame(self, frame: FrameParts) -> FrameParts:
         code, slots = frame.function.__code__, frame.slots
-        names = code._variable_names
-        free = range(len(names) - len(code.co_freevars), len(names))
-        cells = [
-            self._note(value, CellType(*contents(value)))
-            for slot, value in slots.items()
-            if type(value) is CellType and slot not in free
-        ]
-        worked_on = _native.frame_workspace(code, frame.instruction)
-        if names[:1] == (".0",):
-            # A generator expression is given its first iterator as an argument.
-            self.advanceable(slots.get(0))
-        for value in map(slots.get, worked_on):
+        cells = [self._note(cell, CellType(*contents(cell))) for cell in frame.own_cells()]
+        for slot, name in enumerate(code._variable_names):
+            value = slots.get(slot)
+            if name == ".0":
+                # A generator expression is given its first iterator as an argument.
+                self.advanceable(value)
+            for named in contents(value) if type(value) is CellType else [value]:
+                if type(named) is not Function:
+                    self._copies.setdefault(id(named), (named, named))
+        for value in map(slots.get, _native.frame_workspace(code, frame.instruction)):
             if type(value) in (list, set, dict):
                 self._note(value, copy.copy(value))
             else:
@@ -99,7 +102,7 @@ class _Copier:
         return self._note(value, remade(value, value.__globals__, closure))
 
 
-class _Recipe:
+class _Reduced:
     """Has `copy` build an object from this result of `__reduce__`."""
 
     def __init__(self, recipe: Any) -> None:

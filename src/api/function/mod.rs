@@ -82,11 +82,9 @@ pub fn build_class() -> Fallible<&'static Type> {
             )
         })
         .method(c"__copy__", c"__copy__($self, /)\n--\n\n", |function, _| Ok(function.owned()))
-        .method(
-            c"__deepcopy__",
-            c"__deepcopy__($self, memo, /)\n--\n\n",
-            saving::deep_copy_function,
-        )
+        .method(c"__deepcopy__", c"__deepcopy__($self, memo, /)\n--\n\n", |function, _| {
+            Ok(function.owned())
+        })
         .method(c"__set_name__", c"__set_name__($self, owner, name, /)\n--\n\n", wrap_implicitly)
         .finish()
 }

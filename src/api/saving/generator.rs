@@ -17,15 +17,15 @@ fn generator_of<'a>(object: &'a Bound<'_, PyAny>) -> Fallible<&'a Generator> {
         .ok_or_else(|| raise!(TypeError, "expected a generator, not {}", object.type_name()))
 }
 
-/// Its name and qualified name, and whether it is claimed by a step and closed.
-type Details<Text> = (Text, Text, bool, bool);
+/// Its name and qualified name, and whether `aclose` has been awaited.
+type Details<Text> = (Text, Text, bool);
 type Parts = (Ref, Option<Ref>, Ref, Details<Ref<Str>>);
 
 /// Its code, then the arguments that `restore_generator` takes.
 #[pyfunction]
 pub fn generator_parts(generator: &Bound<'_, PyAny>) -> PyResult<Parts> {
     let this = generator_of(generator)?;
-    let (name, status) = (this.qualified_name(), &this.asynchronous);
+    let name = this.qualified_name();
     if this.state.get() == GeneratorState::Running {
         let noun = this.kind.noun();
         return Err(raise!(
@@ -34,7 +34,7 @@ pub fn generator_parts(generator: &Bound<'_, PyAny>) -> PyResult<Parts> {
         )
         .into());
     }
-    let details = (this.current_name(), name, status.is_claimed.get(), status.is_closed.get());
+    let details = (this.current_name(), name, this.asynchronous.is_closed.get());
     let handled = this.handled.value.get_or_none();
     let frame = this.frame.get().map(|frame| frame::capture(frame, frame.instruction()));
     Ok((this.code.owned(), frame.transpose()?, handled, details))
@@ -58,14 +58,13 @@ pub fn restore_generator(
     handled: &Bound<'_, PyAny>,
     details: Details<Bound<'_, PyAny>>,
 ) -> PyResult<()> {
-    let (this, (name, qualname, is_claimed, is_closed)) = (generator_of(generator)?, details);
+    let (this, (name, qualname, is_closed)) = (generator_of(generator)?, details);
     let handled = Object::from_bound(handled).unless_none();
     if handled.is_some_and(|handled| !handled.is_exception()) {
         return Err(raise!(TypeError, "what the generator is handling is no exception").into());
     }
     this.name.set(Some(part::<Str>(Object::from_bound(&name))?.to_ref()));
     this.qualname.set(Some(part::<Str>(Object::from_bound(&qualname))?.to_ref()));
-    this.asynchronous.is_claimed.set(is_claimed);
     this.asynchronous.is_closed.set(is_closed);
     if let Some(saved) = Object::from_bound(frame).unless_none() {
         let frame = frame::rebuild(saved)?;
@@ -92,12 +91,13 @@ fn suspend(generator: &Generator, frame: Frame) -> Fallible<GeneratorState> {
 
 const PROGRESS: [Progress; 3] = [Progress::Created, Progress::Started, Progress::Ended];
 
-/// The arguments that `make_awaitable` takes, or `None` for any other object.
+/// The arguments that `make_awaitable` takes, or `None` for any other object. The claim on an
+/// asynchronous generator goes with the step, so a copy that is made without one is free.
 #[pyfunction]
-pub fn awaitable_parts(object: &Bound<'_, PyAny>) -> Option<(Ref, &'static str, Ref, usize)> {
+pub fn awaitable_parts(object: &Bound<'_, PyAny>) -> Option<(Ref, &'static str, Ref, usize, bool)> {
     let object = Object::from_bound(object);
     if let Some(wrapper) = object.exactly::<CoroutineWrapper>() {
-        return Some((wrapper.coroutine.owned(), "__await__", none().owned(), 0));
+        return Some((wrapper.coroutine.owned(), "__await__", none().owned(), 0, false));
     }
     let step = Step::of(object)?;
     let argument = match &step.action {
@@ -106,7 +106,9 @@ pub fn awaitable_parts(object: &Bound<'_, PyAny>) -> Option<(Ref, &'static str, 
         Action::Close => none().owned(),
     };
     let progress = PROGRESS.iter().position(|&progress| progress == step.progress.get())?;
-    Some((step.generator.owned(), step.action.method(), argument, progress))
+    let has_claim =
+        step.progress.get() == Progress::Started && step.generator.asynchronous.is_claimed.get();
+    Some((step.generator.owned(), step.action.method(), argument, progress, has_claim))
 }
 
 /// What a method of the generator gave, when it has got so far.
@@ -116,6 +118,7 @@ pub fn make_awaitable(
     method: &str,
     argument: &Bound<'_, PyAny>,
     progress: usize,
+    is_claimed: bool,
 ) -> PyResult<Ref> {
     use GeneratorKind::{AsyncGenerator, Coroutine};
     let (generator, argument) = (generator_of(generator)?, Object::from_bound(argument));
@@ -127,5 +130,6 @@ pub fn make_awaitable(
         (AsyncGenerator, "aclose") => Action::Close,
         _ => return Err(unknown().into()),
     };
+    generator.asynchronous.is_claimed.update(|already| already || is_claimed);
     Ok(Step::at(*PROGRESS.get(progress).ok_or_else(unknown)?, generator, action)?)
 }

@@ -8,11 +8,13 @@ mod generator;
 
 use pyo3::prelude::*;
 
-use crate::cpython::{Arguments, Class, ClassBuilder, Dict, Fallible, Instance, Object, Ref, Str};
-use crate::cpython::{import, name, raise};
-use crate::runtime::{Code, Function};
+use crate::cpython::{Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Str};
+use crate::cpython::{builtin, import, name, none, raise};
+use crate::runtime::{Code, GeneratorKind};
+use crate::vm::generators::{CoroutineWrapper, Step};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_copy_methods()?;
     module.add_function(wrap_pyfunction!(code::code_parts, module)?)?;
     module.add_function(wrap_pyfunction!(code::make_code, module)?)?;
     module.add_function(wrap_pyfunction!(frame::frame_workspace, module)?)?;
@@ -37,24 +39,31 @@ pub fn pickled<T: Instance>(class: ClassBuilder<T>) -> ClassBuilder<T> {
     })
 }
 
-/// Gives a class of generator or awaitable the methods that `pickle` and `copy` use.
+/// Gives a class of generator or awaitable `__reduce__` and `__deepcopy__`.
 pub fn pickled_and_copied<T: Instance>(class: ClassBuilder<T>) -> ClassBuilder<T> {
-    pickled(class)
-        .method(c"__copy__", c"__copy__($self, /)\n--\n\n", |this, arguments| {
-            forward(name!("shallow_copy"), this.as_object(), arguments)
-        })
-        .method(c"__deepcopy__", c"__deepcopy__($self, memo, /)\n--\n\n", |this, arguments| {
-            forward(name!("deep_copy"), this.as_object(), arguments)
-        })
+    pickled(class).method(
+        c"__deepcopy__",
+        c"__deepcopy__($self, memo, /)\n--\n\n",
+        |this, arguments| forward(name!("deep_copy"), this.as_object(), arguments),
+    )
 }
 
-/// `Function.__deepcopy__`. A function is its own copy, except as part of a frame's.
-pub fn deep_copy_function(function: &Function, arguments: Arguments<'_>) -> Fallible<Ref> {
-    let memo = arguments.values.first().and_then(|memo| memo.cast::<Dict>());
-    match memo.map(|memo| memo.get(name!("funcvm.frame"))).transpose()?.flatten() {
-        Some(_) => forward(name!("deep_copy_function"), function, arguments),
-        None => Ok(function.owned()),
-    }
+/// Only `copy.copy` must find `__copy__`, which it looks for on the class. `itertools.tee` would
+/// call that of an instance, and so run the generator twice.
+fn add_copy_methods() -> Fallible {
+    const DOC: &std::ffi::CStr = c"__copy__($module, original, /)\n--\n\n";
+    let copy = builtin(c"__copy__", DOC, none(), |_, arguments| {
+        import(c"funcvm._saving")?.attribute(name!("shallow_copy"))?.call_with(arguments)
+    })?;
+    let classes = [
+        GeneratorKind::Generator.class(),
+        GeneratorKind::Coroutine.class(),
+        GeneratorKind::AsyncGenerator.class(),
+        CoroutineWrapper::class(),
+        Step::class(),
+        Step::throwing_class(),
+    ];
+    classes.iter().try_for_each(|class| class.set_class_only(name!("__copy__"), &copy))
 }
 
 /// One part of a saved object, as the class that it must have.

@@ -69,7 +69,11 @@ fn as_cause(given: Ref) -> Fallible<Option<Ref>> {
 pub fn reraise(stack: &mut Stack, depth: u32) -> Fallible {
     let exception = stack.pop();
     let raised = stack.reraise(exception);
-    if let Some(origin) = (depth > 0).then(|| Int::read(stack.peek(depth))).flatten() {
+    // The number may come from saved state.
+    let instructions = 0..stack.frame.code().parts.body.instructions.len() as i64;
+    if let Some(origin) = (depth > 0).then(|| Int::read(stack.peek(depth))).flatten()
+        && instructions.contains(&origin)
+    {
         stack.frame.set_instruction(origin as u32);
     }
     Err(raised)
