@@ -6,6 +6,7 @@ use crate::cpython::{Fallible, Object, Raised, Ref, Tuple, raise, services, sys_
 use crate::runtime::Function;
 use crate::runtime::GeneratorKind;
 use crate::vm::generators::replacement_for_stop;
+use crate::vm::launcher::host_function;
 use crate::vm::stack::Stack;
 
 pub fn call_intrinsic_1(stack: &mut Stack, number: u32) -> Fallible {
@@ -62,6 +63,5 @@ fn type_alias(parts: &Tuple) -> Fallible<Ref> {
 
 /// The host reads the function behind a bound, a default or an alias as one of its own.
 fn lazy_value(function: &Object) -> Fallible<Ref> {
-    function.expect::<Function>()?;
-    Err(raise!(NotImplementedError, "funcvm cannot make lazy values yet"))
+    host_function(function.expect()?)
 }
