@@ -23,7 +23,7 @@ const FLAGS: [u32; 3] =
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, source)) = input.split_last() else { return };
-    let version = Version::from_minor(11 + choice % 5).expect("five versions are supported");
+    let version = Version::new(11 + choice % 5, choice % 2 * 20);
     let choice = usize::from(choice);
     let (mode, flags) = (MODES[choice / 5 % 5], FLAGS[choice / 25 % 3]);
     let options = compile::Options { version, flags, optimize: (choice / 75 % 3) as u8 };

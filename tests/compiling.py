@@ -48,7 +48,7 @@ def verdict(engine, source, mode="exec", **options):
             code = engine.compile(source, "<source>", mode, dont_inherit=True, **options)
         except SyntaxError as error:
             place = error.lineno, error.offset, error.end_lineno, error.end_offset
-            refusal = type(error), error.msg, *place
+            refusal = type(error), error.msg, *place, len(error.args)
     return code, refusal, [(each.category, str(each.message), each.lineno) for each in caught]
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import sys
 
 import pytest
 
@@ -183,11 +182,10 @@ def test_depending_on_version(source):
 @pytest.mark.parametrize("names", ["braces", "annotations, nothing", "*"])
 def test_unknown_future_feature(names):
     source = f"'doc'\nfrom __future__ import {names}"
-    if sys.version_info >= (3, 12):
-        assert assert_compiles_alike(source)[0]
-    else:
-        # This host gives the error no end.
-        assert verdict(funcvm, source)[1][:4] == verdict(builtins, source)[1][:4]
+    ours, theirs = verdict(funcvm, source)[1], verdict(builtins, source)[1]
+    # Older hosts give the error no end.
+    compared = slice(None) if theirs[5] else slice(4)
+    assert ours[compared] == theirs[compared]
 
 
 @pytest.mark.parametrize("opening", ["def f():", "async def f():"])

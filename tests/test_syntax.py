@@ -149,6 +149,8 @@ def assert_same(source, mode="exec", flags=0, **options):
 
 @pytest.mark.parametrize("source", CASES + MORE_CASES, ids=label)
 def test_source_is_read_as_the_host_reads_it(source):
+    if compiled(builtins, source)[0] == (ValueError, "field 'value' is required for Constant"):
+        pytest.skip("early releases of 3.12 fail on this valid source")
     assert_same(source)
     assert_same(source, "eval")
 
@@ -198,6 +200,7 @@ SAVED = {
     "CRLF text": PROGRAM.replace("\n", "\r\n"),
     "no final newline": PROGRAM.rstrip().encode(),
     "Latin-1": ("# -*- coding: latin-1 -*-\n" + PROGRAM).encode("latin-1"),
+    "Latin-1 in the coding line": ("# coding: latin-1 (é)\r\n" + PROGRAM).encode("latin-1"),
     "coding on line 2": ("#!python\r\n# coding=cp1252\r\n" + PROGRAM).encode("cp1252"),
     "coding in text": "# coding: latin-1\n" + PROGRAM,
     "decomposed": PROGRAM.replace("café", "cafe\u0301", 1).encode(),
@@ -224,6 +227,10 @@ def test_file_as_people_save_it(source):
     namespace = {}
     funcvm.exec(funcvm.compile(source), namespace)
     assert namespace["x"] == ("é\nb", 1)
+
+
+def test_undeclared_latin_1_in_a_comment():
+    assert_same(b"a()  # caf\xe9\r\nb()\r\n")
 
 
 @pytest.mark.parametrize("source", MISSAVED.values(), ids=MISSAVED)

@@ -11,14 +11,15 @@ use super::tree;
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
 use crate::compile;
-use crate::cpython::{Lazy, import};
+use crate::cpython::{Lazy, import, version};
 use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
 
 const DONT_IMPLY_DEDENT: u32 = 0x200;
 pub const ONLY_AST: u32 = 0x400;
 
-const VERSION: Version =
-    Version::from_minor(crate::cpython::version::MINOR).expect("the host's version is supported");
+fn host_version() -> Version {
+    Version::new(version::MINOR, version::micro())
+}
 
 pub struct Request<'a, 'py> {
     /// A string, the bytes of any buffer, or a tree of the host's `ast` classes.
@@ -47,7 +48,7 @@ impl<'py> Request<'_, 'py> {
             false => self.parse()?,
         };
         let mut warnings = Vec::new();
-        let options = compile::Options { version: VERSION, flags: self.flags, optimize };
+        let options = compile::Options { version: host_version(), flags: self.flags, optimize };
         let code = entry(&module, &options, &mut warnings);
         for warning in &warnings {
             if !self.warn(warning)? {
@@ -60,7 +61,7 @@ impl<'py> Request<'_, 'py> {
     fn parse(&self) -> PyResult<syntax::Module> {
         let py = self.source.py();
         let options = syntax::Options {
-            version: VERSION,
+            version: host_version(),
             barry_as_flufl: self.flags & FUTURE_BARRY_AS_BDFL != 0,
             imply_dedent: self.flags & DONT_IMPLY_DEDENT == 0,
             max_int_digits: py.import("sys")?.call_method0("get_int_max_str_digits")?.extract()?,
@@ -129,7 +130,7 @@ impl<'py> Request<'_, 'py> {
         let ask = || builtins.call_method1("compile", arguments).map(drop);
         // The stack of a small thread is too short for a parser that does not watch it.
         const HOST_PARSER_STACK: usize = 4 << 20;
-        match VERSION.parser_watches_stack() {
+        match host_version().parser_watches_stack() {
             true => ask(),
             false => stacker::maybe_grow(HOST_PARSER_STACK, HOST_PARSER_STACK, ask),
         }
@@ -142,6 +143,10 @@ impl<'py> Request<'_, 'py> {
         let place = (filename, line, column + 1, self.line_in_file(line), end_line, end_column + 1);
         match kind {
             ErrorKind::Syntax => PySyntaxError::new_err((message, place)),
+            ErrorKind::Bare => {
+                let error = PySyntaxError::new_err((message.clone(), place));
+                error.value(self.source.py()).setattr("args", (message,)).err().unwrap_or(error)
+            }
             ErrorKind::Recursion => PyRecursionError::new_err(message),
             ErrorKind::Memory => PyMemoryError::new_err(message),
         }
@@ -165,10 +170,13 @@ fn tokenize(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
 /// The text of a source file, by its BOM or coding line.
 fn decode<'py>(bytes: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let io = bytes.py().import("io")?;
-    let open = || io.call_method1("BytesIO", (bytes,));
-    let found =
-        tokenize(bytes.py())?.call_method1("detect_encoding", (open()?.getattr("readline")?,))?;
-    io.call_method1("TextIOWrapper", (open()?, found.get_item(0)?))?.call_method0("read")
+    let open = |bytes| io.call_method1("BytesIO", (bytes,));
+    // Unlike the host's parser, `tokenize` refuses a coding line that is not UTF-8.
+    let valid = String::from_utf8_lossy(bytes.cast::<PyBytes>()?.as_bytes());
+    let valid = PyBytes::new(bytes.py(), valid.as_bytes());
+    let read_line = open(valid.as_any())?.getattr("readline")?;
+    let found = tokenize(bytes.py())?.call_method1("detect_encoding", (read_line,))?;
+    io.call_method1("TextIOWrapper", (open(bytes)?, found.get_item(0)?))?.call_method0("read")
 }
 
 /// The host's Unicode database.

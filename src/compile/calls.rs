@@ -125,7 +125,10 @@ impl Compiler<'_> {
             self.load_variable(&self.unit.scope.parameters[0]);
         }
         self.expressions(arguments)?;
-        self.at(span);
+        match self.version.blames_whole_super_attributes() {
+            true => self.at(span),
+            false => self.at_position(from_attribute_name(span, span, name)),
+        }
         let index = self.name_index(name);
         let flags = u32::from(!arguments.is_empty()) << 1 | u32::from(is_method);
         self.emit(LoadSuperAttr, index << 2 | flags);

@@ -72,7 +72,7 @@ impl<'a> Compiler<'a> {
 
     fn iterator(&mut self, clause: &ForClause, span: Span) -> Outcome {
         self.read_only_iterable(&clause.iter)?;
-        self.at_operand(clause.iter.span);
+        self.at_iterable(clause.iter.span, span);
         self.op(if clause.is_async { GetAiter } else { GetIter });
         self.at_operand(span);
         Ok(())
@@ -88,8 +88,8 @@ impl<'a> Compiler<'a> {
             self.await_next_item(exhausted);
             self.in_block(Block::Implicit, span, |this| this.turn(whole, index, depth, span))?;
         } else {
-            self.at_operand(clause.iter.span);
-            if index == 0 && self.version.repeats_iter_in_comprehensions() {
+            self.at_iterable(clause.iter.span, span);
+            if self.version.repeats_iter_in_comprehensions() {
                 self.op(GetIter);
             }
             self.bind(start);

@@ -70,6 +70,11 @@ impl Compiler<'_> {
         }
     }
 
+    /// Moves to what the host blames when `whole` fails to iterate over `iterable`.
+    pub(super) fn at_iterable(&mut self, iterable: Span, whole: Span) {
+        self.at_operand(if self.version.blames_iterables() { iterable } else { whole });
+    }
+
     /// Generates code at a position, and then goes back to the current one.
     pub(super) fn visiting<T>(&mut self, at: Position, generate: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.unit.assembler.position();

@@ -209,7 +209,8 @@ impl<'a> Compiler<'a> {
         statement: Span,
     ) -> Outcome {
         let Some((item, inner)) = items.split_first() else { return self.suite(body) };
-        let span = if self.version.blames_operands() { item.context.span } else { statement };
+        let span =
+            if self.version.blames_context_managers() { item.context.span } else { statement };
         let [failed, suppressed, end] = self.labels();
         self.expression(&item.context)?;
         self.at(span);

@@ -42,7 +42,7 @@ impl<'a> Compiler<'a> {
         let [start, exhausted, end] = self.labels();
         self.in_block(Block::Loop { start, end, has_iterator: true }, span, |this| {
             this.read_only_iterable(iterable)?;
-            this.at_operand(iterable.span);
+            this.at_iterable(iterable.span, span);
             this.op(GetIter);
             this.bind(start);
             this.branch(ForIter, exhausted);
@@ -70,7 +70,7 @@ impl<'a> Compiler<'a> {
     ) -> Outcome {
         let [start, exhausted, end] = self.labels();
         self.expression(iterable)?;
-        self.at_operand(iterable.span);
+        self.at_iterable(iterable.span, span);
         self.op(GetAiter);
         self.bind(start);
         self.in_block(Block::Loop { start, end, has_iterator: true }, span, |this| {

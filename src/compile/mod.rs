@@ -86,13 +86,13 @@ fn generate(
 ) -> Outcome<CodeData> {
     let Options { version, optimize, .. } = *options;
     let allow_top_level_await = options.flags & ALLOW_TOP_LEVEL_AWAIT != 0;
-    let futures = Futures::of(module, options)?;
+    let futures = Futures::of(module, options).map_err(SyntaxError::bare)?;
     if version.warns_of_jumps_from_finally() {
         warnings::jumps_from_finally(module, warnings);
     }
     let annotations_are_text = futures.flags & flags::code::FUTURE_ANNOTATIONS != 0;
     let scope_options = scope::Options { version, annotations_are_text, allow_top_level_await };
-    let scopes = scope::analyze(module, scope_options)?;
+    let scopes = scope::analyze(module, scope_options).map_err(SyntaxError::bare)?;
     let mut compiler = Compiler {
         version,
         optimize,

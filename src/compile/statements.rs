@@ -122,7 +122,9 @@ impl<'a> Compiler<'a> {
             self.expression(message)?;
             self.counted(Call, 0);
         }
-        self.at(test.span);
+        if self.version.blames_asserted_tests() {
+            self.at(test.span);
+        }
         self.counted(RaiseVarargs, 1);
         self.bind(holds);
         Ok(())

@@ -3,14 +3,34 @@
 use crate::syntax::Version;
 
 impl Version {
-    /// A failing `for`, `with` or test is blamed on the expression, not on all that is around it.
+    /// A failing test or pattern is blamed on itself, not on all that is around it.
     pub(super) fn blames_operands(self) -> bool {
+        self >= Self::V3_12
+    }
+
+    /// A failing `assert` is blamed on its test, not on the statement.
+    pub(super) fn blames_asserted_tests(self) -> bool {
+        self.since(&[(11, 8), (12, 2)])
+    }
+
+    /// A failure to iterate is blamed on the iterable, not on the loop or comprehension.
+    pub(super) fn blames_iterables(self) -> bool {
+        self.since(&[(12, 6)])
+    }
+
+    /// A failing context manager is blamed, rather than its `with` statement.
+    pub(super) fn blames_context_managers(self) -> bool {
+        self.since(&[(12, 6)])
+    }
+
+    /// A missing attribute of `super()` is blamed on all of `super().name`, even over many lines.
+    pub(super) fn blames_whole_super_attributes(self) -> bool {
         self >= Self::V3_12
     }
 
     /// How many loops, `try` and `with` blocks may be open at once.
     pub(super) fn most_nested_blocks(self) -> usize {
-        if self >= Self::V3_12 { 21 } else { 20 }
+        if self.since(&[(12, 3)]) { 21 } else { 20 }
     }
 
     /// `StopIteration` becomes `RuntimeError` in a handler that only `def` and generator
@@ -21,7 +41,7 @@ impl Version {
 
     /// Messages tell `yield from` from `yield`.
     pub(super) fn names_yield_from(self) -> bool {
-        self >= Self::V3_12
+        self.since(&[(12, 5)])
     }
 
     /// The warning about `is` with a literal gives the literal's type.
@@ -31,7 +51,7 @@ impl Version {
 
     /// An unknown future feature is blamed, rather than the statement that imports it.
     pub(super) fn blames_future_features(self) -> bool {
-        self >= Self::V3_12
+        self.since(&[(12, 8), (13, 1)])
     }
 
     /// `from .__future__ import x` is an ordinary import.
@@ -48,14 +68,14 @@ impl Version {
         self >= Self::V3_13
     }
 
-    /// A comprehension calls `iter` again on its outermost iterator.
+    /// A comprehension calls `iter` again on each of its iterators.
     pub(super) fn repeats_iter_in_comprehensions(self) -> bool {
-        self == Self::V3_13
+        self.since(&[(13, 1)]) && self < Self::V3_14
     }
 
     /// In `(a and b) or c`, a false `a` is asked for its truth once, not twice.
     pub(super) fn remembers_truth_of_operands(self) -> bool {
-        !matches!(self, Self::V3_12 | Self::V3_13)
+        !(Self::V3_12..Self::V3_14).contains(&self)
     }
 
     /// A comprehension in a class body has a slot for each name that it mentions.
@@ -85,7 +105,7 @@ impl Version {
 
     /// A `finally` block is warned of once, however many copies of it there are.
     pub(super) fn warns_once_of_finally_blocks(self) -> bool {
-        self >= Self::V3_13
+        self.since(&[(13, 10), (14, 1)])
     }
 
     /// A lambda in the value of `type A` is called `A.<locals>.<lambda>`.

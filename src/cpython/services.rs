@@ -97,6 +97,8 @@ fn run_instruction(instruction: [u8; 2], names: &Tuple, operands: &[&Object]) ->
     changes.set(super::name!("co_stacksize"), &*super::Int::make(2)?)?;
     let replace = super::Shim::empty()?.attribute(super::name!("replace"))?;
     let (code, globals) = (replace.call_spread(Tuple::empty(), Some(&changes))?, Dict::new()?);
+    // The host may import `typing` on the instruction's behalf.
+    globals.set(super::name!("__builtins__"), &*super::import(c"builtins")?)?;
     let function: Ref =
         unsafe { Ref::from_result(ffi::PyFunction_New(code.as_ptr(), globals.as_ptr())) }?;
     function.call(operands).map_err(|raised| {

@@ -20,8 +20,6 @@ pub const HAS_TYPE_PARAMETERS: bool = MINOR >= 12;
 pub const DEPRECATES_THREE_ARGUMENT_THROW: bool = MINOR >= 12;
 /// Closing a generator that has not started runs nothing.
 pub const CLOSES_UNSTARTED_AT_ONCE: bool = MINOR >= 12;
-/// The group that `except*` wraps a lone exception in has a traceback.
-pub const TRACES_IMPLICIT_GROUPS: bool = MINOR >= 12;
 /// With no exception being handled, the thread holds nothing instead of `None`.
 pub const EMPTIES_HANDLED_EXCEPTION: bool = MINOR >= 13;
 /// Any `KeyError` from the mapping in `f(**x)` is taken for a repeated keyword.
@@ -96,11 +94,21 @@ pub const RELEASES_VARIABLES_BACKWARDS: bool = MINOR >= 14;
 /// A generator that is closed without running lets go of its variables before its stack.
 pub const RELEASES_STACK_LAST: bool = MINOR == 13;
 
-/// Whether the running host is this release or a later one.
-fn is_at_least(minor: u8, micro: u8) -> bool {
+/// The last part of the running host's version.
+pub fn micro() -> u8 {
     // SAFETY: the host never changes this number.
-    let [.., running_minor, running_micro, _] = unsafe { pyo3::ffi::Py_Version }.to_be_bytes();
-    (running_minor, running_micro) >= (minor, micro)
+    let [.., micro, _] = unsafe { pyo3::ffi::Py_Version }.to_be_bytes();
+    micro
+}
+
+/// Whether the running host is this release or a later one.
+fn is_at_least(minor: u8, first_micro: u8) -> bool {
+    (MINOR, micro()) >= (minor, first_micro)
+}
+
+/// The group that `except*` wraps a lone exception in has a traceback.
+pub fn traces_implicit_groups() -> bool {
+    if MINOR == 12 { is_at_least(12, 9) } else { is_at_least(13, 2) }
 }
 
 /// At shutdown, a daemon thread that asks for the GIL is ended instead of being left to wait.

@@ -133,7 +133,7 @@ impl Collector {
         for TypeParam { kind, name, bound, default, span } in parameters {
             self.check_not_debug(name, "assign to", *span)?;
             self.record(name, Uses::TYPE_PARAMETER | Uses::ASSIGNED, *span)?;
-            if &**name == CLASS_DICT {
+            if &**name == CLASS_DICT && self.options.version.reserves_class_dict() {
                 let message = format!("reserved name '{name}' cannot be used for type parameter");
                 return Err(SyntaxError::new(message, *span));
             }

@@ -43,6 +43,11 @@ impl Version {
         self >= Self::V3_13
     }
 
+    /// No type parameter may be called `__classdict__`.
+    pub(super) fn reserves_class_dict(self) -> bool {
+        self.since(&[(12, 10), (13, 3)])
+    }
+
     /// Messages tell a type variable's constraints from its bound.
     pub(super) fn names_constraints(self) -> bool {
         self >= Self::V3_13

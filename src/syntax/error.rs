@@ -6,6 +6,8 @@ use super::Span;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     Syntax,
+    /// A `SyntaxError` about scopes or future features, whose `args` has only the message.
+    Bare,
     /// The tree is too deep to compile.
     Recursion,
     /// The source is too deeply nested to parse, which CPython reports as a `MemoryError`.
@@ -23,6 +25,10 @@ pub struct SyntaxError {
 impl SyntaxError {
     pub fn new(message: impl Into<String>, span: Span) -> Self {
         Self { kind: ErrorKind::Syntax, message: message.into(), span }
+    }
+
+    pub fn bare(self) -> Self {
+        Self { kind: ErrorKind::Bare, ..self }
     }
 }
 

@@ -2,23 +2,27 @@
 
 /// A release of Python. Other layers name their own differences in `impl Version` blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Version {
-    V3_11,
-    V3_12,
-    V3_13,
-    V3_14,
-    V3_15,
+pub struct Version {
+    minor: u8,
+    micro: u8,
 }
 
 impl Version {
-    /// Python 3.`minor`, if it is supported.
-    pub const fn from_minor(minor: u8) -> Option<Self> {
-        let all = [Self::V3_11, Self::V3_12, Self::V3_13, Self::V3_14, Self::V3_15];
-        if matches!(minor, 11..=15) { Some(all[minor as usize - 11]) } else { None }
+    pub const V3_12: Self = Self::new(12, 0);
+    pub const V3_13: Self = Self::new(13, 0);
+    pub const V3_14: Self = Self::new(14, 0);
+    pub const V3_15: Self = Self::new(15, 0);
+
+    /// Python 3.`minor`.`micro`.
+    pub const fn new(minor: u8, micro: u8) -> Self {
+        Self { minor, micro }
     }
 
-    pub fn minor(self) -> u8 {
-        11 + self as u8
+    /// Whether this has a change that first came in these releases, one for each series from the
+    /// oldest that got it.
+    pub fn since(self, releases: &[(u8, u8)]) -> bool {
+        let first = releases.iter().rfind(|&&(minor, _)| minor <= self.minor);
+        first.is_some_and(|&first| (self.minor, self.micro) >= first)
     }
 
     /// PEP 695: `def f[T]()` and the `type` statement.
@@ -36,19 +40,24 @@ impl Version {
         self >= Self::V3_12
     }
 
+    /// The warning about an invalid escape has the line of the escape, not that of a token.
+    pub fn locates_invalid_escapes(self) -> bool {
+        self.since(&[(12, 10), (13, 3)])
+    }
+
     /// `from __future__ import barry_as_FLUFL` acts on the rest of its own source.
     pub fn applies_barry_at_once(self) -> bool {
-        self >= Self::V3_12
+        self.since(&[(12, 10), (13, 3)])
     }
 
     /// In single quotes, a newline ends a format spec and is otherwise ignored.
     pub fn ends_specs_at_newline(self) -> bool {
-        self == Self::V3_12
+        self >= Self::V3_12 && !self.since(&[(13, 4)])
     }
 
     /// Escapes in a format spec are decoded even if the string is raw.
     pub fn decodes_raw_specs(self) -> bool {
-        self == Self::V3_12
+        self >= Self::V3_12 && !self.since(&[(13, 6)])
     }
 
     /// A name that normalises to `None`, `True` or `False` is an error.
@@ -88,7 +97,7 @@ impl Version {
 
     /// After a field in a format spec, `{{` is a brace and not the start of another field.
     pub fn doubles_braces_in_specs(self) -> bool {
-        self >= Self::V3_12
+        self.since(&[(12, 5)])
     }
 
     /// PEP 810: `lazy import a`.

@@ -60,6 +60,10 @@ def main(engine: str, module_name: str, log: Path) -> None:
                 vars(helper).update(compile=funcvm.compile, exec=funcvm.exec)
             stack.enter_context(funcvm.importing(module_name))
         module = importlib.import_module(module_name)
+        if engine == "vm":
+            # The builtins would test the host against itself.
+            for name in ("compile", "exec", "eval"):
+                vars(module).setdefault(name, getattr(funcvm, name))
         done = dict(map(json.loads, log.read_text(encoding="utf-8").splitlines()))
         tests = flatten(unittest.defaultTestLoader.loadTestsFromModule(module))
         unittest.TestSuite(test for test in tests if test.id() not in done).run(LoggingResult(log))

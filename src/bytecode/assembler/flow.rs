@@ -43,8 +43,11 @@ impl Graph {
         for place in 0..self.order.len() {
             let block = self.order[place];
             let Some(target) = self.jump_target(block) else { continue };
-            if !self.falls_through(block) && self.exits(target) && self[target].len() <= SMALL_EXIT
-            {
+            // A copy of a `raise` that is caught could close a loop with no jump back to poll at.
+            let is_small_exit = self.exits(target)
+                && self[target].len() <= SMALL_EXIT
+                && !self[target].last().is_some_and(is_protected_raise);
+            if !self.falls_through(block) && is_small_exit {
                 let exit = self[target].clone();
                 let jump = self[block].len() - 1;
                 self[block][jump].operation = NOP;
@@ -136,6 +139,10 @@ impl Graph {
             }
         }
     }
+}
+
+fn is_protected_raise(step: &Step) -> bool {
+    step.handler.is_some() && matches!(step.operation, Operation::Plain(Opcode::RaiseVarargs, _))
 }
 
 fn opposite_test(opcode: Opcode) -> Option<Opcode> {

@@ -89,10 +89,13 @@ impl Scanner<'_> {
             self.warnings.push(Warning { category, span, ..warning });
         } else if quoting.has_fields() && !quoting.in_spec && !is_brace {
             // CPython counts the piece's lines from the closing quote.
-            let span = Span { line: self.line - piece.line, ..warning.span };
-            self.held_warnings.push(Warning { span, ..warning });
-        } else {
+            let line = if version.locates_invalid_escapes() { self.line - piece.line } else { 0 };
+            self.held_warnings.push(Warning { span: Span { line, ..warning.span }, ..warning });
+        } else if version.locates_invalid_escapes() || is_brace {
             self.warnings.push(warning);
+        } else {
+            let span = Span { line: piece.line, ..warning.span };
+            self.warnings.push(Warning { span, ..warning });
         }
     }
 

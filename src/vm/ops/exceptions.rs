@@ -164,7 +164,7 @@ fn split(exception: Ref, classes: &Object) -> Fallible<[Ref; 2]> {
 
 fn wrap_in_group(exception: &Object) -> Fallible<Ref> {
     let group = group_class().call(&[name!(""), &*Tuple::of(&[exception])?])?;
-    if !version::TRACES_IMPLICIT_GROUPS {
+    if !version::traces_implicit_groups() {
         return Ok(group);
     }
     let raised = Raised::restore(group);

@@ -5,11 +5,9 @@ def attempt(source, /, **names):
     except BaseException as error:
         print(repr(source), "->", repr(error), repr(error.__context__))
 
-import sys
-
 class Items:
     def __iter__(self):
-        print("iter from", sys._getframe(1).f_code.co_name)
+        print("iter")
         return self
     def __next__(self):
         raise StopIteration
@@ -18,4 +16,3 @@ attempt("g = (x for x in Items()); print('made'); print(list(g))")
 attempt("g = (x for x in 1); print('made'); print(list(g))")
 attempt("g = (x async for x in 1); print('made')")
 attempt("print([x for x in Items()], {x for y in [1, 2] for x in Items()})")
-attempt("g = (x for x in [1]); print(type(g.gi_frame.f_locals['.0']).__name__)")

@@ -16,18 +16,29 @@ while state == "waiting":
 print(state)
 
 def spin():
-    threading.Timer(0.05, _thread.interrupt_main).start()
     try:
         while True:
             pass
     finally:
         print("cleaned up")
 
+def spin_through_a_handler():
+    while True:
+        try:
+            raise KeyError
+        except KeyError:
+            pass
+
+def spin_in_a_comprehension():
+    [item for item in iter(int, 1) if item]
+
 before = signal.signal(signal.SIGINT, signal.default_int_handler)
-try:
-    spin()
-except KeyboardInterrupt as error:
-    print("interrupted in", error.__traceback__.tb_next.tb_frame.f_code.co_name)
+for loop in [spin, spin_through_a_handler, spin_in_a_comprehension]:
+    try:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        loop()
+    except KeyboardInterrupt:
+        print("interrupted", loop.__name__)
 signal.signal(signal.SIGINT, before)
 
 def work(number):

@@ -19,8 +19,9 @@ for source in ["len", "x = 1", "x = 1; del x", "x: int", "(lambda: len)()", "glo
                "class C: len"]:
     attempt("exec(source, Loud())", source=source)
     attempt("exec(source, {}, Loud())", source=source)
-for source in ["len", "(lambda: len)()", "import os", "class C: pass"]:
+for source in ["len", "(lambda: len)()", "class C: pass"]:
     attempt("exec(source, {'__builtins__': Loud()})", source=source)
+attempt("exec('import os', {'__builtins__': {}})")
 
 def local():
     del x
