@@ -1,5 +1,17 @@
 """Generator functions, each named `program`, that suspend in every kind of place."""
 
+import itertools
+
+
+def events(generator, start=0):
+    """What it yields and returns from here on. Each yield is sent its own number."""
+    try:
+        for number in itertools.count(start):
+            yield generator.send(number or None)
+    except StopIteration as stop:
+        yield "returned", stop.value
+
+
 GENERATORS = {
     "loops": """
         def program():

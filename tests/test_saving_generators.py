@@ -9,12 +9,13 @@ import pickle
 import textwrap
 import threading
 import weakref
+from pathlib import Path
 
 import cloudpickle
 import pytest
 
 import funcvm
-from saving_programs import COROUTINES, GENERATORS
+from saving_programs import COROUTINES, GENERATORS, events
 
 PROGRAMS = GENERATORS | COROUTINES
 WAYS = {
@@ -25,15 +26,6 @@ WAYS = {
 }
 every_way = pytest.mark.parametrize("duplicate", WAYS.values(), ids=WAYS)
 every_deep_way = pytest.mark.parametrize("duplicate", [*WAYS.values()][1:], ids=[*WAYS][1:])
-
-
-def events(generator, start=0):
-    """What it yields and returns from here on. Each yield is sent its own number."""
-    try:
-        for number in itertools.count(start):
-            yield generator.send(number or None)
-    except StopIteration as stop:
-        yield "returned", stop.value
 
 
 @every_way
@@ -261,3 +253,8 @@ def test_local_class_works_on_the_variables_of_the_copy(duplicate, define):
     next(original)
     twin = duplicate(original)
     assert [next(twin), next(twin), next(original)] == [2, 3, 2]
+
+
+def test_forked_search_example(python):
+    result = python(Path(__file__).parents[1] / "examples" / "forked_search.py")
+    assert (result.stdout.splitlines()[-1:], result.stderr) == (["92 solutions"], "")

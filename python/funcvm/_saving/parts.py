@@ -19,7 +19,7 @@ class CannotSave(pickle.PicklingError, TypeError):
 class FrameParts(NamedTuple):
     """A frame that is not running."""
 
-    function: Function
+    function: Any
     instruction: int
     slots: dict[int, Any]
     """The value of each slot that is in use: first the variables, then the stack."""

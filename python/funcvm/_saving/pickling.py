@@ -178,7 +178,8 @@ def _global_names(code: Code) -> Iterable[str]:
 
 def _submodules(code: Code, values: list[object]) -> list[ModuleType]:
     """Those that the code reaches as attributes of a package, and so needs imported."""
-    pending, found = [value for value in values if type(value) is ModuleType], []
+    pending = [value for value in values if type(value) is ModuleType]
+    found: list[ModuleType] = []
     names = {name: None for inner in parts.nested_code(code) for name in inner.co_names}
     while pending:
         inner = map(sys.modules.get, map(f"{pending.pop().__name__}.{{}}".format, names))
@@ -187,7 +188,7 @@ def _submodules(code: Code, values: list[object]) -> list[ModuleType]:
     return found
 
 
-def _globals(function: Function) -> StandIn:
+def _globals(function: Any) -> StandIn:
     """The module's own globals if it can be imported, or else new ones for functions to fill."""
     namespace = function.__globals__
 

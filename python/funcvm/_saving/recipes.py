@@ -32,7 +32,7 @@ class Recipe(NamedTuple):
 
 
 CachedFunction = type(functools.cache(len))
-_VIEWS = {
+_VIEWS: dict[type, Any] = {
     type(method(kind())): method
     for kind in (dict, OrderedDict)
     for method in (kind.keys, kind.values, kind.items)
@@ -94,8 +94,8 @@ def recipe(value: Any, by_cloudpickle: "ByCloudpickle") -> Recipe | None:
         return count_recipe(value)
     if issubclass(kind, BaseException):
         return _exception(value)
-    if issubclass(kind, ModuleType) and sys.modules.get(value.__name__) is value:
-        return Recipe(loading.module, (value.__name__,))
+    if issubclass(kind, ModuleType) and sys.modules.get(name := value.__name__) is value:
+        return Recipe(loading.module, (name,))
     if issubclass(kind, type) or kind.__name__ in ("function", *_CLASS_MEMBERS):
         return by_cloudpickle.recipe(value)
     return _own_recipe(value)

@@ -42,8 +42,8 @@ class _Copier:
             self._unfilled.append((twin := _native.make_generator(parts.code), parts))
             return self._note(value, twin)
         if awaitable := _native.awaitable_parts(value):
-            driven, *rest = awaitable
-            return self._note(value, _native.make_awaitable(self.advanceable(driven), *rest))
+            driven = self.advanceable(awaitable[0])
+            return self._note(value, _native.make_awaitable(driven, *awaitable[1:]))
         if not isinstance(value, Iterator | AsyncIterator):
             return value
         self._note(value, value)

@@ -1,0 +1,149 @@
+"""Saved state is stored data: old state still loads, and bad state is refused.
+
+saved/format-1.pickle was written once, by Python 3.13, and must never be written again. It holds
+each program of saving_programs.py half way through, beside what CPython yielded from there on.
+"""
+
+import contextlib
+import io
+import pickle
+import pickletools
+import random
+import sys
+from pathlib import Path
+
+import pytest
+
+from funcvm import _native
+from funcvm._saving import loading
+from saving_programs import GENERATORS, events
+
+FORMAT_1 = Path(__file__).with_name("saved") / "format-1.pickle"
+
+
+def test_format_1():
+    saved = pickle.loads(FORMAT_1.read_bytes())
+    assert len(saved["generators"]) == 13
+    for generator, position, expected in saved["generators"].values():
+        assert list(events(generator, position)) == expected
+    bump, read, calculate = saved["functions"]
+    bump()
+    assert read() == 11
+    assert calculate(7, 2) == saved["calculated"]
+    assert {*saved["opcodes"]} <= {row[:2] for row in _native.opcode_table()}
+
+
+def saved_as(value, format=1, host=sys.version_info[:2]):
+    """A pickle of the value as another release or another host would have written it."""
+
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, held):
+            if type(held).__module__.startswith("funcvm._saving"):
+                recipe = held.__reduce__()
+                return (loading.header, (format, host)) if recipe[0] is loading.header else recipe
+            return NotImplemented
+
+    Pickler(file := io.BytesIO()).dump(value)
+    return file.getvalue()
+
+
+@pytest.fixture
+def generator(define):
+    generator = define(GENERATORS["loops"])["program"]()
+    next(generator)
+    return generator
+
+
+def test_newer_format(generator, define):
+    for value in (generator, generator.gi_code, define("def f(): pass")["f"]):
+        with pytest.raises(
+            pickle.UnpicklingError, match="format 2, and this funcvm reads format 1"
+        ):
+            pickle.loads(saved_as(value, format=2))
+
+
+def test_other_host(generator):
+    assert list(pickle.loads(saved_as(generator, host=(3, 99)))) == list(generator)
+
+
+@pytest.mark.parametrize(
+    "minor, source",
+    [(12, "type A = int"), (12, "def g[T](): pass"), (14, "t'{1}'"), (14, "def g(x: int): pass")],
+)
+def test_syntax_that_is_bound_to_its_host(minor, source, define):
+    if sys.version_info < (3, minor):
+        pytest.skip("needs a newer Python")
+    function = define(f"def f():\n {source}")["f"]
+    assert pickle.loads(saved_as(function)).__code__ == function.__code__
+    with pytest.raises(pickle.UnpicklingError, match=r"only Python 3\.99 can load"):
+        pickle.loads(saved_as(function, host=(3, 99)))
+
+
+def test_bytecode_of_another_host(define, monkeypatch):
+    function = define("def f(): return helper()")["f"]
+    function.__globals__["helper"] = lambda: "from CPython"
+    saved = pickle.dumps(function)
+    assert pickle.loads(saved)() == "from CPython"
+    with monkeypatch.context() as patch:
+        patch.setattr(loading, "sys", type("sys", (), {"version_info": (3, 99)}))
+        with pytest.raises(pickle.UnpicklingError, match="CPython's own bytecode"):
+            pickle.loads(saved)
+
+
+def test_truncated(generator):
+    saved = pickle.dumps(generator)
+    for length in range(0, len(saved), 7):
+        with pytest.raises((pickle.UnpicklingError, EOFError)):
+            pickle.loads(saved[:length])
+
+
+def test_every_damaged_byte_of_the_bytecode_is_noticed(generator):
+    saved = pickle.dumps(generator)
+    body = _native.code_parts(generator.gi_code)[0]
+    for place in range(start := saved.index(body), start + len(body)):
+        with pytest.raises(pickle.UnpicklingError, match="saved state is damaged"):
+            pickle.loads(saved[:place] + bytes([saved[place] ^ 1]) + saved[place + 1 :])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda instruction, slots: (instruction + 1, slots),
+        lambda instruction, slots: (instruction, dict([*slots.items()][1:])),
+        lambda instruction, slots: (instruction, {**slots, 900: 1}),
+        lambda instruction, slots: (instruction, {**slots, 0: []}),
+        lambda instruction, slots: (instruction, {**slots, 0: slots[0] + 1}),
+        lambda instruction, slots: (instruction, None),
+    ],
+)
+def test_damaged_frame(generator, damage):
+    def frame(seal, shape, function, instruction, slots, namespace):
+        return loading.frame(seal, shape, function, *damage(instruction, slots), namespace)
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            return frame if name == "frame" else super().find_class(module, name)
+
+    with pytest.raises(pickle.UnpicklingError, match="saved state is damaged"):
+        Unpickler(io.BytesIO(pickle.dumps(generator))).load()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["handlers", "cells", "operands on the stack", "delegation"])
+def test_mixed_up_numbers_and_references_never_crash(name, define):
+    """Such damage leaves a pickle well formed, so it reaches funcvm."""
+    original = define(GENERATORS[name])["program"]()
+    next(original), next(original)
+    saved, chance, refused = pickle.dumps(original), random.Random(1), 0
+    numbered = ("BINGET", "BININT", "BININT1")
+    places = [at + 1 for opcode, _, at in pickletools.genops(saved) if opcode.name in numbered]
+    for place in places:
+        damaged = saved[:place] + bytes([chance.randrange(256)]) + saved[place + 1 :]
+        try:
+            loaded = pickle.loads(damaged)
+        except Exception:
+            refused += 1
+        else:
+            with contextlib.suppress(Exception):
+                list(loaded)
+    assert refused > len(places) / 2
