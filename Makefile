@@ -8,7 +8,7 @@ BIN := $(abspath $(VENV))/bin
 ACTIVE := env -u CONDA_PREFIX VIRTUAL_ENV="$(abspath $(VENV))" PYO3_PYTHON="$(BIN)/python"
 
 .PHONY: demo test pytest build lint bench cpython-tests library-tests reference
-.PHONY: fuzz fuzz-compiler check-wheel check-installs
+.PHONY: debug-tests valgrind fuzz fuzz-compiler check-wheel check-installs
 
 demo: build
 	"$(BIN)/python" examples/demo.py
@@ -41,6 +41,15 @@ cpython-tests: build
 
 library-tests: build
 	"$(BIN)/python" -m tools.conformance.libraries
+
+debug-tests: build
+	PYTHONDEVMODE=1 PYTHONMALLOC=debug "$(BIN)/python" -m pytest -q
+
+# CPython keeps much of its own memory to the end, so only what is definitely lost counts.
+valgrind: build
+	PYTHONMALLOC=malloc valgrind --quiet --error-exitcode=1 --fair-sched=yes --leak-check=full \
+		--show-leak-kinds=definite --errors-for-leak-kinds=definite \
+		"$(BIN)/python" -m pytest -q tests/test_leaks.py tests/test_programs.py::test_in_process
 
 fuzz: build
 	"$(BIN)/python" -m tools.fuzz $(OPTIONS)
