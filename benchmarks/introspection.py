@@ -5,6 +5,7 @@ import types
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import repeat
 from typing import Any
 
 import funcvm
@@ -32,7 +33,7 @@ def per_item(count: int, action: Callable[[], object]) -> Sample:
 
 def bind_with_inspect() -> object:
     bind = inspect.signature(s).bind
-    for _ in range(CALLS):
+    for _ in repeat(None, CALLS):
         bound = bind(1, 2, d=5)
         bound.apply_defaults()
     return bound.arguments
@@ -40,21 +41,21 @@ def bind_with_inspect() -> object:
 
 def bind_with_funcvm() -> object:
     bind = funcvm.Binder(s)
-    for _ in range(CALLS):
+    for _ in repeat(None, CALLS):
         bound = bind(1, 2, d=5)
     return bound
 
 
 def bind_with_koerce() -> object:
     bind = import_module("koerce").Signature.from_callable(unseen()).bind
-    for _ in range(CALLS):
+    for _ in repeat(None, CALLS):
         bound = bind((1, 2), {"d": 5})
     return bound
 
 
 def key_with_inspect() -> object:
     bind = inspect.signature(s).bind
-    for _ in range(CALLS):
+    for _ in repeat(None, CALLS):
         bound = bind(1, 2, d=5)
         bound.apply_defaults()
         key = tuple(bound.arguments.values())
@@ -63,7 +64,7 @@ def key_with_inspect() -> object:
 
 def key_with_funcvm() -> object:
     key_of = funcvm.Binder(s).key
-    for _ in range(CALLS):
+    for _ in repeat(None, CALLS):
         key = key_of(1, 2, d=5)
     return key
 
@@ -117,6 +118,7 @@ def introspection() -> Group:
         calls("key", host=key_with_inspect, funcvm=key_with_funcvm),
         signatures("signature", unseen),
         signatures("signature_of_class", lambda: type("C", (), {"__init__": unseen()})),
+        signatures("signature_of_instance", lambda: type("C", (), {"__call__": unseen()})()),
         signatures("signature_of_partial", lambda: partial(unseen(), 1)),
         Workload("parameters", parameters),
         Workload("captured", captured),

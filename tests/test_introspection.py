@@ -18,9 +18,10 @@ from unittest import mock
 
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 import funcvm
-from callables import CLASSES, ENGINES, SEEDED, define, outcome, sources
+from callables import CLASSES, ENGINES, KEYWORDS, SEEDED, define, outcome, sources
 from funcvm import captured, copy_function, parameters, signature
 
 EVERY_KIND = "def f(a, b=1, /, c=2, *args, d, e=3, **kwargs): 'Doc.'"
@@ -67,6 +68,36 @@ def test_signature_has_the_defaults_of_a_real_call(run, source):
         reference.__defaults__ = (reference.__defaults__ or ())[-count:]
     for wrap in (lambda f: f, lambda f: types.MethodType(f, 0), functools.partial):
         assert described(signature, wrap(function)) == described(inspect.signature, wrap(reference))
+
+
+@SEEDED
+@given(sources(), st.integers(0, 3), st.lists(KEYWORDS, max_size=2), st.integers(0, 3))
+def test_signature_of_partials(source, count, keywords, choice):
+    function = define(exec, source)
+    function.__defaults__ = ("default",) * min(choice, function.__code__.co_argcount)
+    kinds = parameters(function)
+    if kinds.var_keyword:
+        keywords = [name for name in keywords if name not in kinds.positional_only]
+    holder = type("C", (), {"__init__": function, "__call__": function})
+    callee = [function, types.MethodType(function, 0), holder, object.__new__(holder)][choice]
+    partial = functools.partial(callee, *range(count), **dict.fromkeys(keywords, "bound"))
+    assert described(signature, partial) == described(inspect.signature, partial)
+
+
+@pytest.mark.parametrize("name", ["__signature__", "__wrapped__"])
+def test_signature_of_objects_that_claim_another(name):
+    def other(x):
+        pass
+
+    claim = {"__signature__": inspect.signature(other), "__wrapped__": other}[name]
+    body = {"__call__": lambda self, a: None}
+    on_instance, partial = type("C", (), body)(), functools.partial(lambda a: None)
+    for callee in (on_instance, partial):
+        setattr(callee, name, claim)
+    on_class = type("C", (), {**body, name: property(lambda self: claim)})()
+    on_demand = type("C", (), {**body, "__getattr__": lambda _, n: getattr(on_instance, n)})()
+    for callee in (on_instance, partial, on_class, on_demand):
+        assert str(signature(callee)) == "(x)"
 
 
 def described(describe, callee, **options):
@@ -244,6 +275,12 @@ def test_captured(run):
     assert found.builtins == {"len": len, "max": max}
     assert (found.unbound, found.empty_cells) == ({"missing", "fresh"}, {"empty"})
     assert captured(types.MethodType(function, 0)) == found
+
+
+@ENGINES
+def test_captured_among_many_names(run):
+    names = {f"g{n}" for n in range(300)}
+    assert captured(define(run, f"def f(): {'.real, '.join(names)}")).unbound == names
 
 
 LISTED = """\

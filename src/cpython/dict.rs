@@ -39,11 +39,16 @@ impl DictKeys {
         std::ptr::from_ref(self).wrapping_add(1).cast()
     }
 
+    #[inline(always)]
+    fn entries(&self) -> *const NameEntry {
+        self.table().wrapping_add(1 << self.log2_index_bytes).cast()
+    }
+
     /// # Safety
     /// The keys must be strings, and `index` must be within the table's capacity.
     #[inline(always)]
     unsafe fn entry(&self, index: usize) -> &NameEntry {
-        unsafe { &*self.table().add(1 << self.log2_index_bytes).cast::<NameEntry>().add(index) }
+        unsafe { &*self.entries().add(index) }
     }
 
     /// Follows the probe sequence of an interned name to its entry's index.
@@ -280,20 +285,20 @@ impl DictTemplate {
         Ok(Self { names, model })
     }
 
-    /// A new dict with one of `values` for each name.
+    /// A new dict whose values come from `value`, which is given each name's index and must run no
+    /// Python code.
     #[inline(always)]
-    pub fn fill(&self, values: impl Iterator<Item = Ref>) -> Fallible<Ref<Dict>> {
+    pub fn fill(&self, value: impl Fn(usize) -> Ref) -> Fallible<Ref<Dict>> {
         let dict = self.model.copy()?;
         let (table, count) = (dict.table(), self.names.len());
-        let is_dense =
-            table.kind == STRING_KEYS && table.count as usize == count && dict.length() == count;
-        for (index, value) in (0..count).zip(values) {
-            if is_dense {
-                // SAFETY: the table has this many live entries, and nothing else has seen it.
-                unsafe { table.entry(index) }.value.set(Some(value));
-            } else {
-                dict.set(&self.names[index], &value)?;
+        if table.kind == STRING_KEYS && table.count as usize == count && dict.length() == count {
+            // SAFETY: the table has this many live entries, and nothing else has seen it.
+            let entries = unsafe { std::slice::from_raw_parts(table.entries(), count) };
+            for (index, entry) in entries.iter().enumerate() {
+                entry.value.set(Some(value(index)));
             }
+        } else {
+            self.names.iter().zip(0..).try_for_each(|(name, at)| dict.set(name, &value(at)))?;
         }
         Ok(dict)
     }

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from funcvm import _native
 from funcvm._listing import get_instructions
 
+_ON_GLOBALS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS"}
+
 
 class Captured(NamedTuple):
     """The outside names that a function refers to, with the values that they have now."""
@@ -59,18 +61,33 @@ def _global_uses(outermost: Any) -> Iterator[_Use]:
     pending: list[tuple[Any, set[str]]] = [(outermost, set())]
     while pending:
         code, class_names = pending.pop()
-        read = get_instructions if type(code) is _native.Code else dis.get_instructions
-        instructions = [each for each in read(code) if each.opname != "EXTENDED_ARG"]
         if not code.co_flags & inspect.CO_OPTIMIZED:
+            instructions = _instructions(code)
             class_names = {each.argval for each in instructions if each.opname == "STORE_NAME"}
             yield from _namespace_misses(instructions)
-        for each in instructions:
-            if each.opname in ("LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"):
-                yield _Use(each.argval, is_read=each.opname == "LOAD_GLOBAL")
-            elif each.opname == "LOAD_FROM_DICT_OR_GLOBALS" and each.argval not in class_names:
-                yield _Use(each.argval)
+        for opname, name in _global_instructions(code):
+            if opname != "LOAD_FROM_DICT_OR_GLOBALS" or name not in class_names:
+                yield _Use(name, is_read=opname.startswith("LOAD"))
         nested = [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
         pending.extend((inner, class_names) for inner in reversed(nested))
+
+
+def _instructions(code: Any) -> list[Any]:
+    read = get_instructions if type(code) is _native.Code else dis.get_instructions
+    return [each for each in read(code) if each.opname != "EXTENDED_ARG"]
+
+
+def _global_instructions(code: Any) -> Iterator[tuple[str, str]]:
+    """The instructions that name a global, with that name. `dis` would take most of the time."""
+    if type(code) is _native.Code:
+        yield from ((i.opname, i.argval) for i in _instructions(code) if i.opname in _ON_GLOBALS)
+        return
+    units, argument = code.co_code, 0
+    for opcode, low in zip(units[::2], units[1::2], strict=True):
+        opname, argument = dis.opname[opcode], argument | low
+        if opname in _ON_GLOBALS:
+            yield opname, code.co_names[argument >> (opname == "LOAD_GLOBAL")]
+        argument = argument << 8 if opname == "EXTENDED_ARG" else 0
 
 
 def _namespace_misses(instructions: Iterable[Any]) -> Iterator[_Use]:

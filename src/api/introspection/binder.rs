@@ -28,6 +28,9 @@ pub struct Binder {
 }
 own_class!(Binder);
 
+/// Makes the result from a bound call's slots.
+type Finish<'a> = &'a dyn Fn(&Route, &Shape, &[Slot]) -> Fallible<Ref>;
+
 pub fn build_class() -> Fallible<&'static Type> {
     let doc = c"Binder(callable, *, follow_wrapped=True, typed=False)\n--\n\n\
         Calling a binder gives each parameter's value in that call of `callable`, which is not made.";
@@ -82,9 +85,23 @@ impl Binder {
     fn bind(
         &self,
         arguments: Arguments<'_>,
-        finish: impl FnOnce(&Route, &Shape, &[Slot]) -> Fallible<Ref>,
+        finish: impl Fn(&Route, &Shape, &[Slot]) -> Fallible<Ref>,
     ) -> Fallible<Ref> {
-        let check = |routes: &[Route]| routes.iter().try_for_each(|one| check(one, arguments));
+        if let [route] = &self.routes[..] {
+            return route.bind(
+                arguments,
+                #[inline(always)]
+                |shape, slots| finish(route, shape, slots),
+            );
+        }
+        self.bind_all(arguments, &finish)
+    }
+
+    #[inline(never)]
+    fn bind_all(&self, arguments: Arguments<'_>, finish: Finish<'_>) -> Fallible<Ref> {
+        let check = |routes: &[Route]| {
+            routes.iter().try_for_each(|route| route.bind(arguments, |_, _| Ok(())))
+        };
         let route = &self.routes[self.principal];
         check(&self.routes[..self.principal])?;
         route.bind(arguments, |shape, slots| {
@@ -92,11 +109,6 @@ impl Binder {
             finish(route, shape, slots)
         })
     }
-}
-
-#[inline(never)]
-fn check(route: &Route, arguments: Arguments<'_>) -> Fallible {
-    route.bind(arguments, |_, _| Ok(()))
 }
 
 fn find_routes(callable: &Object, follows_wrapped: bool) -> Fallible<(Vec<Route>, usize)> {
@@ -115,8 +127,8 @@ fn find_routes(callable: &Object, follows_wrapped: bool) -> Fallible<(Vec<Route>
 
 #[inline(always)]
 fn by_name(route: &Route, shape: &Shape, slots: &[Slot]) -> Fallible<Ref> {
-    let values = shape.open.iter().map(|&(slot, _)| slots[slot].take());
-    let bound = shape.template.fill(values.map(|value| value.unwrap_or_else(|| none().owned())))?;
+    let value = |index: usize| slots[shape.open[index].0].take().unwrap_or_else(|| none().owned());
+    let bound = shape.template.fill(value)?;
     let parameters = &shape.parameters;
     if parameters.collects_positional && names_a_position(route, shape)? {
         bound.delete(parameters.names()[parameters.single()])?;

@@ -236,13 +236,16 @@ impl Route {
         finish: impl FnOnce(&Shape, &[Slot]) -> Fallible<T>,
     ) -> Fallible<T> {
         let shape = self.shape()?;
-        shape.with_slots(|slots| {
-            self.deliver(arguments, |given| self.fill(&shape, &self.function(), given, slots))?;
-            if self.supplied.len() > shape.parameters.positional {
-                self.trim_collected(&shape.parameters, slots)?;
-            }
-            finish(&shape, slots)
-        })
+        shape.with_slots(
+            #[inline(always)]
+            |slots| {
+                self.deliver(arguments, |given| self.fill(&shape, &self.function(), given, slots))?;
+                if self.supplied.len() > shape.parameters.positional {
+                    self.trim_collected(&shape.parameters, slots)?;
+                }
+                finish(&shape, slots)
+            },
+        )
     }
 
     fn trim_collected(&self, parameters: &Parameters, slots: &[Slot]) -> Fallible {
