@@ -1,6 +1,7 @@
 """Awkward moments that could crash the host, each in a process with a checking allocator."""
 
 import os
+import sys
 import textwrap
 from pathlib import Path
 
@@ -187,6 +188,36 @@ def test_code_with_inconsistent_values_is_refused_or_runs(run):
         print(ran > 200)
     """
     assert run(source) == "True"
+
+
+@pytest.mark.parametrize(
+    ("body", "minor"),
+    [
+        ("type Alias = int\n return Alias, Alias.__type_params__", 12),
+        ("class C[T, U: int, *V, **P]: pass\n return C.__type_params__", 12),
+        ("return [*t'a{1}b']", 14),
+    ],
+)
+def test_constants_that_the_host_would_trust(run, body, minor):
+    if sys.version_info < (3, minor):
+        pytest.skip("needs a newer Python")
+    source = f"""
+        exec({f"def f():{chr(10)} {body}"!r})
+        def variants(code):
+            for index, old in enumerate(code.co_consts):
+                inner = type(old) is funcvm.Code
+                for new in variants(old) if inner else [1.5, (), (1.5, 1.5)]:
+                    constants = *code.co_consts[:index], new, *code.co_consts[index + 1 :]
+                    with contextlib.suppress(ValueError):
+                        yield code.replace(co_consts=constants)
+        import contextlib
+        errors = set()
+        for f.__code__ in variants(f.__code__):
+            try: repr(f())
+            except Exception as error: errors.add(str(error))
+        print(*errors)
+    """
+    assert "a constant does not fit" in run(source)
 
 
 def test_eight_threads_in_one_function(run):

@@ -110,8 +110,25 @@ fn run_instruction(instruction: [u8; 2], names: &Tuple, operands: &[&Object]) ->
     })
 }
 
-/// The host trusts that `value` is what the compiler gives this intrinsic.
+/// The host trusts its operands to be what the compiler gives, but `Code.replace` can change any
+/// that are constants.
+fn require(are_as_compiled: bool) -> Fallible {
+    let refuse = || super::raise!(SystemError, "a constant does not fit its instruction");
+    are_as_compiled.then_some(()).ok_or_else(refuse)
+}
+
+fn is_text(value: &Object) -> bool {
+    value.cast::<Str>().is_some()
+}
+
 pub fn unary_intrinsic(intrinsic: Intrinsic1, value: &Object) -> Fallible<Ref> {
+    require(match (intrinsic, value.cast().map(Tuple::items)) {
+        (Intrinsic1::TypeAlias, Some([name, parameters, _])) => {
+            is_text(name) && (parameters.is_none() || parameters.cast::<Tuple>().is_some())
+        }
+        (Intrinsic1::SubscriptGeneric, Some(_)) => true,
+        _ => is_text(value),
+    })?;
     #[cfg(Py_3_13)]
     return unsafe {
         let function = _PyIntrinsics_UnaryFunctions[intrinsic as usize].function;
@@ -121,8 +138,10 @@ pub fn unary_intrinsic(intrinsic: Intrinsic1, value: &Object) -> Fallible<Ref> {
     run_instruction([opcode::CALL_INTRINSIC_1, intrinsic as u8], Tuple::empty(), &[value])
 }
 
-/// The host trusts that the values are what the compiler gives this intrinsic.
 pub fn binary_intrinsic(intrinsic: Intrinsic2, left: &Object, right: &Object) -> Fallible<Ref> {
+    let is_named =
+        matches!(intrinsic, Intrinsic2::TypeVarWithBound | Intrinsic2::TypeVarWithConstraints);
+    require(!is_named || is_text(left))?;
     #[cfg(Py_3_13)]
     return unsafe {
         let function = _PyIntrinsics_BinaryFunctions[intrinsic as usize].function;
@@ -140,6 +159,8 @@ pub fn failed_import(module: &Object, name: &Str) -> Raised {
 }
 
 pub fn template(strings: &Tuple, fields: &Tuple) -> Fallible<Ref> {
+    let texts = strings.items();
+    require(texts.len() == fields.items().len() + 1 && texts.iter().all(|text| is_text(text)))?;
     since!(Py_3_14, (strings, fields), _PyTemplate_Build(strings.as_ptr(), fields.as_ptr()))
 }
 
