@@ -5,6 +5,7 @@ import __future__
 import builtins
 import dis
 import inspect
+import random
 import textwrap
 from pathlib import Path
 
@@ -235,8 +236,13 @@ def test_equal_constants_are_one_object():
         def f(): return "a name", "name_1", 1000.5, (1, "x y"), 10**30
         def g(): return ["a name", "name_1", 1000.5, (1, "x y"), 10**30][:]
         print([a is b for a, b in zip(f(), g())], f()[1] is sys.intern("name_" + str(1)))
-        print([n for n in {8, 0, 16, 24, 3, 32, 11}], {64, 32, 0, 96, 128, 7})
     """)
+
+
+def test_order_of_constant_sets():
+    draw = random.Random(1).sample
+    sets = [str(draw(range(0, 800, 10), 3 + size % 10))[1:-1] for size in range(60)]
+    assert_same_behavior("\n".join(f"print([n for n in {{{s}}}], {{{s}}})" for s in sets))
 
 
 INCONSISTENT = [

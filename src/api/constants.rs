@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::bytecode::{CodeData, Constant};
 use crate::cpython::{
     Class, Fallible, Float, Int, Ref, Set, Str, Tuple, boolean, bytes, ellipsis, none, raise,
-    with_python,
+    version, with_python,
 };
 use crate::runtime::{Code, CodeParts};
 
@@ -118,11 +118,19 @@ impl<'a> Maker<'a> {
             }
             Constant::Bytes(data) => bytes(data),
             Constant::Tuple(items) => self.tuple(items).map(Ref::erase),
-            // The host builds the set again from its own order, which can change that order.
-            Constant::FrozenSet(items) => {
-                Set::frozen(&*Set::frozen(&*self.tuple(items)?)?.to_tuple()?)
-            }
+            Constant::FrozenSet(items) => frozen_set(&*self.tuple(items)?),
             Constant::Code(_) => self.next_finished().map(Ref::erase),
         }
+    }
+}
+
+/// The order of a set depends on the steps by which it was built, so these are the host's.
+fn frozen_set(items: &Tuple) -> Fallible<Ref> {
+    if version::REBUILDS_CONSTANT_SETS {
+        Set::frozen(&*Set::frozen(items)?.to_tuple()?)
+    } else if version::FREEZES_CONSTANT_SETS_LAST {
+        Set::frozen(&*Set::class().call(&[items])?)
+    } else {
+        Set::frozen(items)
     }
 }

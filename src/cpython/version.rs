@@ -36,6 +36,10 @@ pub const NOT_A_CLASS_PATTERN: &str = match MINOR {
 };
 /// `co_lines` gives one range for neighbouring instructions of one line.
 pub const MERGES_LINE_RANGES: bool = MINOR >= 12;
+/// A constant set is built a second time, from its own order.
+pub const REBUILDS_CONSTANT_SETS: bool = MINOR < 14;
+/// A constant set is a frozen copy of a mutable one.
+pub const FREEZES_CONSTANT_SETS_LAST: bool = MINOR >= 15;
 /// Code has `co_lnotab`.
 pub const HAS_LNOTAB: bool = MINOR < 15;
 /// `compile` takes `PyCF_OPTIMIZED_AST`.
