@@ -68,7 +68,9 @@ def test_attribute(name):
 
 def test_lines_and_positions():
     for host, vm in zip(*map(walk, both(SOURCE, "exec")), strict=True):
-        assert {line for *_, line in vm.co_lines()} == {line for *_, line in host.co_lines()}
+        # Which instructions have no line depends on the instruction set.
+        ours, theirs = ({line for *_, line in code.co_lines()} - {None} for code in (vm, host))
+        assert ours == theirs
         assert list(vm.co_positions()) == [each.positions for each in funcvm.get_instructions(vm)]
 
 
