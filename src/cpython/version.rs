@@ -136,3 +136,8 @@ pub fn links_frame_for_any_delegate() -> bool {
 pub fn chains_results() -> bool {
     !is_at_least(MINOR, by_version([u8::MAX, 9, 2, 0, 0]))
 }
+
+/// The frame of a generator that has ended has an `f_back`: whoever resumed it last.
+pub fn finished_generator_keeps_caller() -> bool {
+    MINOR >= 12 && !is_at_least(13, 1)
+}

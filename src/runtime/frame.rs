@@ -196,7 +196,10 @@ impl Frame {
     /// Ends a frame that is not running, whatever its stack holds.
     #[inline(never)]
     pub fn abandon(self) {
-        if version::RELEASES_STACK_LAST && !self.host().has_attachments() {
+        if version::RELEASES_STACK_LAST {
+            if self.host().has_attachments() {
+                self.release_attachments();
+            }
             self.variables().iter().chain(self.stack()).for_each(Slot::clear);
         } else {
             self.stack().iter().rev().for_each(Slot::clear);

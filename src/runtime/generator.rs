@@ -7,7 +7,7 @@ use super::{Code, Frame, Link, Wait, own_class};
 use crate::bytecode::flags::code as flag;
 use crate::cpython::{
     Class, Fallible, Field, Global, HandledException, Head, Instance, Object, Ref, Spares,
-    StaticType, Str, Thread, Type, Visitor, allocate,
+    StaticType, Str, Thread, Type, Visitor, allocate, version,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,6 +165,9 @@ impl Generator {
         let frame = self.frame.take();
         self.handled.value.set(None);
         if let Some(frame) = frame {
+            if frame.host().has_attachments() && !version::finished_generator_keeps_caller() {
+                frame.host().previous.set(std::ptr::null_mut());
+            }
             frame.abandon();
         }
     }

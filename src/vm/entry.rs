@@ -46,7 +46,7 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
 #[inline(always)]
 pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
     let thread = Thread::current();
-    thread.check_native_stack()?;
+    thread.check_native_stack().map_err(|raised| suspension::overflow(generator, raised))?;
     let meter = Meter::current(thread);
     let (value, first) = match sent {
         Ok(value) => (Some(value), Ok(())),

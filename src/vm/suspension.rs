@@ -7,7 +7,7 @@ use super::generators;
 use super::operation::{Action, Cursor, Target};
 use super::program::{Form, Program};
 use crate::cpython::{
-    Fallible, Int, RangeIterator, Ref, Sent, SequenceIterator, Thread, none, raise,
+    Fallible, Int, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread, none, raise,
 };
 use crate::runtime::{
     Frame, Generator, GeneratorKind, GeneratorState, Link, Register, Source, Wait,
@@ -23,7 +23,7 @@ pub(super) fn enter(
     link: Link,
     sent: Option<Ref>,
 ) -> Fallible<(Frame, Cursor)> {
-    thread.check_recursion()?;
+    thread.check_recursion().map_err(|raised| overflow(generator, raised))?;
     let waiting = generator.frame.get().map(|frame| (frame, frame.link().get()));
     let Some((frame, Link::Suspended(wait, to))) = waiting else {
         return Err(raise!(SystemError, "the generator is not suspended"));
@@ -42,6 +42,17 @@ pub(super) fn enter(
         sent => frame.slot(to).fill(sent.unwrap_or_else(|| none().owned())),
     }
     Ok((frame, next))
+}
+
+/// As in the host, a generator that there is no room to resume is finished.
+#[cold]
+#[inline(never)]
+pub(super) fn overflow(generator: &Generator, raised: Raised) -> Raised {
+    let exception = raised.take();
+    if generator.is_resumable() {
+        generator.finish();
+    }
+    Raised::restore(exception)
 }
 
 #[inline(never)]

@@ -1,3 +1,6 @@
+import sys
+
+
 class Noisy:
     def __init__(self, name):
         self.name = name
@@ -11,6 +14,7 @@ def plain(first, second):
 
 
 def waiting(first, second):
+    sys._getframe()
     return [Noisy("lower"), Noisy("upper"), (yield)]
 
 
