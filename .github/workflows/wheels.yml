@@ -1,5 +1,5 @@
 # Builds a wheel for each platform and CPython, and the sdist. Each is kept only if it installs
-# and runs the README's example.
+# and runs the README's example. A wheel must also agree with its host's layouts and behaviour.
 name: Wheels
 
 on:
@@ -32,6 +32,8 @@ jobs:
           args: --release --locked --out dist --interpreter python${{ matrix.python }}
           manylinux: auto
       - run: python -m tools.check_install dist/*.whl
+      - run: python -m pip install pytest dist/*.whl
+      - run: python -m pytest tests/test_layouts.py tests/test_programs.py
       - uses: actions/upload-artifact@v6
         with:
           name: wheel-${{ matrix.runner }}-${{ matrix.python }}

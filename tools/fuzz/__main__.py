@@ -17,17 +17,19 @@ def first_difference(seeds: range) -> str | None:
     return next(filter(None, (difference(program(seed)) for seed in seeds)), None)
 
 
+def kills_host(source: str) -> bool:
+    ending = isolated(lambda: observe(builtins.exec, host_code(source))[-1], seconds=1)
+    return str(ending).startswith("died")
+
+
 def fails(source: str) -> bool:
     """Whether the VM is at fault. A reduced program may be invalid or endless in the host too."""
     try:
-        code = host_code(source)
+        host_code(source)
     except SyntaxError:
         return False
     finding = isolated(partial(difference, source), seconds=1)
-    if finding and finding.startswith("died"):
-        ending = isolated(lambda: observe(builtins.exec, code)[-1], seconds=1)
-        return not str(ending).startswith("died")
-    return finding is not None
+    return finding is not None and not (finding.startswith("died") and kills_host(source))
 
 
 def failures(seeds: range) -> list[int]:
@@ -51,17 +53,21 @@ def main() -> None:
         return
 
     seeds = range(options.first, options.first + options.count)
-    failed = 0
+    failed = skipped = 0
     with controlled():
         for start in range(0, len(seeds), BATCH):
             for seed in failures(seeds[start : start + BATCH]):
+                if kills_host(program(seed)):
+                    print(f"== seed {seed} crashes CPython itself", flush=True)
+                    skipped += 1
+                    continue
                 source = reduce(program(seed), fails)
                 finding = isolated(partial(difference, source), seconds=5)
                 print(f"== seed {seed}\n{source}\n{finding}\n", flush=True)
                 failed += 1
                 if failed == options.failures:
                     sys.exit(f"Stopped at seed {seed}.")
-    print(f"{len(seeds)} programs, {failed} with a difference")
+    print(f"{len(seeds) - skipped} programs, {failed} with a difference")
     sys.exit(failed > 0)
 
 

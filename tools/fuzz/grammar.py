@@ -5,8 +5,11 @@ for another table here or for a method of `Writer`. A name in capitals is chosen
 template. What the programs call without defining it is in `world`.
 
 Every program ends, and its data stays small, because each name holds one kind of thing: `a` to `f`
-numbers, `s` and `t` lists of them, `table` a dict, `o` and `p` instances, `it` an iterator.
+numbers, `s` and `t` lists of them, `table` a dict, `o` and `p` instances, `it` an iterator,
+`u` and `w` strings, `k` keywords.
 """
+
+import sys
 
 Rule = tuple[float, str, str]
 
@@ -47,6 +50,8 @@ TABLES["caught"] = [
     *each("$error", "($error, $error)", "ArithmeticError"),
     *each("Exception", weight=4),
 ]
+TABLES["kind"] = each("int", "float", "V", "(bool, V)")
+TABLES["text"] = each("'ab'", "'aé€'[$index]", "f'{$read}'", "str($small)", "('a' + str($small))")
 TABLES["wrap"] = [(6, "", " "), (1, "", "\n ")]
 
 TABLES["atom"] = [
@@ -70,12 +75,14 @@ TABLES["compound"] = [
     *each("log($value)", "min($value,$wrap$value)", "len($items)", "sum($items)", weight=2),
     *each("[$value, $value][$index]", "($value, $value)[$value > 0]", "table.get($index, $value)"),
     *each("table[$index]", "{0: $value, **table, 1: $value}[1]"),
+    *each("isinstance($value, $kind)", "len($text)", "($text == $text)", "eval('$read')"),
     *each("fail($error)", "line()", "len({int($value), 1, 2})", "float($value)", weight=0.4),
     *each("$call", weight=22, needs="callee"),
     *each("$lambda_call", weight=3),
     *each("max($items, key=$key, default=$value)", weight=0.7),
     *each("$object.low($value)", "$object.low(a=$value)", weight=4, needs="low"),
     *each("$object.high($value, $value)", "$object.high($value)", weight=3, needs="high"),
+    *each("$owner.low($value)", "$owner.$field", weight=0.3, needs="low"),
     *each("$owner.low($object, $value)", "getattr($object, '$field', $value)", needs="low"),
     *each("$object($value)", "$object[$value]", "($object + $value)", weight=0.6, needs="low"),
     *each("$class_name($value).$field", weight=2, needs="high"),
@@ -93,7 +100,7 @@ TABLES["compound"] = [
     ),
     *each("($READ + poke('$READ', $value) + $READ)", weight=0.5),
     *each("((yield $value) or 0)", "($read + ((yield) or 1))", weight=4, needs="yield"),
-    *each("((yield from $iterable) or 0)", weight=2, needs="yield sync"),
+    *each("((yield from iter($iterable)) or 0)", weight=2, needs="yield sync"),
     *each("(await pause($value))", weight=6, needs="await"),
     *each("(await $coroutine_call)", weight=6, needs="await coroutine"),
 ]
@@ -153,6 +160,10 @@ TABLES["simple"] = [
     *each("if len($LIST) < 6: $LIST.append($value)", "$list[1:] = $value, $value"),
     *each("if $LIST: $LIST.pop()", "log($items)", "$list[:] = sorted($items, key=$key)[:6]"),
     *each("log(f'{$read} {$read!r:>{$small}} {$read=}')", "log('%s %r' % ($value, $value))"),
+    # A string may grow in place, and a dict of keywords need not be copied, unless that shows.
+    *each("u = w = $text\nu += $text\nw = u + w\nu = u + u\nu += $text\nlog(u, w, u is w)"),
+    *each("k = {'$read': $value}\nlog(first(1, *$list) + $replacement(*$items, **k), k)"),
+    *each("k = {'$read': $value}\nlog((lambda **k: k.clear())(**k), k)", weight=0.5),
     *each("log(locals())", "peek()", "handling()", weight=0.7),
     *each("later($thunk)", "$write = V($serial, $thunk)", weight=0.7),
     *each("raise $error($value)", "raise $error from $error($value)", weight=0.3),
@@ -201,11 +212,12 @@ TABLES["object_change"] = [
     *each("$owner.$field = Getter($hook)", "$owner.$field = Setter($hook)"),
     *each("$owner.low = $hook", "$object.low = $hook", "vars($object).pop('low', None)"),
     *each("$owner.low = staticmethod($hook)", "$owner.low = classmethod($hook)", weight=0.5),
+    *each("$owner.$field = classmethod($hook)", "$owner.$field = staticmethod($hook)", weight=0.3),
     *each("$owner.$special = $hook", "$owner.__getattr__ = $hook"),
     *each("$owner.__setattr__ = $hook", "$owner.__getattribute__ = watch", weight=0.3),
     *each("Right.__bases__ = (Left,)", "Right.__bases__ = (Base,)", "del Left.low", weight=0.4),
 ]
-TABLES["special"] = words("__call__ __getitem__ __add__")
+TABLES["special"] = words("__call__ __getitem__ __add__ __init__")
 
 TABLES["statement"] = [
     *each("$simple", weight=36),
@@ -260,6 +272,11 @@ TABLES["jump"] = [
 TABLES["decorator"] = [
     *each("", weight=10),
     *each("@traced\n", "@forward\n", "@offset($value)\n", "@forward\n@traced\n"),
+]
+
+TABLES["type_parameters"] = [
+    *each("", weight=12),
+    *each("[T]", "[T: log(1), *Ts, **P]", weight=sys.version_info >= (3, 12)),
 ]
 
 # What every program starts with. It is compiled with the rest, so these functions are the VM's too.

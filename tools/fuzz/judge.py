@@ -8,16 +8,13 @@ import itertools
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import funcvm
 from tools.fuzz import world
 
 Runner = Callable[[Any, dict[str, Any]], object]
-
-# These hosts let go of an instruction's operands in an order that varies with the instruction.
-RELEASES_OPERANDS_IN_ANY_ORDER = sys.version_info >= (3, 14)
 
 
 def _stepped(code: Any, names: dict[str, Any]) -> None:
@@ -64,7 +61,8 @@ def _is_comparable(event: str) -> bool:
     return not (event.startswith("ignored") and "ignored GeneratorExit" in event)
 
 
-def _with_releases_sorted(events: list[str]) -> list[str]:
+def _with_releases_sorted(events: Iterable[str]) -> list[str]:
+    """The order of objects that are freed together is left open."""
     runs = itertools.groupby(events, lambda event: event.startswith("del "))
     return [event for releases, run in runs for event in (sorted(run) if releases else run)]
 
@@ -79,9 +77,7 @@ def observe(run: Runner, code: Any) -> list[str]:
         # An `Execution` keeps its exception, so every way must.
         names["ending"] = error
     world.finish()
-    events = list(itertools.takewhile(_is_comparable, world.events))
-    if RELEASES_OPERANDS_IN_ANY_ORDER:
-        events = _with_releases_sorted(events)
+    events = _with_releases_sorted(itertools.takewhile(_is_comparable, world.events))
     # The order in which cycles are freed is open, but all must go.
     del names
     for generation in (0, 1, 2, 2):

@@ -17,6 +17,8 @@ def reduce(source: str, fails: Callable[[str], bool]) -> str:
 
 def _shrink(node: ast.AST, still_fails: Callable[[], bool]) -> None:
     """Tries simpler things in the place of each child, and then goes into what is left."""
+    if isinstance(node, ast.JoinedStr):
+        return
     for field, old in ast.iter_fields(node):
         if isinstance(old, list):
             for index in reversed(range(len(old))):

@@ -282,7 +282,8 @@ class Writer:
         self.cost = outer_cost
         self._move(self.place.allows, callees=(*self.place.callees, callee), functions=functions)
         prefix = "async " if "await" in KINDS[kind] else ""
-        text = f"{decorators}{prefix}def {name}({parameters}):{body}"
+        generics = self._write("type_parameters")
+        text = f"{decorators}{prefix}def {name}{generics}({parameters}):{body}"
         if self.place.block_depth and callee in self._affordable(self.place) and self._chance(0.7):
             text += f"\n{self._use(callee)}"
         return text
