@@ -132,6 +132,12 @@ impl Frame {
     #[inline(always)]
     pub fn new(function: Ref<Function>) -> Fallible<Self> {
         let code = function.code().to_ref();
+        Self::with_code(function, code)
+    }
+
+    /// As `new`, for a caller that has the function's code at hand.
+    #[inline(always)]
+    pub fn with_code(function: Ref<Function>, code: Ref<Code>) -> Fallible<Self> {
         let frame = code.frames.take(&code)?;
         let header = frame.header();
         // The host must not take it for a frame that has started, and so has its cells.

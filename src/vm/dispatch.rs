@@ -152,8 +152,7 @@ impl<'a> Machine<'a> {
             JumpIfCompareInt { ref test, left, right, target } => self.jump_if(fast::passes(frame, test, left, right)?, target),
             ForIter { to, iterator, body, target } => self.for_iter(to, iterator, body, target)?,
 
-            Call { to, ref operands } => self.call(to, operands)?,
-            CallWithKeywords { to, ref site } => self.call_with_keywords(to, site)?,
+            Call { to, first, second, ref site } => self.call(to, first, second, site)?,
             CallSpread { to, ref site } => self.call_spread(to, site)?,
             Return { value } => self.return_value(value)?,
 

@@ -5,7 +5,7 @@
 
 use std::ptr::NonNull;
 
-use super::calls::{KeywordSite, SpreadSite};
+use super::calls::{CallSite, SpreadSite};
 use super::fast::{AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
 use super::stack::Handler;
 use crate::bytecode::BinaryOperator;
@@ -201,14 +201,12 @@ pub enum Action {
         target: Target,
     },
 
-    /// The operands are a method or NULL, then `self` or the callable, then the arguments.
+    /// `first` holds a method or NULL, and `second` is `self` or the callable.
     Call {
         to: Register,
-        operands: Box<[Source]>,
-    },
-    CallWithKeywords {
-        to: Register,
-        site: Box<KeywordSite>,
+        first: Register,
+        second: Source,
+        site: Box<CallSite>,
     },
     CallSpread {
         to: Register,
@@ -285,9 +283,7 @@ impl Action {
     /// Where the result of a call goes.
     pub fn destination(&self) -> Option<Register> {
         match *self {
-            Self::Call { to, .. }
-            | Self::CallWithKeywords { to, .. }
-            | Self::CallSpread { to, .. } => Some(to),
+            Self::Call { to, .. } | Self::CallSpread { to, .. } => Some(to),
             _ => None,
         }
     }

@@ -1,9 +1,7 @@
 //! Any call but the simplest: finding the VM function behind a callable, and starting its frame.
 
-use std::hint::cold_path;
-
-use super::keywords::KeywordSite;
-use super::{end_of, entry_of, move_arguments, split};
+use super::site::CallSite;
+use super::{end_of, entry_of, split};
 use crate::cpython::{Arguments, Class, Fallible, Method, Object, Ref, Slot, Str, Thread, name};
 use crate::runtime::{Frame, Function, Link, Register, Source};
 use crate::vm::program::Form;
@@ -64,73 +62,28 @@ pub fn special_method(object: &Object, name: &Str) -> Option<Ref<Function>> {
 
 impl Caller {
     #[inline(never)]
-    pub(super) fn call_by_position(&self, operands: &[Source]) -> Fallible<Option<Frame>> {
-        self.call(operands, None)
-    }
-
-    #[inline(never)]
-    pub(super) fn call_with_keywords(&self, site: &KeywordSite) -> Fallible<Option<Frame>> {
-        self.call(&site.operands, Some(site))
-    }
-
-    #[inline(always)]
-    fn call(&self, operands: &[Source], site: Option<&KeywordSite>) -> Fallible<Option<Frame>> {
-        let (callable, arguments) = split(self.frame, operands);
-        // A plain function has a copy of the code to itself, which need not think of receivers.
-        let callable = match self.frame.take(callable).into_exactly() {
-            Ok(function) => {
-                return self.enter(Invocation::plain(function), operands, arguments, site);
-            }
-            Err(other) => other,
+    pub(super) fn call(&self, site: &CallSite) -> Fallible<Option<Frame>> {
+        let (callable, arguments) = split(self.frame, &site.operands);
+        let (callable, end) = (self.frame.take(callable), end_of(&site.operands));
+        let Some(invocation) = Invocation::of(&callable)? else {
+            return self.call_host(callable, arguments, end, site.keywords).map(|()| None);
         };
-        match Invocation::of(&callable)? {
-            Some(invocation) => {
-                drop(callable);
-                self.enter(invocation, operands, arguments, site)
-            }
-            None => {
-                let keywords = site.map(|site| site.names);
-                self.call_host(callable, arguments, end_of(operands), keywords).map(|()| None)
-            }
-        }
-    }
-
-    /// Where it can, this moves each argument straight to its parameter.
-    #[inline(always)]
-    fn enter(
-        &self,
-        invocation: Invocation,
-        operands: &[Source],
-        arguments: &[Source],
-        site: Option<&KeywordSite>,
-    ) -> Fallible<Option<Frame>> {
-        let (frame, places) = (self.frame, site.map_or(&[][..], |site| &site.places));
-        let (by_position, by_name) = arguments.split_at(arguments.len() - places.len());
+        drop(callable);
+        let is_method_form = arguments.len() + 1 == site.operands.len();
         self.invoke(
             invocation,
-            operands[0].register(),
+            site.operands[0].register(),
             #[inline(always)]
             |callee, receiver| {
-                let (code, first) = (callee.code(), usize::from(receiver.is_some()));
-                let given = first + by_position.len();
-                if !code.parameters.takes_singly(given)
-                    || site.is_some_and(|site| !site.fits(code, given))
+                if receiver.is_some()
+                    && !is_method_form
+                    && let Some(plan) = site.plan(callee.code(), true, self.form)
                 {
-                    cold_path();
-                    let keywords = site.map(|site| site.names);
-                    return self.with_arguments(receiver, arguments, end_of(operands), |values| {
-                        callee.bind_any(Arguments { values, keywords })
-                    });
+                    return plan.bind(self.frame, callee, receiver);
                 }
-                if let Some(receiver) = receiver {
-                    callee.slot(Register::new(0)).fill(receiver);
-                }
-                move_arguments(frame, by_position, callee, first as u32);
-                for (place, &argument) in places.iter().zip(by_name) {
-                    callee.slot(place.get()).fill(frame.take(argument));
-                }
-                let slots = callee.slots(Register::new(0), code.parameters.single());
-                code.parameters.fill_defaults(callee.function(), given, slots)
+                self.with_arguments(receiver, arguments, end, |values| {
+                    callee.bind_any(Arguments { values, keywords: site.keywords })
+                })
             },
         )
     }

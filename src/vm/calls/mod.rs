@@ -2,54 +2,75 @@
 
 mod caller;
 mod host;
-mod keywords;
+mod site;
 mod spread;
 
 use std::hint::cold_path;
 
 pub(super) use caller::{Caller, special_method};
-pub(super) use keywords::KeywordSite;
+pub(super) use site::CallSite;
 pub(super) use spread::SpreadSite;
 
 use super::dispatch::{Exit, Flow, Machine, Stop};
 use super::operation::Cursor;
 use super::program::{Form, Program};
 use super::suspension::paused_at;
-use crate::cpython::{Fallible, HostFrame, Raised, Ref, Thread, raise};
+use crate::cpython::{Class, Fallible, HostFrame, Raised, Ref, Thread, raise};
 use crate::runtime::{Frame, Function, Link, Register, Source};
 
 impl Machine<'_> {
     #[inline(always)]
-    pub(super) fn call(&mut self, to: Register, operands: &[Source]) -> Fallible {
+    pub(super) fn call(
+        &mut self,
+        to: Register,
+        first: Register,
+        second: Source,
+        site: &CallSite,
+    ) -> Fallible {
         self.thread.poll()?;
-        let caller = self.frame;
-        let (callable, arguments) = split(caller, operands);
-        if let Some(function) = caller.read(callable).exactly::<Function>()
-            && function.code().parameters.exact_arity == arguments.len()
-            && let Some(entry) = Program::existing_entry(function.code(), self.form())
-        {
-            self.thread.check_recursion()?;
-            // SAFETY: its class was checked above.
-            let callee = Frame::new(unsafe { caller.take(callable).assume_class() })?;
-            move_arguments(caller, arguments, callee, 0);
-            callee.push(self.thread, Link::Call(to));
-            self.enter(callee, entry);
+        let (caller, method) = (self.frame, Source::temporary(first));
+        let is_entered = match caller.slot(first).is_empty() {
+            true => self.enter_as_planned(to, second, None, site)?,
+            false => self.enter_as_planned(to, method, Some(second), site)?,
+        };
+        if is_entered {
             return Ok(());
         }
         cold_path();
-        if caller.read(callable).is_builtin() {
+        let (callable, arguments) = split(caller, &site.operands);
+        if site.keywords.is_none() && caller.read(callable).is_builtin() {
             return match host::shortcut(caller, callable, arguments) {
                 Some(result) => result.map(|result| caller.store(to, result)),
-                None => self.caller(to).call_builtin(operands),
+                None => self.caller(to).call_builtin(&site.operands),
             };
         }
-        self.enter_if_any(self.caller(to).call_by_position(operands)?)
+        self.enter_if_any(self.caller(to).call(site)?)
     }
 
+    /// Calls a VM function that the site has a plan for, and says whether it did.
     #[inline(always)]
-    pub(super) fn call_with_keywords(&mut self, to: Register, site: &KeywordSite) -> Fallible {
-        self.thread.poll()?;
-        self.enter_if_any(self.caller(to).call_with_keywords(site)?)
+    fn enter_as_planned(
+        &mut self,
+        to: Register,
+        callable: Source,
+        receiver: Option<Source>,
+        site: &CallSite,
+    ) -> Fallible<bool> {
+        let (caller, form) = (self.frame, self.form());
+        let function = caller.read(callable).exactly::<Function>();
+        let Some(plan) = function.and_then(|it| site.plan(it.code(), receiver.is_some(), form))
+        else {
+            cold_path();
+            return Ok(false);
+        };
+        // SAFETY: its class was checked above.
+        let function = unsafe { caller.take(callable).assume_class() };
+        let (callee, entry) = (Frame::with_code(function, plan.code().to_ref())?, plan.entry());
+        let bound = plan.bind(caller, callee, receiver.map(|receiver| caller.take(receiver)));
+        check_start(callee, bound, self.thread)?;
+        callee.push(self.thread, Link::Call(to));
+        self.enter(callee, entry);
+        Ok(true)
     }
 
     #[inline(always)]
@@ -131,13 +152,15 @@ fn end_of(operands: &[Source]) -> Register {
     operands[0].register().plus(operands.len() as u32)
 }
 
+/// Releases a new frame that cannot run, because binding failed or the stack is too deep.
 #[inline(always)]
-fn move_arguments(caller: Frame, arguments: &[Source], callee: Frame, first: u32) {
-    for (slot, &argument) in
-        callee.slots(Register::new(first), arguments.len()).iter().zip(arguments)
-    {
-        slot.fill(caller.take(argument));
+fn check_start(callee: Frame, bound: Fallible, thread: Thread) -> Fallible {
+    if bound.is_ok() && thread.check_recursion().is_ok() {
+        return Ok(());
     }
+    cold_path();
+    callee.abandon();
+    Err(Raised)
 }
 
 /// The first operation of a new frame, given how binding went. A frame that cannot run is released.
@@ -148,15 +171,8 @@ pub(super) fn entry_of(
     thread: Thread,
     form: Form,
 ) -> Fallible<Cursor> {
-    if bound.is_ok()
-        && thread.check_recursion().is_ok()
-        && let Ok(entry) = Program::entry(callee.code(), form)
-    {
-        return Ok(entry);
-    }
-    cold_path();
-    callee.abandon();
-    Err(Raised)
+    check_start(callee, bound, thread)?;
+    Program::entry(callee.code(), form).inspect_err(|_| callee.abandon())
 }
 
 #[inline(never)]

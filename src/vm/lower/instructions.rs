@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::bytecode::{BinaryOperator, Comparison, Instruction, Opcode};
 use crate::cpython::{Dict, EntryHint, Lookup, Object, Str, Tuple, builtins, name};
 use crate::runtime::{Register, Source, Wait};
-use crate::vm::calls::{KeywordSite, SpreadSite};
+use crate::vm::calls::{CallSite, SpreadSite};
 use crate::vm::fast::{self, AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
 use crate::vm::operation::{Action, Binary, Target};
 use crate::vm::program::Form;
@@ -413,10 +413,9 @@ impl Lowering<'_> {
         let previous = self.instruction_at(self.current.saturating_sub(1));
         let to = self.destination();
         let names = (previous.opcode == Opcode::KwNames).then(|| self.constant(previous.argument));
-        self.emit(match names.and_then(Object::exactly::<Tuple>) {
-            Some(names) => Action::CallWithKeywords { to, site: KeywordSite::new(operands, names) },
-            None => Action::Call { to, operands },
-        });
+        let (first, second) = (operands[0].register(), operands[1]);
+        let site = CallSite::new(operands, names.and_then(Object::exactly::<Tuple>));
+        self.emit(Action::Call { to, first, second, site });
     }
 
     /// Whether an empty dict is only made to hold a copy of a variable: `f(..., **keywords)`.
