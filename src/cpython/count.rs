@@ -1,4 +1,4 @@
-//! Reference counts, changed without a branch and never read more widely than they were written.
+//! Reference counts, never read more widely than they were written.
 //!
 //! From 3.12 a count is the low half of the header's first word, and an immortal object's is
 //! negative. Reading the whole word just after half of it was written would stall the processor.
@@ -30,11 +30,11 @@ impl Object {
     pub(super) unsafe fn change_count(&self, by: Count, may_be_immortal: bool) -> Count {
         unsafe {
             let old = *self.count();
-            // A limit just short of the sign bit makes this a comparison and an add with carry.
-            let is_counted = !(cfg!(Py_3_12) && may_be_immortal) || (old as u32) < i32::MAX as u32;
-            let new = old.wrapping_add(by * Count::from(is_counted));
-            *self.count() = new;
-            new
+            if cfg!(Py_3_12) && may_be_immortal && old < 0 {
+                return old;
+            }
+            *self.count() = old.wrapping_add(by);
+            old.wrapping_add(by)
         }
     }
 
