@@ -8,7 +8,7 @@ use pyo3::ffi;
 
 use super::layout::{DictKeys, DictValues, NameEntry};
 use super::object::host_class;
-use super::{Fallible, Object, Raised, Ref, Str, version};
+use super::{Fallible, Object, Raised, Ref, Str, likely, version};
 
 #[repr(C)]
 pub struct Dict {
@@ -84,14 +84,15 @@ impl DictKeys {
 
     /// Not by `log2_index_bytes`, in which the table of empty dicts agrees with real ones.
     #[inline(always)]
-    fn shape(&self) -> u16 {
-        u16::from_ne_bytes([self.log2_size, self.kind])
+    fn shape(&self) -> u32 {
+        u32::from_ne_bytes([self.log2_size, self.log2_index_bytes, self.kind, self.padding])
+            & u32::from_ne_bytes([u8::MAX, 0, u8::MAX, 0])
     }
 }
 
 /// Where a name was last found. It is checked at each use, so nothing has to invalidate it.
 pub struct EntryHint {
-    shape: Cell<u16>,
+    shape: Cell<u32>,
     offset: Cell<u32>,
 }
 
@@ -154,7 +155,9 @@ impl Dict {
         // SAFETY: tables of one shape have their entries at the same offsets, unused ones zeroed.
         let entry =
             unsafe { &*self.keys.get().byte_add(hint.offset.get() as usize).cast::<NameEntry>() };
-        if std::ptr::eq(entry.key, name) { entry.value.peek() } else { None }
+        // SAFETY: an entry of such a table that has a key has a value.
+        likely(std::ptr::eq(entry.key, name))
+            .then(|| unsafe { entry.value.peek().unwrap_unchecked() })
     }
 
     /// Points `hint` at the entry of an interned name, if it can.

@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::layout::{self, DictKeys, DictValues};
-use super::{Dict, EntryHint, Field, Lookup, Object, Ref, Str, Type, host_type};
+use super::{Dict, EntryHint, Field, Lookup, Object, Ref, Str, Type, host_type, likely};
 
 const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
 const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
@@ -94,13 +94,12 @@ impl Object {
     /// Whether the attribute is sure to be missing, as far as can be told without a search.
     #[inline(always)]
     pub fn lacks_attribute(&self, storage: Storage) -> bool {
-        match storage {
-            Storage::NotInValues { key_count } => {
-                self.values().is_some()
-                    && unsafe { (*self.type_of().shared_keys()).count } == isize::from(key_count)
-            }
-            _ => matches!(storage, Storage::Nowhere),
-        }
+        let Storage::NotInValues { key_count } = storage else {
+            std::hint::cold_path();
+            return matches!(storage, Storage::Nowhere);
+        };
+        self.values().is_some()
+            && likely(unsafe { (*self.type_of().shared_keys()).count } == isize::from(key_count))
     }
 
     /// This object's own attribute. The borrow must end before any Python code can run.
@@ -132,7 +131,8 @@ impl Object {
     /// An attribute among the values, if they are in use and it is set.
     #[inline(always)]
     pub fn value_at(&self, index: u8) -> Option<&Self> {
-        unsafe { self.values()?.place(index.into()) }.peek()
+        let value = unsafe { self.values()?.place(index.into()) }.peek();
+        if likely(value.is_some()) { value } else { None }
     }
 
     /// Replaces an attribute among the values, or gives the value back if they are not in use.
@@ -140,7 +140,7 @@ impl Object {
     pub fn replace_value(&self, index: u8, value: Ref) -> Result<Option<Ref>, Ref> {
         // From 3.13 a dict may share the values, and it must then see each change.
         let unshared = !cfg!(Py_3_13) || self.word(layout::MANAGED_DICT) == 0;
-        let Some(values) = self.values().filter(|_| unshared) else { return Err(value) };
+        let Some(values) = self.values().filter(|_| likely(unshared)) else { return Err(value) };
         unsafe {
             let old = values.place(index.into()).replace(Some(value));
             if old.is_none() {

@@ -6,12 +6,14 @@ use std::ffi::c_long;
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Field, List, Object, Raised, Ref, Tuple, exception, host_type, raise};
+use super::{
+    Fallible, Field, List, Object, Raised, Ref, Tuple, exception, host_type, likely, raise,
+};
 
 /// What an iterator answered.
 pub enum Sent {
-    Yielded(Ref),
     Returned(Ref),
+    Yielded(Ref),
 }
 
 impl Object {
@@ -56,7 +58,7 @@ impl RangeIterator {
     #[cfg(Py_3_12)]
     #[inline(always)]
     pub fn advance(&self) -> Option<i64> {
-        (self.length.get() > 0).then(|| {
+        likely(self.length.get() > 0).then(|| {
             self.length.set(self.length.get() - 1);
             self.start.replace(self.start.get().wrapping_add(self.step)).into()
         })
@@ -65,7 +67,7 @@ impl RangeIterator {
     #[cfg(not(Py_3_12))]
     #[inline(always)]
     pub fn advance(&self) -> Option<i64> {
-        (self.index.get() < self.length.get()).then(|| {
+        likely(self.index.get() < self.length.get()).then(|| {
             let index = self.index.replace(self.index.get() + 1);
             self.start.get().wrapping_add(index.wrapping_mul(self.step)).into()
         })

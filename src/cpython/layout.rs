@@ -80,6 +80,7 @@ pub(super) struct DictKeys {
     pub log2_size: u8,
     pub log2_index_bytes: u8,
     pub kind: u8,
+    pub padding: u8,
     version: u32,
     usable: isize,
     pub count: isize,

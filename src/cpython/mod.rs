@@ -70,3 +70,15 @@ pub(crate) use text::name;
 pub use thread::{HandledException, Thread};
 pub(crate) use types::host_type;
 pub use types::{Module, Type};
+
+/// Tells the optimiser to lay the code out for `condition` being true. The hint is lost if it is
+/// given after the outcome has been wrapped in an `Option`, so it belongs beside the comparison.
+#[inline(always)]
+pub fn likely(condition: bool) -> bool {
+    if condition {
+        true
+    } else {
+        std::hint::cold_path();
+        false
+    }
+}

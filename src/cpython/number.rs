@@ -10,7 +10,7 @@ use std::ptr::null_mut;
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, version};
+use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, likely, version};
 
 pub(super) const DIGIT_BITS: u32 = 30;
 /// The parts of an int's tag, from 3.12.
@@ -110,7 +110,7 @@ impl Int {
     /// The value of an exact `int` of at most one digit.
     #[inline(always)]
     pub fn read_small(object: &Object) -> Option<i64> {
-        object.exactly::<Self>()?.small_value()
+        object.usually::<Self>()?.small_value()
     }
 
     /// Drops an object that `read_small` has just read.
@@ -163,7 +163,7 @@ impl Int {
 
     #[inline(always)]
     fn make_unshared(value: i64) -> Fallible<Ref> {
-        if Self::fits_one_digit(value)
+        if likely(Self::fits_one_digit(value))
             && let Some(int) = unsafe { reuse::<Self>(&SPARE_INTS) }
         {
             int.set(value, 1);
@@ -180,7 +180,7 @@ impl Int {
             slot.set(shared);
         } else if let Some(int) = slot.peek().and_then(Object::exactly::<Self>)
             && int.is_unique()
-            && Self::fits_one_digit(value)
+            && likely(Self::fits_one_digit(value))
         {
             int.set(value, 1);
         } else {
@@ -216,6 +216,12 @@ impl Float {
     #[inline(always)]
     pub fn read(object: &Object) -> Option<f64> {
         object.exactly::<Self>().map(|float| float.value.get())
+    }
+
+    /// As `read`, where anything else is rare.
+    #[inline(always)]
+    pub fn read_usual(object: &Object) -> Option<f64> {
+        object.usually::<Self>().map(|float| float.value.get())
     }
 
     /// Drops an object that `read` has just read.

@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 
 use pyo3::ffi;
 
-use super::{Fallible, Raised, Spares, Type, count};
+use super::{Fallible, Raised, Spares, Type, count, likely};
 
 /// Any Python object. It only exists behind a reference.
 #[repr(transparent)]
@@ -116,6 +116,13 @@ impl Object {
     pub fn exactly<T: Class>(&self) -> Option<&T> {
         // SAFETY: the class was checked.
         self.type_of().is(T::class()).then(|| unsafe { self.assume() })
+    }
+
+    /// As `exactly`, where anything else is rare.
+    #[inline(always)]
+    pub fn usually<T: Class>(&self) -> Option<&T> {
+        // SAFETY: the class was checked.
+        likely(self.type_of().is(T::class())).then(|| unsafe { self.assume() })
     }
 
     /// This object as a `T`, if it is one or of a subclass.

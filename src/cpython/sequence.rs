@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Field, Lazy, Object, Raised, Ref};
+use super::{Fallible, Field, Lazy, Object, Raised, Ref, likely};
 
 #[repr(transparent)]
 pub struct Tuple(Object);
@@ -68,7 +68,8 @@ impl List {
     #[inline(always)]
     pub fn place(&self, index: usize) -> Option<&Field> {
         // SAFETY: the index is in range, and an item is an owned reference.
-        (index < self.length()).then(|| unsafe { &*(*self.layout()).ob_item.add(index).cast() })
+        likely(index < self.length())
+            .then(|| unsafe { &*(*self.layout()).ob_item.add(index).cast() })
     }
 
     #[inline(always)]
@@ -93,7 +94,7 @@ impl List {
         let (list, length) = (self.layout(), self.length());
         // SAFETY: the item is written only where there is room.
         unsafe {
-            if (length as isize) < (*list).allocated {
+            if likely((length as isize) < (*list).allocated) {
                 (*list).ob_item.add(length).write(item.into_ptr());
                 (*list).ob_base.ob_size += 1;
                 return Ok(());

@@ -1,6 +1,7 @@
 //! Stocks of dead objects, whose memory serves for the next object of their kind.
 
 use std::cell::Cell;
+use std::hint::cold_path;
 use std::ptr::{NonNull, null_mut};
 
 use pyo3::ffi;
@@ -20,7 +21,10 @@ impl Spares {
     /// Takes over an object that nothing refers to and that holds nothing, if there is room.
     #[inline(always)]
     pub(super) fn keep(&self, object: &Object) -> bool {
-        let Some(place) = self.objects.get(self.count.get()) else { return false };
+        let Some(place) = self.objects.get(self.count.get()) else {
+            cold_path();
+            return false;
+        };
         place.set(object.as_ptr());
         self.count.set(self.count.get() + 1);
         true
@@ -29,7 +33,10 @@ impl Spares {
     /// An object with one reference, which is the caller's.
     #[inline(always)]
     pub(super) fn take(&self) -> Option<NonNull<ffi::PyObject>> {
-        let index = self.count.get().checked_sub(1)?;
+        let Some(index) = self.count.get().checked_sub(1) else {
+            cold_path();
+            return None;
+        };
         self.count.set(index);
         // SAFETY: the places below the count hold objects, whose first word is their count.
         unsafe {

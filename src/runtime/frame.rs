@@ -307,9 +307,9 @@ impl Frame {
 
     /// Forgets the caller, which a suspended frame may outlive.
     #[inline(always)]
-    pub fn suspend(self, wait: Wait, register: Register) {
+    pub fn suspend(self, link: Link) {
         self.host().previous.set(null_mut());
-        self.link().set(Link::Suspended(wait, register));
+        self.link().set(link);
     }
 
     #[inline(always)]

@@ -33,16 +33,15 @@ impl FramePool {
 
     #[inline(always)]
     pub(super) fn take(&self, code: &Code) -> Fallible<Frame> {
-        let Some(frame) = self.take_idle() else {
-            cold_path();
-            return make_frame(code);
-        };
-        Ok(frame)
+        self.take_idle().map_or_else(|| make_frame(code), Ok)
     }
 
     #[inline(always)]
     fn take_idle(&self) -> Option<Frame> {
-        let frame = self.first.get()?;
+        let Some(frame) = self.first.get() else {
+            cold_path();
+            return None;
+        };
         self.first
             .set(std::ptr::NonNull::new(frame.paused_at().get().cast_mut().cast()).map(Frame));
         self.room.set(self.room.get() + 1);

@@ -129,6 +129,7 @@ impl<'a> Machine<'a> {
             FloorDivideInt(ref operands) => operator::FloorDivide::apply(frame, operands)?,
             RemainderInt(ref operands) => operator::Remainder::apply(frame, operands)?,
             BinaryInt(ref operands) => operator::Other::apply(frame, operands)?,
+            Unary { to, value, apply } => fast::unary(frame, to, value, apply)?,
             Compare { ref test, to, left, right } => fast::compare(frame, test, to, left, right)?,
             Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
             Contains { negate, to, item, container } => fast::store_truth(frame, to, fast::contains(frame, item, container)? != negate),
@@ -138,8 +139,10 @@ impl<'a> Machine<'a> {
             StoreAttribute { owner, value, ref site } => fast::store_attribute(frame, owner, value, site)?,
             LoadItem { to, container, key } => self.load_item(to, container, key)?,
             LoadItemAt { to, container, key } => self.load_item(to, container, key)?,
+            LoadSlice { to, ref operands } => fast::load_slice(frame, to, operands)?,
             StoreItem { container, key, value } => fast::store_item(frame, container, key, value)?,
             BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
+            BuildList { to, ref items } => fast::build_list(frame, to, items)?,
             Unpack { sequence, ref site } => fast::unpack(frame, self.thread, sequence, site)?,
             ListAppend { list, item } => fast::list_append(frame, list, item)?,
 
@@ -156,8 +159,8 @@ impl<'a> Machine<'a> {
             CallSpread { to, ref site } => self.call_spread(to, site)?,
             Return { value } => self.return_value(value)?,
 
-            ReturnGenerator { wait, to } => self.return_generator(wait, to)?,
-            Yield { wait, to, value, target } => self.yield_value(wait, to, value, target)?,
+            ReturnGenerator { link } => self.return_generator(link)?,
+            Yield { ref link, value, target } => self.yield_value(link, value, target)?,
             Send { value, target } => self.send(value, target)?,
             Finish { value } => self.finish(value)?,
 

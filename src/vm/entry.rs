@@ -2,11 +2,10 @@
 
 use super::dispatch::{Exit, Machine};
 use super::meter::Meter;
-use super::operation::Cursor;
 use super::program::Form;
 use super::{calls, suspension};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Ref, Sent, Thread, raise, vectorcall_entry,
+    Arguments, Class, Dict, Fallible, Raised, Ref, Sent, Thread, raise, vectorcall_entry,
 };
 use crate::runtime::{Code, Frame, Function, Generator, Link};
 
@@ -29,16 +28,20 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
     let thread = Thread::current();
     thread.check_native_stack()?;
     thread.poll()?;
-    let meter = Meter::current(thread);
-    let frame = Frame::new(function.to_ref())?;
-    if let Some(locals) = locals {
-        frame.host().locals.fill(locals);
-    }
-    let entry = calls::entry_of(frame, frame.bind(arguments), thread, Form::of(meter))?;
-    frame.push(thread, Link::Host);
-    match run(frame, entry, thread, meter, Ok(()))? {
-        Sent::Returned(result) | Sent::Yielded(result) => Ok(result),
-    }
+    let (Sent::Returned(result) | Sent::Yielded(result)) = run(
+        thread,
+        #[inline(always)]
+        move |meter| {
+            let frame = Frame::new(function.to_ref())?;
+            if let Some(locals) = locals {
+                frame.host().locals.fill(locals);
+            }
+            let entry = calls::entry_of(frame, frame.bind(arguments), thread, Form::of(meter))?;
+            frame.push(thread, Link::Host);
+            Machine::new(frame, entry, thread, meter).run(Ok(()))
+        },
+    )?;
+    Ok(result)
 }
 
 /// Runs a generator that is created or suspended until it yields or ends. Its `yield` gives the
@@ -47,27 +50,24 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
 pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
     let thread = Thread::current();
     thread.check_native_stack().map_err(|raised| suspension::overflow(generator, raised))?;
-    let meter = Meter::current(thread);
-    let (value, first) = match sent {
-        Ok(value) => (Some(value), Ok(())),
-        Err(raised) => (None, Err(raised)),
-    };
-    let (frame, next) = suspension::enter(generator, thread, Form::of(meter), Link::Resume, value)?;
-    run(frame, next, thread, meter, first)
+    run(
+        thread,
+        #[inline(always)]
+        move |meter| {
+            let first = if sent.is_ok() { Ok(()) } else { Err(Raised) };
+            let (frame, next) =
+                suspension::enter(generator, thread, Form::of(meter), Link::Resume, sent.ok())?;
+            Machine::new(frame, next, thread, meter).run(first)
+        },
+    )
 }
 
+/// A run without a meter has its own copy of `body`, from which all thought of one is gone.
 #[inline(always)]
-fn run(
-    frame: Frame,
-    next: Cursor,
-    thread: Thread,
-    meter: Option<&Meter<'_>>,
-    first: Fallible,
-) -> Fallible<Sent> {
-    let run = move |first| Machine::new(frame, next, thread, meter).run(first);
-    let exit = match meter {
-        None => Machine::new(frame, next, thread, None).run(first),
-        Some(meter) => meter.calling_back(move || run(first)),
+fn run(thread: Thread, body: impl FnOnce(Option<&Meter<'_>>) -> Fallible<Exit>) -> Fallible<Sent> {
+    let exit = match Meter::current(thread) {
+        None => body(None),
+        Some(meter) => meter.calling_back(move || body(Some(meter))),
     };
     match exit? {
         Exit::Returned(result) => Ok(Sent::Returned(result)),

@@ -9,8 +9,8 @@ use super::calls::{CallSite, SpreadSite};
 use super::fast::{AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
 use super::stack::Handler;
 use crate::bytecode::BinaryOperator;
-use crate::cpython::{CodeUnit, EntryHint, Object, Str};
-use crate::runtime::{Register, Source, Wait};
+use crate::cpython::{CodeUnit, EntryHint, Fallible, Object, Ref, Str};
+use crate::runtime::{Link, Register, Source};
 
 pub struct Operation {
     pub action: Action,
@@ -95,6 +95,11 @@ pub enum Action {
     FloorDivideInt(Binary<KnownInt>),
     RemainderInt(Binary<KnownInt>),
     BinaryInt(Binary<KnownInt>),
+    Unary {
+        to: Register,
+        value: Source,
+        apply: fn(&Object) -> Fallible<Ref>,
+    },
     Compare {
         test: Test,
         to: Register,
@@ -140,12 +145,20 @@ pub enum Action {
         container: Source,
         key: KnownInt,
     },
+    LoadSlice {
+        to: Register,
+        operands: [Source; 3],
+    },
     StoreItem {
         container: Source,
         key: Source,
         value: Source,
     },
     BuildTuple {
+        to: Register,
+        items: Box<[Source]>,
+    },
+    BuildList {
         to: Register,
         items: Box<[Source]>,
     },
@@ -216,15 +229,13 @@ pub enum Action {
         value: Source,
     },
 
-    /// What is first sent to the generator will go to `to`.
+    /// `link` is how the frame will wait.
     ReturnGenerator {
-        wait: Wait,
-        to: Register,
+        link: Link,
     },
     /// The frame will go on at `target`.
     Yield {
-        wait: Wait,
-        to: Register,
+        link: Link,
         value: Source,
         target: Target,
     },

@@ -66,14 +66,14 @@ fn metered_continuation(frame: Frame) -> Fallible<Cursor> {
 #[inline(never)]
 pub fn prepare_suspended(frame: Frame, instruction: u32) -> Fallible {
     let cursor = Program::of(frame.code(), Form::Plain)?.start_of(instruction);
-    let (wait, to, target) = match cursor.operation().action {
-        Action::Yield { wait, to, target, .. } => (wait, to, target),
-        Action::ReturnGenerator { wait, to } => (wait, to, Target::NEXT),
+    let (link, target) = match cursor.operation().action {
+        Action::Yield { link, target, .. } => (link, target),
+        Action::ReturnGenerator { link } => (link, Target::NEXT),
         _ => return Err(raise!(ValueError, "a frame cannot be suspended at this instruction")),
     };
     frame.set_instruction(instruction);
     frame.paused_at().set(cursor.following().jump(target).address());
-    frame.suspend(wait, to);
+    frame.suspend(link);
     Ok(())
 }
 
@@ -154,27 +154,21 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn return_generator(&mut self, wait: Wait, to: Register) -> Flow {
+    pub(super) fn return_generator(&mut self, waiting: Link) -> Flow {
         let generator = new_generator(self.frame, self.thread, self.form())?;
         let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         generator.frame.set(Some(self.frame));
         generator.state.set(GeneratorState::Created);
-        self.suspend(wait, to, Target::NEXT);
+        self.suspend(&waiting, Target::NEXT);
         self.deliver(link, caller, generator.erase())
     }
 
     #[inline(always)]
-    pub(super) fn yield_value(
-        &mut self,
-        wait: Wait,
-        to: Register,
-        value: Source,
-        target: Target,
-    ) -> Flow {
+    pub(super) fn yield_value(&mut self, waiting: &Link, value: Source, target: Target) -> Flow {
         let item = self.frame.take(value);
         let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         Generator::leave(self.thread).state.set(GeneratorState::Suspended);
-        self.suspend(wait, to, target);
+        self.suspend(waiting, target);
         let (Link::Iterate(to) | Link::Delegate(to)) = link else {
             return Err(Stop::Exit(Exit::Yielded(item)));
         };
@@ -184,10 +178,10 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn suspend(&self, wait: Wait, to: Register, target: Target) {
+    fn suspend(&self, link: &Link, target: Target) {
         if self.meter.is_none() {
             self.frame.paused_at().set(self.at.following().jump(target).address());
-            self.frame.suspend(wait, to);
+            self.frame.suspend(*link);
         } else {
             cold_path();
             prepare_suspended(self.frame, self.frame.instruction())

@@ -57,7 +57,7 @@ impl Machine<'_> {
         site: &CallSite,
     ) -> Fallible<bool> {
         let (caller, form) = (self.frame, self.form());
-        let function = caller.read(callable).exactly::<Function>();
+        let function = caller.read(callable).usually::<Function>();
         let Some(plan) = function.and_then(|it| site.plan(it.code(), receiver.is_some(), form))
         else {
             cold_path();

@@ -1,11 +1,11 @@
-//! Binary operators. Ints below 2**60 and floats are computed here, and the rest by the host.
+//! Operators. Ints below 2**60 and floats are computed here, and the rest by the host.
 
 use std::hint::cold_path;
 
 use super::operand::Operand;
 use crate::bytecode::BinaryOperator;
-use crate::cpython::{Fallible, Float, Int, Object, Str, name};
-use crate::runtime::Frame;
+use crate::cpython::{Fallible, Float, Int, Object, Ref, Str, name};
+use crate::runtime::{Frame, Register, Source};
 use crate::vm::operation::Binary;
 
 /// What an operator does to numbers. `None` leaves the case, such as an error, to the host.
@@ -164,4 +164,16 @@ fn general(frame: Frame, &Binary { operator, to, left, right }: &Binary<impl Ope
     let result = first.binary(operator, &second);
     drop((first, second));
     result.map(|result| frame.store(to, result))
+}
+
+#[inline(always)]
+pub fn unary(
+    frame: Frame,
+    to: Register,
+    value: Source,
+    apply: fn(&Object) -> Fallible<Ref>,
+) -> Fallible {
+    let result = apply(&frame.take(value))?;
+    frame.store(to, result);
+    Ok(())
 }

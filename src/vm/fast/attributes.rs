@@ -45,17 +45,30 @@ impl Machine<'_> {
     }
 }
 
-/// An attribute that is found without running Python code, and needs no binding.
+/// The next commonest cases, as far as they need no search and no binding.
 #[inline(never)]
 fn plain_value<'a>(
     owner: &'a Object,
     place: &Cell<Place>,
     site: &AttributeSite,
 ) -> Option<&'a Object> {
-    match look_up(owner, place.get(), site)? {
-        Found::Value(value) => Some(value),
-        Found::Method(..) => None,
-    }
+    let dict = match place.get() {
+        Place::Value(index) => owner.own_dict(Storage::Values { index }),
+        Place::Instance(storage) => owner.own_dict(storage),
+        Place::Module => owner.exactly::<Module>()?.dict(),
+        Place::Class => return site.in_class(owner.as_type()?).filter(|value| is_plain(value)),
+        Place::Shared(storage, value) => {
+            return (is_plain(value) && owner.lacks_attribute(storage)).then_some(value);
+        }
+        _ => None,
+    };
+    dict?.at_hint(site.name, &site.hint).filter(|value| !is_lazy(value))
+}
+
+/// Whether a class attribute is its own value.
+#[inline(always)]
+fn is_plain(value: &Object) -> bool {
+    !value.type_of().is_descriptor()
 }
 
 #[inline(never)]
@@ -119,7 +132,7 @@ fn look_up<'a>(owner: &'a Object, place: Place, site: &AttributeSite) -> Option<
 /// What a class attribute gives, if that is the same for the class and for its instances.
 #[inline(always)]
 fn of_class<'a>(value: &'a Object, class: &'a Object) -> Option<Found<'a>> {
-    if !value.type_of().is_descriptor() {
+    if is_plain(value) {
         Some(Found::Value(value))
     } else if let Some(function) = value.class_method_function() {
         Some(Found::Method(function.exactly::<Function>()?, class))

@@ -10,6 +10,7 @@ use crate::runtime::{Frame, Register, Source};
 use crate::vm::calls::{Caller, special_method};
 use crate::vm::dispatch::Machine;
 use crate::vm::ops::containers::unpack_sequence;
+use crate::vm::ops::operators::binary_slice;
 use crate::vm::stack::Stack;
 
 /// An index that counts from the start. One that is out of range stays so.
@@ -42,10 +43,10 @@ impl Machine<'_> {
 
 #[inline(always)]
 fn item_at(sequence: &Object, index: i64) -> Option<Ref> {
-    if let Some(list) = sequence.exactly::<List>() {
+    if let Some(list) = sequence.usually::<List>() {
         return list.get(position(index, list.length()));
     }
-    let items = sequence.exactly::<Tuple>()?.items();
+    let items = sequence.usually::<Tuple>()?.items();
     items.get(position(index, items.len())).map(|item| item.owned())
 }
 
@@ -77,7 +78,7 @@ fn missing_key(key: &Object) -> Raised {
 
 #[inline(always)]
 pub fn store_item(frame: Frame, container: Source, key: Source, value: Source) -> Fallible {
-    if let Some(list) = frame.read(container).exactly::<List>()
+    if let Some(list) = frame.read(container).usually::<List>()
         && let Some(index) = key.small_int(frame)
         && let Some(place) = list.place(position(index, list.length()))
     {
@@ -107,6 +108,20 @@ pub fn build_tuple(frame: Frame, to: Register, items: &[Source]) -> Fallible {
     Ok(())
 }
 
+#[inline(never)]
+pub fn build_list(frame: Frame, to: Register, items: &[Source]) -> Fallible {
+    frame.store(to, List::new(items.iter().map(|&item| frame.take(item)))?.erase());
+    Ok(())
+}
+
+#[inline(never)]
+pub fn load_slice(frame: Frame, to: Register, &[container, start, stop]: &[Source; 3]) -> Fallible {
+    let (container, start, stop) = (frame.take(container), frame.take(start), frame.take(stop));
+    let part = binary_slice(&container, &start, &stop);
+    drop((stop, start, container));
+    part.map(|part| frame.store(to, part))
+}
+
 #[inline(always)]
 pub fn list_append(frame: Frame, list: Register, item: Source) -> Fallible {
     frame.read(Source::kept(list)).expect::<List>()?.append(frame.take(item))
@@ -128,7 +143,7 @@ impl UnpackSite {
 #[inline(always)]
 pub fn unpack(frame: Frame, thread: Thread, sequence: Source, site: &UnpackSite) -> Fallible {
     let sequence = frame.take(sequence);
-    match sequence.exactly().map(Tuple::items) {
+    match sequence.usually().map(Tuple::items) {
         Some(items) if items.len() == site.targets.len() => {
             site.targets.iter().zip(items).for_each(|(&to, item)| frame.store(to, item.owned()));
             Ok(())

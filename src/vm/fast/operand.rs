@@ -32,7 +32,7 @@ impl Operand for Source {
 
     #[inline(always)]
     fn float(self, frame: Frame) -> Option<f64> {
-        Float::read(frame.read(self))
+        Float::read_usual(frame.read(self))
     }
 
     #[inline(always)]

@@ -44,7 +44,7 @@ pub fn copy_free_variables(frame: Frame, first: Register, count: u32) {
 
 #[inline(always)]
 fn cell_in<'a>(frame: Frame, variable: Register) -> Option<&'a CellObject> {
-    frame.slot(variable).peek()?.exactly()
+    frame.slot(variable).peek()?.usually()
 }
 
 #[inline(always)]
@@ -87,7 +87,7 @@ impl BuiltinSite {
 
 #[inline(always)]
 pub fn load_builtin(frame: Frame, to: Register, site: &BuiltinSite) -> Fallible {
-    if let Some(globals) = frame.globals().exactly::<Dict>()
+    if let Some(globals) = frame.globals().usually::<Dict>()
         && globals.lacks(site.name, &site.absence)
         && let Some(value) = at_hint(frame.builtins(), site.name, &site.hint)
     {
@@ -100,7 +100,7 @@ pub fn load_builtin(frame: Frame, to: Register, site: &BuiltinSite) -> Fallible 
 
 #[inline(always)]
 fn at_hint<'a>(namespace: &'a Object, name: &Str, hint: &EntryHint) -> Option<&'a Object> {
-    namespace.exactly::<Dict>()?.at_hint(name, hint).filter(|value| !is_lazy(value))
+    namespace.usually::<Dict>()?.at_hint(name, hint).filter(|value| !is_lazy(value))
 }
 
 /// Leaves the hint at the name's entry, in the globals or else in the builtins.

@@ -2,11 +2,12 @@
 
 use super::Lowering;
 use crate::bytecode::{BinaryOperator, Comparison, Instruction, Opcode};
-use crate::cpython::{Dict, EntryHint, Lookup, Object, Str, Tuple, builtins, name};
-use crate::runtime::{Register, Source, Wait};
+use crate::cpython::{Dict, EntryHint, Fallible, Lookup, Object, Ref, Str, Tuple, builtins, name};
+use crate::runtime::{Link, Register, Source, Wait};
 use crate::vm::calls::{CallSite, SpreadSite};
 use crate::vm::fast::{self, AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
 use crate::vm::operation::{Action, Binary, Target};
+use crate::vm::ops::operators;
 use crate::vm::program::Form;
 use crate::vm::stack::Handler;
 use crate::vm::{functions, ops};
@@ -51,6 +52,10 @@ impl Lowering<'_> {
             LoadGlobal => self.load_global(argument),
 
             BinaryOp => self.binary(argument),
+            UnaryNegative => self.unary(operators::negative),
+            UnaryInvert => self.unary(operators::invert),
+            UnaryNot => self.unary(operators::not),
+            GetIter => self.unary(Object::iterate),
             CompareOp => self.compare(argument),
             IsOp => self.is(argument == 1),
             ContainsOp => self.apply(|to, [item, container]| Action::Contains {
@@ -69,7 +74,9 @@ impl Lowering<'_> {
             StoreSubscr => {
                 self.consume(|[value, container, key]| Action::StoreItem { container, key, value })
             }
-            BuildTuple => self.build_tuple(argument as usize),
+            BinarySlice => self.apply(|to, operands| Action::LoadSlice { to, operands }),
+            BuildTuple => self.build(argument, |to, items| Action::BuildTuple { to, items }),
+            BuildList => self.build(argument, |to, items| Action::BuildList { to, items }),
             UnpackSequence => self.unpack(argument),
             ListAppend => self.list_append(argument as usize),
 
@@ -234,6 +241,10 @@ impl Lowering<'_> {
         }
     }
 
+    fn unary(&mut self, apply: fn(&Object) -> Fallible<Ref>) {
+        self.apply(|to, [value]| Action::Unary { to, value, apply });
+    }
+
     fn binary(&mut self, argument: u32) {
         use BinaryOperator::*;
         let operator = binary_operator(argument);
@@ -341,9 +352,9 @@ impl Lowering<'_> {
         self.consume(|[value, owner]| Action::StoreAttribute { owner, value, site });
     }
 
-    fn build_tuple(&mut self, count: usize) {
-        let (items, to) = (self.pop_many(count), self.destination());
-        self.emit(Action::BuildTuple { to, items });
+    fn build(&mut self, count: u32, action: fn(Register, Box<[Source]>) -> Action) {
+        let (items, to) = (self.pop_many(count as usize), self.destination());
+        self.emit(action(to, items));
     }
 
     /// The first items go straight to their variables, if that is where they are stored.
@@ -467,7 +478,7 @@ impl Lowering<'_> {
     }
 
     /// Emits a suspension, given what becomes of the value that ends it and where that goes.
-    fn suspend(&mut self, action: impl FnOnce(Wait, Register) -> Action) {
+    fn suspend(&mut self, action: impl FnOnce(Link) -> Action) {
         self.settle();
         let (to, next) = (self.top(), self.body.instructions.get(self.current as usize + 1));
         let wait = match next {
@@ -481,17 +492,17 @@ impl Lowering<'_> {
         if self.form == Form::Plain {
             self.starts[self.current as usize] = self.operations.len() as u32;
         }
-        self.emit(action(wait, to));
+        self.emit(action(Link::Suspended(wait, to)));
     }
 
     fn return_generator(&mut self) {
-        self.suspend(|wait, to| Action::ReturnGenerator { wait, to });
+        self.suspend(|link| Action::ReturnGenerator { link });
     }
 
     /// After a yield that is passed on from another iterator, the frame goes straight to `SEND`.
     fn yield_value(&mut self) {
         let value = self.pop();
-        self.suspend(|wait, to| Action::Yield { wait, to, value, target: Target::NEXT });
+        self.suspend(|link| Action::Yield { link, value, target: Target::NEXT });
         if let [resume, jump, ..] = *self.upcoming()
             && (resume.opcode, jump.opcode) == (Opcode::Resume, Opcode::JumpBackwardNoInterrupt)
             && resume.argument >= 2

@@ -9,12 +9,6 @@ use crate::vm::stack::Stack;
 
 type Items = SmallVec<[Ref; 8]>;
 
-pub fn build_list(stack: &mut Stack, count: u32) -> Fallible {
-    let list = List::new(stack.pop_many(count))?;
-    stack.push(list.erase());
-    Ok(())
-}
-
 pub fn build_set(stack: &mut Stack, count: u32) -> Fallible {
     let set = Set::new()?;
     (1..=count).rev().try_for_each(|depth| set.add(stack.peek(depth)))?;

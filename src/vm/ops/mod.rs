@@ -9,7 +9,7 @@ pub mod imports;
 mod intrinsics;
 mod mappings;
 pub mod names;
-mod operators;
+pub mod operators;
 mod patterns;
 mod strings;
 
@@ -38,15 +38,9 @@ pub fn handler(opcode: Opcode) -> Handler {
 
         DeleteAttr => operators::delete_attribute,
         DeleteSubscr => operators::delete_item,
-        BinarySlice => operators::binary_slice,
         StoreSlice => operators::store_slice,
         BuildSlice => operators::build_slice,
-        UnaryNegative => operators::negative,
-        UnaryNot => operators::not,
-        UnaryInvert => operators::invert,
-        GetIter => operators::get_iterator,
 
-        BuildList => containers::build_list,
         BuildSet => containers::build_set,
         ListExtend => containers::list_extend,
         SetAdd => containers::set_add,

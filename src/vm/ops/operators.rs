@@ -1,34 +1,22 @@
-//! Unary operators, slices, deletion and `iter`.
+//! Unary operators, slices and deletion.
 
-use crate::cpython::{Fallible, Float, Int, List, Object, Tuple, boolean, none, slice};
+use crate::cpython::{Fallible, Float, Int, List, Object, Ref, Tuple, boolean, none, slice};
 use crate::vm::stack::Stack;
 
-pub fn negative(stack: &mut Stack, _: u32) -> Fallible {
-    let value = stack.pop();
-    stack.push(match (Int::read(&value), Float::read(&value)) {
-        (Some(int), _) => Int::make(-int)?,
-        (_, Some(float)) => Float::make(-float)?,
-        _ => value.negative()?,
-    });
-    Ok(())
+pub fn negative(value: &Object) -> Fallible<Ref> {
+    match (Int::read(value), Float::read(value)) {
+        (Some(int), _) => Int::make(-int),
+        (_, Some(float)) => Float::make(-float),
+        _ => value.negative(),
+    }
 }
 
-pub fn invert(stack: &mut Stack, _: u32) -> Fallible {
-    let value = stack.pop();
-    stack.push(Int::read(&value).map_or_else(|| value.invert(), |int| Int::make(!int))?);
-    Ok(())
+pub fn invert(value: &Object) -> Fallible<Ref> {
+    Int::read(value).map_or_else(|| value.invert(), |int| Int::make(!int))
 }
 
-pub fn not(stack: &mut Stack, _: u32) -> Fallible {
-    let is_true = stack.pop().is_true()?;
-    stack.push(boolean(!is_true).owned());
-    Ok(())
-}
-
-pub fn get_iterator(stack: &mut Stack, _: u32) -> Fallible {
-    let iterator = stack.pop().iterate()?;
-    stack.push(iterator);
-    Ok(())
+pub fn not(value: &Object) -> Fallible<Ref> {
+    Ok(boolean(!value.is_true()?).owned())
 }
 
 pub fn delete_attribute(stack: &mut Stack, index: u32) -> Fallible {
@@ -62,12 +50,11 @@ fn clamp(bounds: [isize; 2], length: isize) -> [isize; 2] {
     bounds.map(|end| if end < 0 { (end + length).max(0) } else { end.min(length) })
 }
 
-pub fn binary_slice(stack: &mut Stack, _: u32) -> Fallible {
-    let (stop, start, container) = (stack.pop(), stack.pop(), stack.pop());
-    let direct = simple_bounds(&start, &stop)
-        .and_then(|bounds| container.builtin_slice(|length| clamp(bounds, length)));
-    stack.push(direct.unwrap_or_else(|| container.item(&*slice(&start, &stop, none())?))?);
-    Ok(())
+#[inline(always)]
+pub fn binary_slice(container: &Object, start: &Object, stop: &Object) -> Fallible<Ref> {
+    simple_bounds(start, stop)
+        .and_then(|bounds| container.builtin_slice(|length| clamp(bounds, length)))
+        .unwrap_or_else(|| container.item(&*slice(start, stop, none())?))
 }
 
 pub fn store_slice(stack: &mut Stack, _: u32) -> Fallible {
