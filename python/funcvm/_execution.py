@@ -3,7 +3,7 @@
 import operator
 import os
 from types import FunctionType, MethodType
-from typing import Any, NoReturn, Self, final
+from typing import Any, Self, final
 
 from funcvm import _native
 from funcvm._frames import FrameView, view_frames
@@ -60,7 +60,7 @@ class Execution:
     _breakpoints: list[tuple[str, int]]
     _at_breakpoint: bool
 
-    def __new__(cls, *args: object, **kwargs: object) -> NoReturn:
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
         raise TypeError("an Execution is made by funcvm.start")
 
     @classmethod
@@ -168,7 +168,7 @@ class Execution:
         return self._at_breakpoint
 
     def __repr__(self) -> str:
-        status = self._state.status
+        status: str = self._state.status
         if status == "paused":
             frame = self.frames[-1]
             status += f" in {frame.code.co_qualname} at line {frame.line}"

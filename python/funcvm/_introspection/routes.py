@@ -194,7 +194,7 @@ def _described(callee: object, signature: Signature) -> Routes:
 
 def _stand_in(name: str, signature: Signature) -> types.FunctionType:
     """A function with these parameters, which is never called."""
-    by_kind: list[list[Parameter]] = [[] for _ in type(Parameter.VAR_KEYWORD)]
+    by_kind: list[list[Parameter]] = [[] for _ in range(Parameter.VAR_KEYWORD + 1)]
     for parameter in signature.parameters.values():
         by_kind[parameter.kind].append(parameter)
     positional_only, either, star, keyword_only, double_star = by_kind
