@@ -49,6 +49,7 @@ debug-tests: build
 valgrind: build
 	PYTHONMALLOC=malloc valgrind --quiet --error-exitcode=1 --fair-sched=yes --leak-check=full \
 		--show-leak-kinds=definite --errors-for-leak-kinds=definite \
+		--suppressions=tools/valgrind.supp \
 		"$(BIN)/python" -m pytest -q tests/test_leaks.py tests/test_programs.py::test_in_process
 
 fuzz: build

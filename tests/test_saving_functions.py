@@ -225,5 +225,5 @@ def test_script_state_loads_without_the_script(command, python, write):
     )
     assert command("run", script).returncode == 0
     script.unlink()
-    result = python("-c", "import pickle; print(*pickle.load(open('saved', 'rb')))")
+    result = python("-c", "import pickle\nwith open('saved', 'rb') as f: print(*pickle.load(f))")
     assert (result.stdout, result.stderr) == ("6 12\n", "")
