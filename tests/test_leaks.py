@@ -11,7 +11,7 @@ import pytest
 import funcvm
 
 PRELUDE = """
-import contextlib, functools, sys, types, funcvm
+import contextlib, copy, functools, sys, types, funcvm
 
 def function(a, b=2, *rest, c=3, **more): return a
 def strict(a, b, *, c): pass
@@ -23,6 +23,9 @@ def generator(a):
     finally:
         a = None
 def delegator(a): yield from generator(a)
+def loops(a):
+    while True:
+        for b in delegator(a): pass
 @types.coroutine
 def pause(): yield
 async def coroutine(a): await pause()
@@ -97,11 +100,18 @@ GENERATORS = [
     "stream(x).asend(None).send(None)",
     "stream(x).athrow(KeyError(x)).send(None)",
 ]
+EXECUTIONS = [
+    "funcvm.start(function, x).run(), funcvm.start(function, x).step()",
+    "run = funcvm.start(loops, x)\nrun.run(40), run.frames, copy.copy(started(generator(x)))",
+    "run = funcvm.start(loops, x)\nrun.run(40), copy.deepcopy(run).run(40)",
+    "with contextlib.suppress(KeyError): funcvm.start(fails, x).run()",
+]
 INTROSPECTION = [
     "funcvm.Binder(Plain(x).method)(x), funcvm.Binder(Plain).key(x)",
     "funcvm.explain_call(strict, x, d=x), funcvm.captured(lambda: x)",
     "f = lambda a=x: 0\nfuncvm.signature(f), funcvm.parameters(f), funcvm.copy_function(f)",
 ]
+SUCCEEDING = CALLS + EXECUTIONS + INTROSPECTION
 
 
 class Value:
@@ -125,7 +135,7 @@ def function_of(body, prelude):
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
-@pytest.mark.parametrize("body", CALLS + FAILED_CALLS + EXCEPTIONS + GENERATORS + INTROSPECTION)
+@pytest.mark.parametrize("body", SUCCEEDING + FAILED_CALLS + EXCEPTIONS + GENERATORS)
 def test_nothing_is_left_behind(prelude, body):
     action, value, repeats = function_of(body, prelude), Value(), 100
 
@@ -134,10 +144,12 @@ def test_nothing_is_left_behind(prelude, body):
             try:
                 action(value)
             except Exception:
-                assert body not in CALLS + INTROSPECTION
+                assert body not in SUCCEEDING
             else:
                 assert body not in FAILED_CALLS
         gc.collect()
+        # The cache of class attributes keeps names alive.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         shared = [value, action, action.__code__]
         return sys.getallocatedblocks(), [sys.getrefcount(each) for each in shared]
 
@@ -182,6 +194,8 @@ CYCLES = [
     "x.step = stream(0).athrow(KeyError(x))\nwith contextlib.suppress(KeyError): x.step.close()",
     "frame = sys._getframe()",
     "try: fails(x)\nexcept KeyError as error: kept = error",
+    "x.run = funcvm.start(loops, x)\nx.run.run(40)",
+    "x.run = funcvm.start(function, x)\nx.run.run()",
     "x.binder = funcvm.Binder(Plain(x).method)",
     "x.parameters = funcvm.parameters(lambda a=x: 0)",
 ]
