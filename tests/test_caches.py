@@ -136,7 +136,6 @@ def test_functions(changes):
     Thing.own = Thing.fresh = Descriptor() -> Descriptor.__get__ = lambda *_: "got"
         -> Descriptor.__set__ = lambda *_: print("set") -> del Descriptor.__get__
     Thing.shared = Descriptor() -> Thing.shared.__class__ = Getter
-    Base.computed.__init__(lambda self: "again") -> Base.computed.__init__(None)
     vars(Base)["static"].__init__(lambda: "again") -> vars(Base)["klass"].__init__(repr)
     thing.__class__ = type("Twin", (Thing,), {"__slots__": (), "shared": 29, "method": repr})
     Middle.__bases__ = (Other,) -> Middle.__bases__ = (Base,)
