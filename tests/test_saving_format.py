@@ -5,6 +5,7 @@ each program of saving_programs.py half way through, beside what CPython yielded
 """
 
 import contextlib
+import gc
 import io
 import pickle
 import pickletools
@@ -147,3 +148,6 @@ def test_mixed_up_numbers_and_references_never_crash(name, define):
             with contextlib.suppress(Exception):
                 list(loaded)
     assert refused > len(places) / 2
+    # Half-run copies may object to being closed, which must not trouble another test.
+    original = loaded = None
+    gc.collect()

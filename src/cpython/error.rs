@@ -140,7 +140,12 @@ impl Raised {
             ffi::PyErr_NormalizeException(&mut class, &mut value, &mut traceback);
             [class, value, traceback].map(|part| Ref::<Object>::from_result(part).ok())
         };
-        value.inspect(|value| value.set_traceback(traceback.as_deref()))
+        // `except*` tells a traceback that was never set, as after unpickling, from `None`.
+        value.inspect(|value| {
+            if traceback.is_some() || value.traceback().is_some() {
+                value.set_traceback(traceback.as_deref());
+            }
+        })
     }
 
     /// Reports an exception that has nowhere to go, as one in `__del__` is.

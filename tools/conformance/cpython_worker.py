@@ -6,6 +6,7 @@ Tests that are already in the log are left out, so that a new process can go on 
 import contextlib
 import doctest
 import faulthandler
+import gc
 import importlib
 import json
 import sys
@@ -20,6 +21,7 @@ class LoggingResult(unittest.TestResult):
     def __init__(self, log: Path) -> None:
         super().__init__()
         self.log = log
+        self.has_passed = True
 
     def record(self, test: unittest.TestCase, outcome: str) -> None:
         with self.log.open("a", encoding="utf-8") as file:
@@ -29,6 +31,9 @@ class LoggingResult(unittest.TestResult):
         super().startTest(test)
         self.record(test, "crashed or timed out")
         self.errors, self.failures = [], []
+        if not self.has_passed:
+            # What the last test's failure left behind must not be finalized in this one.
+            gc.collect()
         self.has_passed = False
 
     def addSuccess(self, test: unittest.TestCase) -> None:

@@ -155,8 +155,8 @@ def _attributes(function: Any) -> dict[str, object]:
     attributes = {name: getattr(function, name) for name in names}
     try:
         annotations = function.__annotations__
-    except NameError:
-        # Deferred annotations may name what is never defined.
+    except Exception:
+        # Deferred annotations may fail, as when they name what is never defined.
         annotationlib = __import__("annotationlib")
         annotations = annotationlib.get_annotations(function, format=annotationlib.Format.STRING)
     optional = {
