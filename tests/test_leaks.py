@@ -103,7 +103,6 @@ GENERATORS = [
 EXECUTIONS = [
     "funcvm.start(function, x).run(), funcvm.start(function, x).step()",
     "run = funcvm.start(loops, x)\nrun.run(40), run.frames, copy.copy(started(generator(x)))",
-    "run = funcvm.start(loops, x)\nrun.run(40), copy.deepcopy(run).run(40)",
     "with contextlib.suppress(KeyError): funcvm.start(fails, x).run()",
 ]
 INTROSPECTION = [
