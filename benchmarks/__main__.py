@@ -7,7 +7,7 @@ import traceback
 from dataclasses import replace
 from importlib.util import find_spec
 
-from benchmarks import compiler, footprint, introspection, programs
+from benchmarks import budgets, compiler, footprint, introspection, programs
 from benchmarks.engines import RIVALS
 from benchmarks.measure import FUNCVM, HOST, Group, measure
 from benchmarks.table import Table
@@ -15,6 +15,7 @@ from benchmarks.table import Table
 GROUPS = [
     programs.kernels,
     programs.pyperformance,
+    budgets.budgets,
     compiler.library,
     compiler.scaling,
     footprint.startup,

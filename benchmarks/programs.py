@@ -120,18 +120,27 @@ def witness():
 TIME_THEMSELVES = {"raytrace", "nbody", "spectral_norm", "hexiom", "generators", "coroutines"}
 
 
-def kernels() -> Group:
+def kernel_programs() -> list[Program]:
     paths = sorted(Path(__file__).with_name("kernels").glob("*.py"))
-    programs = [Program(path.stem, path.read_text(encoding="utf-8")) for path in paths]
-    return Group("kernels", "Calls", [program.workload() for program in programs], has_mean=True)
+    return [Program(path.stem, path.read_text(encoding="utf-8")) for path in paths]
 
 
-def pyperformance() -> Group:
+def pyperformance_programs() -> list[Program]:
     # The programs that time themselves then use CPU time too.
     vars(import_module("pyperf"))["perf_counter"] = time.process_time
     folder = files("pyperformance") / "data-files" / "benchmarks"
-    workloads = []
+    programs = []
     for name, driver in DRIVERS.items():
         source = (folder / f"bm_{name}" / "run_benchmark.py").read_text(encoding="utf-8")
-        workloads.append(Program(name, source + driver, name in TIME_THEMSELVES).workload())
+        programs.append(Program(name, source + driver, name in TIME_THEMSELVES))
+    return programs
+
+
+def kernels() -> Group:
+    workloads = [program.workload() for program in kernel_programs()]
+    return Group("kernels", "Calls", workloads, has_mean=True)
+
+
+def pyperformance() -> Group:
+    workloads = [program.workload() for program in pyperformance_programs()]
     return Group("pyperformance", "Programs from pyperformance", workloads, has_mean=True)

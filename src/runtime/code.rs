@@ -1,7 +1,7 @@
 //! A code object: the static, read-only description of one block of source.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -40,6 +40,8 @@ pub struct Code {
     pub(super) frames: FramePool,
     /// The first operation of each form that runs, or null before the VM has derived it.
     pub entries: [Cell<*const ()>; 2],
+    /// Those forms, whose type this layer does not know.
+    pub programs: [OnceCell<Box<dyn Any>>; 2],
     pub parameters: Parameters,
     /// Never used again by other code, so a cache can remember it without keeping this alive.
     pub identity: u64,
@@ -64,6 +66,7 @@ impl Code {
             head,
             frames: FramePool::new(),
             entries: [const { Cell::new(std::ptr::null()) }; _],
+            programs: Default::default(),
             parameters: Parameters::new(
                 parts.variable_names.clone(),
                 [parts.argument_count, parts.positional_only_count, parts.keyword_only_count],
@@ -155,6 +158,7 @@ impl Code {
     }
 
     /// The value of this type that was derived from this code, made now if there is none.
+    #[expect(dead_code)]
     pub fn derive<T: Any>(&self, make: impl FnOnce() -> Fallible<T>) -> Fallible<Rc<T>> {
         let find = || self.derived.borrow().iter().find_map(|one| one.clone().downcast().ok());
         if let Some(found) = find() {

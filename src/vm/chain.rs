@@ -101,7 +101,7 @@ impl Chain {
             generator.inspect(|generator| generator.enter(thread));
             frame.push(thread, frame.link().get());
         }
-        match meter.run(innermost, &program)? {
+        match meter.run(innermost, program)? {
             Exit::Returned(result) | Exit::Yielded(result) => Ok(Some(result)),
             Exit::Paused => {
                 self.frames.replace(take_off(thread));

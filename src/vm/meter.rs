@@ -8,8 +8,11 @@ use std::cell::{Cell, RefCell};
 use super::dispatch::{Exit, Flow, Machine, Stop};
 use super::operation::Target;
 use super::program::{Form, Program};
-use crate::cpython::{Fallible, Field, Global, Raised, Ref, Thread};
+use crate::cpython::{Fallible, Field, Global, Raised, Ref, Thread, raise};
 use crate::runtime::Frame;
+
+/// False only in the build that the cost of metering is measured against.
+pub(super) const HAS_METERS: bool = !cfg!(feature = "unmetered");
 
 pub trait Supervisor {
     /// Decides on the instruction that `frame` is about to run, after `steps` others. VM code that
@@ -73,6 +76,9 @@ impl<'a> Meter<'a> {
         supervisor: &'a dyn Supervisor,
         body: impl FnOnce(&Meter<'_>) -> Fallible<T>,
     ) -> (Fallible<T>, u64) {
+        if !HAS_METERS {
+            return (Err(raise!(NotImplementedError, "this build cannot meter a run")), 0);
+        }
         let thread = Thread::current();
         let meter = Meter {
             supervisor,
@@ -114,7 +120,7 @@ impl<'a> Meter<'a> {
     /// The meter that VM code answers to when the host calls it now.
     #[inline(always)]
     pub(super) fn current(thread: Thread) -> Option<&'a Self> {
-        if RUNNING_COUNT.get() > 0 { Self::find(thread) } else { None }
+        if HAS_METERS && RUNNING_COUNT.get() > 0 { Self::find(thread) } else { None }
     }
 
     #[cold]
@@ -203,12 +209,12 @@ impl Drop for Registration<'_> {
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn charge(&mut self, steps: u32, one_by_one: Target) {
-        self.jump_if(!self.meter.is_some_and(|meter| meter.pay(steps)), one_by_one);
+        self.jump_if(!self.meter.is_some_and(|meter| HAS_METERS && meter.pay(steps)), one_by_one);
     }
 
     #[inline(always)]
     pub(super) fn step(&mut self) -> Flow {
-        match self.meter {
+        match self.meter.filter(|_| HAS_METERS) {
             Some(meter)
                 if !meter.pay(1) && !meter.consult(self.frame, meter.callbacks.get() == 0)? =>
             {

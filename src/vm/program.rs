@@ -1,9 +1,7 @@
 //! A code object's operations, derived at its first call and kept as long as it lives.
 
-use std::rc::Rc;
-
 use super::lower;
-use super::meter::Meter;
+use super::meter::{HAS_METERS, Meter};
 use super::operation::{Cursor, Operation};
 use crate::cpython::Fallible;
 use crate::runtime::Code;
@@ -18,7 +16,7 @@ pub enum Form {
 impl Form {
     #[inline(always)]
     pub fn of(meter: Option<&Meter<'_>>) -> Self {
-        if meter.is_some() { Self::Metered } else { Self::Plain }
+        if HAS_METERS && meter.is_some() { Self::Metered } else { Self::Plain }
     }
 }
 
@@ -32,13 +30,17 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn of(code: &Code, form: Form) -> Fallible<Rc<Self>> {
-        struct Kept<const METERED: bool>(Rc<Program>);
-        let lower = || lower::lower(code, form).map(Rc::new);
-        let program = match form {
-            Form::Plain => code.derive(|| lower().map(Kept::<false>))?.0.clone(),
-            Form::Metered => code.derive(|| lower().map(Kept::<true>))?.0.clone(),
-        };
+    #[inline]
+    pub fn of(code: &Code, form: Form) -> Fallible<&Self> {
+        let kept = code.programs[form as usize].get().and_then(|kept| kept.downcast_ref());
+        kept.map_or_else(|| Self::derive(code, form), Ok)
+    }
+
+    #[cold]
+    fn derive(code: &Code, form: Form) -> Fallible<&Self> {
+        // Lowering may let in another thread that does the same.
+        _ = code.programs[form as usize].set(Box::new(lower::lower(code, form)?));
+        let program = Self::of(code, form)?;
         code.entries[form as usize].set(program.at(0).address());
         Ok(program)
     }
