@@ -101,7 +101,7 @@ def test_an_uncaught_exception_ends_it(define):
         _ = execution.result
 
 
-@pytest.mark.parametrize("action", ["run()", "frames"])
+@pytest.mark.parametrize("action", ["run()", "frames", "fork()"])
 def test_it_cannot_be_used_from_inside(define, action):
     namespace = define(f"def main(): execution.{action}")
     namespace["execution"] = execution = funcvm.start(namespace["main"])

@@ -167,6 +167,22 @@ class Execution:
         """Whether the last run or step ended at a breakpoint."""
         return self._at_breakpoint
 
+    def fork(self) -> "Execution":
+        """A copy that goes on by itself. It shares only what belongs to imported modules."""
+        return self.__deepcopy__({})
+
+    __copy__ = fork
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Execution":
+        from funcvm._saving.forking import fork
+
+        return fork(self, memo)
+
+    def __reduce__(self) -> tuple[Any, ...] | str:
+        from funcvm._saving import reduce
+
+        return reduce(self)
+
     def __repr__(self) -> str:
         status: str = self._state.status
         if status == "paused":

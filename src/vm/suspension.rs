@@ -179,7 +179,7 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn suspend(&self, link: &Link, target: Target) {
-        if self.meter.is_none() {
+        if self.form() == Form::Plain {
             self.frame.paused_at().set(self.at.following().jump(target).address());
             self.frame.suspend(*link);
         } else {

@@ -37,23 +37,11 @@ _SHARED = {
 
 
 def deep_copy(original: object, memo: Memo) -> Any:
-    with _Copier.at_work(memo) as copier:
+    with Copier.at_work(memo) as copier:
         return copier.copy(original)
 
 
-def copy_frame(frame: FrameParts, memo: Memo) -> FrameParts:
-    """If the memo has a copy of the frame's globals, the new frame and its functions use that."""
-    with _Copier.at_work(memo) as copier:
-        return copier.frame(frame)
-
-
-def copy_value(value: Any, place: str, memo: Memo) -> Any:
-    """A copy of something that a frame holds, which an error says is at `place`."""
-    with _Copier.at_work(memo) as copier:
-        return copier.held(value, lambda: place)
-
-
-class _Copier:
+class Copier:
     """The state of one `deepcopy`, which its memo keeps."""
 
     def __init__(self) -> None:
@@ -68,16 +56,20 @@ class _Copier:
 
     @classmethod
     @contextlib.contextmanager
-    def at_work(cls, memo: Memo) -> Iterator["_Copier"]:
-        copier: _Copier = memo.get(cls) or memo.setdefault(cls, cls())
+    def at_work(cls, memo: Memo) -> Iterator["Copier"]:
+        copier: Copier = memo.get(cls) or memo.setdefault(cls, cls())
         # The memo is only lent, as a cycle would put off the end of every copy.
         outer, copier._memo = copier._memo, memo
         try:
             yield copier
-            while copier._unfilled:
-                copier._fill(*copier._unfilled.pop())
+            copier.finish()
         finally:
             copier._memo = outer
+
+    def finish(self) -> None:
+        """Does what has been put off."""
+        while self._unfilled:
+            self._fill(*self._unfilled.pop())
 
     def _note(self, original: object, twin: Any) -> Any:
         self._originals.append(original)
@@ -103,6 +95,7 @@ class _Copier:
         return FrameParts(function, frame.instruction, slots, namespace)
 
     def _globals(self, function: Any) -> Any:
+        """If the memo has a copy of a function's globals, the function's copy uses that."""
         return self._memo.get(id(function.__globals__), function.__globals__)
 
     def held(self, value: object, place: Callable[[], str]) -> Any:
@@ -166,7 +159,7 @@ class _Copier:
                 self._classes[id(value)] = has_state
                 self._originals.append(value)
             return self._classes[id(value)]
-        function = _unwrapped(value)
+        function = unwrapped(value)
         if function is None or id(function.__globals__) in self._memo:
             return function is not None
         free = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
@@ -178,7 +171,7 @@ class _Copier:
         return bool(free) and not is_found_by_name(value)
 
     def _works_on_copy(self, member: object) -> bool:
-        function = _unwrapped(member)
+        function = unwrapped(member)
         return function is not None and (
             id(function.__globals__) in self._memo
             or any(id(cell) in self._own_cells for cell in function.__closure__ or ())
@@ -196,7 +189,7 @@ class _Copier:
         return twin
 
 
-def _unwrapped(value: Any) -> Function | None:
+def unwrapped(value: Any) -> Function | None:
     """The VM's function that this is, or that the host's decorators have made it from."""
     for _ in range(100):
         if type(value) is property:

@@ -8,6 +8,7 @@ import builtins
 import contextlib
 import functools
 import importlib
+import itertools
 import marshal
 import pickle
 import sys
@@ -17,9 +18,11 @@ from types import CellType, CodeType, MethodType
 from typing import Any
 
 from funcvm import _native
+from funcvm._execution import Execution
 from funcvm._native import Code, Function
 from funcvm._saving import parts
-from funcvm._saving.seals import code_seal, frame_seal, has_shape
+from funcvm._saving.executions import Call, ExecutionParts
+from funcvm._saving.seals import code_seal, execution_seal, frame_seal, has_shape
 
 FORMAT = 1
 
@@ -118,6 +121,15 @@ def method(function: Any, receiver: object) -> MethodType:
     return MethodType(function, receiver)
 
 
+def dict_iterator(table: Any, size: int, view: Any, order: Any, remaining: list[Any]) -> Any:
+    if len(table) != size:
+        # The dict holds the iterator, and so is still being loaded.
+        return iter(remaining)
+    iterator, taken = order(view(table)), size - len(remaining)
+    next(itertools.islice(iterator, taken, taken), None)
+    return iterator
+
+
 def exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseException:
     """Is made without its class's own `__init__`, whose parameters need not match its `args`."""
     base: Any = next(filter(parts.is_static, kind.__mro__))
@@ -173,3 +185,15 @@ def fill_generator(generator: object, state: tuple[Any, ...]) -> None:
 @_reporting_damage()
 def awaitable(_host: object, *saved: Any) -> object:
     return _native.make_awaitable(*saved)
+
+
+def execution(_host: object) -> Execution:
+    return Execution._blank()
+
+
+@_reporting_damage()
+def fill_execution(execution: Execution, state: tuple[Any, ...]) -> None:
+    _module_values, seal, calls, *rest = state
+    loaded = ExecutionParts([Call(*call) for call in calls], *rest)
+    _check_seal(execution_seal(loaded), seal)
+    loaded.restore(execution)

@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CellType, ModuleType
 from typing import Any, NamedTuple
 
@@ -83,6 +83,19 @@ def nested_code(code: Code) -> Iterator[Code]:
         pending += [constant for constant in code.co_consts if type(constant) is Code]
 
 
+_GLOBAL_OPCODES = opcodes("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_GLOBAL")
+
+
+def global_names(code: Code) -> Iterable[str]:
+    """The globals that the code, or any defined inside it, may read."""
+    return {
+        inner.co_names[index]: None
+        for inner in nested_code(code)
+        for opcode, _, _, index, _, _ in inner._instructions()
+        if opcode in _GLOBAL_OPCODES
+    }
+
+
 def module_of(namespace: dict[str, Any]) -> ModuleType | None:
     """The imported module that has these globals."""
     name = namespace.get("__name__")
@@ -90,8 +103,8 @@ def module_of(namespace: dict[str, Any]) -> ModuleType | None:
     return module if getattr(module, "__dict__", None) is namespace else None
 
 
-def is_found_by_name(function: Function) -> bool:
-    """Whether its module and qualified name lead to this very function."""
+def is_found_by_name(function: Function | type) -> bool:
+    """Whether its module and qualified name lead to this very function or class."""
     found: object = sys.modules.get(str(function.__module__))
     for name in function.__qualname__.split("."):
         found = getattr(found, name, None)

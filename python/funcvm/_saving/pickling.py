@@ -5,18 +5,21 @@ pickle. Any other gets a stand-in, which takes it apart until the pickler can sa
 """
 
 import builtins
+import functools
 import itertools
 import operator
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType, TracebackType
 from typing import Any
 
 from funcvm import _native
+from funcvm._execution import Execution
 from funcvm._native import Code, Function
 from funcvm._saving import loading, parts, recipes
-from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts, GeneratorParts
-from funcvm._saving.seals import code_seal, frame_seal, frame_shape
+from funcvm._saving.executions import Call, ExecutionParts
+from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts
+from funcvm._saving.seals import code_seal, execution_seal, frame_seal, frame_shape
 from funcvm._saving.session import Recipe, Session, StandIn, running_cloudpickle, this_thread
 
 Place = Callable[[], str]
@@ -26,9 +29,6 @@ _SCRIPTS = ("__main__", "__mp_main__")
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, Code, *GENERATORS)
 _OWN_FILLERS = (loading.fill_cell, loading.fill_exception)
 _MODULE_IDENTITY = ("__name__", "__package__", "__path__", "__file__")
-_GLOBAL_OPCODES = parts.opcodes(
-    "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_GLOBAL"
-)
 
 
 def reduce(original: Any) -> Recipe | str:
@@ -45,14 +45,16 @@ def reduce(original: Any) -> Recipe | str:
         driven, method, argument, *progress = awaitable
         held = _later(lambda: [portable(argument, lambda: f"the argument of {method}()")], 0)
         return loading.awaitable, (session, driven, method, held, *progress)
-    generator = GeneratorParts.of(original)
+    if type(original) is Execution:
+        return _execution(ExecutionParts.of(original))
 
     def state() -> Iterable[object]:
+        generator = session.generator_parts(original)
         handled = portable(generator.handled, lambda: generator.handled_place)
         frame = generator.frame and portable_frame(generator.frame)
         return _nested_generators(original), frame, handled, generator.details
 
-    arguments = session, generator.code
+    arguments = session, session.generator_parts(original).code
     return loading.generator, arguments, _later(state), None, None, loading.fill_generator
 
 
@@ -63,12 +65,39 @@ def _nested_generators(outermost: object) -> list[object]:
         return []
     seen.add(id(outermost))
     for generator in found:
-        frame = GeneratorParts.of(generator).frame
+        frame = Session.current().generator_parts(generator).frame
         for value in frame.slots.values() if frame else ():
             if type(value) in GENERATORS and id(value) not in seen:
                 seen.add(id(value))
                 found.append(value)
     return found[:0:-1]
+
+
+def _execution(execution: ExecutionParts) -> Recipe:
+    session = Session.current()
+
+    def state() -> Iterable[object]:
+        for call in execution.calls:
+            if call.generator:
+                session.emptied[id(call.generator)] = call.emptied()
+        by_name = [each for call in execution.calls for each in _module_values(call)]
+        calls = [
+            (portable_frame(call.frame), call.generator, portable(call.handled, call.handled_place))
+            for call in execution.calls
+        ]
+        outcome = portable(execution.outcome, lambda: "what the execution ended in")
+        rest = execution.steps, outcome, execution.has_raised, execution.settings
+        return by_name, execution_seal(execution), calls, *rest
+
+    return loading.execution, (session,), _later(state), None, None, loading.fill_execution
+
+
+def _module_values(call: Call) -> Iterator[StandIn]:
+    """Has the values in a frame go by name where they are its module's."""
+    home, held = _home(call.frame.function.__globals__), {*map(id, call.frame.slots.values())}
+    for name, value in call.module_values().items() if home else ():
+        if id(value) in held and type(value) not in (*_PLAIN, Function):
+            yield StandIn.of(value, functools.partial(tuple, (loading.module_global, (home, name))))
 
 
 def _later(items: Callable[[], Iterable[object]], index: int | None = None) -> StandIn:
@@ -134,7 +163,7 @@ def _function(function: Function, *, has_attributes: bool = True) -> Recipe:
         return portable(value, lambda: f"{what} of {function.__qualname__}()")
 
     def state() -> Iterable[object]:
-        names = () if _home(namespace) else _global_names(code)
+        names = () if _home(namespace) else parts.global_names(code)
         used = {name: namespace[name] for name in names if name in namespace}
         attributes = _attributes(function) if has_attributes else {}
         enclosed = itertools.chain.from_iterable(map(parts.contents, function.__closure__ or ()))
@@ -165,15 +194,6 @@ def _attributes(function: Any) -> dict[str, object]:
         "__dict__": vars(function),
     }
     return attributes | {name: value for name, value in optional.items() if value}
-
-
-def _global_names(code: Code) -> Iterable[str]:
-    return {
-        inner.co_names[index]: None
-        for inner in parts.nested_code(code)
-        for opcode, _, _, index, _, _ in inner._instructions()
-        if opcode in _GLOBAL_OPCODES
-    }
 
 
 def _submodules(code: Code, values: list[object]) -> list[ModuleType]:
@@ -227,7 +247,7 @@ def portable(value: Any, place: Place) -> object:
         # Saved state does not depend on the script that wrote it.
         is_of_script = value.__module__ in _SCRIPTS and _goes_by_name(value)
         return StandIn.of(value, lambda: _function(value)) if is_of_script else value
-    if Session.current().can_save(value):
+    if id(value) not in this_thread.stand_ins and Session.current().can_save(value):
         return value
     return StandIn.of(value, lambda: _take_apart(value, place))
 

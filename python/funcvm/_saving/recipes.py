@@ -37,6 +37,11 @@ _VIEWS: dict[type, Any] = {
     for kind in (dict, OrderedDict)
     for method in (kind.keys, kind.values, kind.items)
 }
+_DICT_ITERATORS: dict[type, tuple[Any, Any]] = {
+    type(order(view({}))): (view, order)
+    for view in (dict.values, dict.items)
+    for order in (iter, reversed)
+}
 _CLASS_MEMBERS = {
     "_FIELD_BASE",
     "TypeVar",
@@ -60,7 +65,10 @@ def is_mishandled(value: object) -> bool:
         # It goes by its function's name, which may find an override, or nothing.
         method: Any = value
         return type(method.__func__) is Function and not _is_found_on_receiver(method)
-    return kind in (CellType, super, itertools.count, *_VIEWS) or kind.__name__ == "_FIELD_BASE"
+    return (
+        kind in (CellType, super, itertools.count, *_VIEWS, *_DICT_ITERATORS)
+        or kind.__name__ == "_FIELD_BASE"
+    )
 
 
 def _is_found_on_receiver(method: MethodType) -> bool:
@@ -79,6 +87,8 @@ def recipe(value: Any, by_cloudpickle: "ByCloudpickle") -> Recipe | None:
         return Recipe(dict, (), pairs=value.items())
     if kind in _VIEWS:
         return Recipe(_VIEWS[kind], (*gc.get_referents(value),))
+    if kind in _DICT_ITERATORS:
+        return _dict_iterator(value)
     if kind is CellType:
         return Recipe(loading.cell, (), contents(value), fill=loading.fill_cell)
     if kind is MethodType:
@@ -105,6 +115,16 @@ def _own_recipe(value: Any) -> Recipe | None:
     reducer = copyreg.dispatch_table.get(type(value))
     reduced = reducer(value) if reducer else value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
     return None if isinstance(reduced, str) else Recipe(*reduced)
+
+
+def _dict_iterator(iterator: Any) -> Recipe:
+    """Its own recipe is a list of what is left, which misses later changes to the dict's values."""
+    _, [remaining] = iterator.__reduce__()
+    for table in gc.get_referents(iterator):
+        if isinstance(table, dict):
+            kind = _DICT_ITERATORS[type(iterator)]
+            return Recipe(loading.dict_iterator, (table, len(table), *kind, remaining))
+    return Recipe(iter, (remaining,))
 
 
 def count_recipe(counter: Any) -> Recipe | None:

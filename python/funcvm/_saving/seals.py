@@ -8,6 +8,7 @@ from types import CellType, NoneType
 from typing import Any
 
 from funcvm._native import Code
+from funcvm._saving.executions import ExecutionParts
 from funcvm._saving.parts import FrameParts
 
 _EMPTY, _ANY, _EXCEPTION = "-", "?", "e"
@@ -36,6 +37,12 @@ def frame_seal(frame: FrameParts, shape: str) -> int:
     scalars = tuple(frame.slots.get(slot) for slot, letter in enumerate(shape) if letter in "iu")
     place = frame.instruction, frame.namespace is None
     return zlib.crc32(_encoded((identity, place, shape, scalars)))
+
+
+def execution_seal(execution: ExecutionParts) -> int:
+    """Each frame has its own seal. This one is also over their number and order."""
+    places = tuple(call.frame.instruction for call in execution.calls)
+    return zlib.crc32(_encoded((places, execution.steps, execution.has_raised, execution.settings)))
 
 
 def frame_shape(frame: FrameParts) -> str:

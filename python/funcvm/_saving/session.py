@@ -14,6 +14,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from funcvm._saving import loading
+from funcvm._saving.parts import GeneratorParts
 from funcvm._saving.recipes import ByCloudpickle, is_mishandled
 
 Recipe = tuple[Any, ...]
@@ -77,6 +78,8 @@ class Session:
         self.by_cloudpickle = ByCloudpickle()
         self.bare_functions: dict[int, StandIn] = {}
         self.generators_in_turn: set[int] = set()
+        self.emptied: dict[int, GeneratorParts] = {}
+        """The running generators whose frames are saved by their execution."""
 
     def __reduce__(self) -> Recipe:
         # Each pickler asks once, so this is a new one.
@@ -88,6 +91,9 @@ class Session:
         session = (this_thread.session and this_thread.session()) or cls()
         this_thread.session = weakref.ref(session)
         return session
+
+    def generator_parts(self, generator: object) -> GeneratorParts:
+        return self.emptied.get(id(generator)) or GeneratorParts.of(generator)
 
     def can_save(self, value: object) -> bool:
         """Pickles the value to nowhere. The VM's objects in it are left to check themselves."""

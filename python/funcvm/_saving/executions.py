@@ -1,0 +1,61 @@
+"""An execution as plain values."""
+
+from typing import Any, NamedTuple, Self
+
+from funcvm import _native
+from funcvm._execution import Execution
+from funcvm._saving.parts import FrameParts, GeneratorParts, global_names, module_of
+
+
+class Call(NamedTuple):
+    """A frame of an execution."""
+
+    frame: FrameParts
+    generator: Any
+    """What the frame belongs to, if anything. It cannot be copied apart from the execution."""
+    handled: BaseException | None
+
+    def emptied(self) -> GeneratorParts:
+        """Its generator without the frame, which the execution puts back."""
+        details = self.generator.__name__, self.generator.__qualname__, False
+        return GeneratorParts(self.frame.function.__code__, None, None, details)
+
+    def handled_place(self) -> str:
+        return f"the exception that {self.frame.function.__qualname__}() is handling"
+
+    def module_values(self) -> dict[str, Any]:
+        """The globals that the frame's code names, if they are an imported module's.
+
+        The frame may be about to change one that it has loaded, so it must not get a copy.
+        """
+        function = self.frame.function
+        namespace = function.__globals__
+        names = global_names(function.__code__) if module_of(namespace) else ()
+        return {name: namespace[name] for name in names if name in namespace}
+
+
+class ExecutionParts(NamedTuple):
+    """An execution that is not running."""
+
+    calls: list[Call]
+    """From the outermost. There are none once it has ended."""
+    steps: int
+    outcome: Any
+    has_raised: bool
+    settings: tuple[str, int | None, tuple[tuple[str, int], ...], bool]
+
+    @classmethod
+    def of(cls, execution: Execution) -> Self:
+        state = execution._state
+        calls = [Call(FrameParts(*frame), *rest) for frame, *rest in _native.execution_calls(state)]
+        breakpoints = tuple(execution.breakpoints)
+        settings = execution._file, execution.allowance, breakpoints, execution.at_breakpoint
+        return cls(calls, state.steps, state.outcome, state.status == "raised", settings)
+
+    def restore(self, blank: Execution) -> None:
+        blank._file, blank.allowance, breakpoints, blank._at_breakpoint = self.settings
+        for filename, line in breakpoints:
+            blank.add_breakpoint(line, filename)
+        _native.restore_execution(
+            blank._state, self.calls, self.steps, self.outcome, self.has_raised
+        )
