@@ -235,6 +235,21 @@ def test_an_inner_execution_counts_for_both(define):
     assert inner == outer > 0
 
 
+def test_it_pauses_as_soon_as_an_inner_execution_has(define):
+    outer = define("""
+        import funcvm
+        def inner():
+            while True: pass
+        def outer():
+            execution = funcvm.start(inner)
+            while True: execution.run(50)
+    """)["outer"]
+    execution = funcvm.start(outer)
+    for _ in range(5):
+        before = execution.steps
+        assert not execution.run(30) and 30 <= execution.steps - before < 80
+
+
 def test_other_threads_are_not_counted(define):
     namespace = define("def main(call): call()\ndef other(): sum(n for n in range(100))")
 

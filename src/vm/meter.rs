@@ -93,7 +93,10 @@ impl<'a> Meter<'a> {
             thread,
         };
         let _entry = Registration::new(&meter);
-        let mut outcome = body(&meter);
+        let mut outcome = match meter.outer {
+            Some(outer) => outer.calling_back(|| body(&meter)),
+            None => body(&meter),
+        };
         if let Some(exception) = meter.stopped_by.get() {
             // The host may have swallowed the exception on its way, or swapped it for another.
             drop(outcome.map_err(Raised::take));
