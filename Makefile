@@ -7,7 +7,7 @@ PROFILE ?= release
 BIN := $(abspath $(VENV))/bin
 ACTIVE := env -u CONDA_PREFIX VIRTUAL_ENV="$(abspath $(VENV))" PYO3_PYTHON="$(BIN)/python"
 
-.PHONY: demo test pytest build lint bench cpython-tests library-tests reference
+.PHONY: demo test pytest browser-tests build lint bench cpython-tests library-tests reference
 .PHONY: debug-tests valgrind fuzz fuzz-compiler check-wheel check-installs
 
 demo: build
@@ -19,6 +19,9 @@ test: pytest
 
 pytest: build
 	"$(BIN)/python" -m pytest -q
+
+browser-tests: build $(VENV)/.browser
+	"$(BIN)/python" -m pytest -q tests/browser
 
 build: $(VENV)/.test
 	$(ACTIVE) "$(BIN)/maturin" develop --quiet --profile $(PROFILE)
@@ -81,6 +84,6 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/python" -m pip install --quiet "pip>=25.1"
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench $(VENV)/.browser: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet --group $*
 	touch "$@"

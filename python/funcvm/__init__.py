@@ -37,6 +37,7 @@ __all__ = [
     "Generator",
     "Instruction",
     "Parameters",
+    "Trace",
     "adopt",
     "captured",
     "compile",
@@ -50,6 +51,7 @@ __all__ = [
     "parameters",
     "signature",
     "start",
+    "trace",
 ]
 
 # What is written in Python loads at first use, which keeps `import funcvm` cheap. For the same
@@ -63,6 +65,7 @@ if TYPE_CHECKING:
     from funcvm._introspection.copying import copy_function
     from funcvm._introspection.explanation import Argument, Explanation
     from funcvm._listing import Instruction, dis, get_instructions
+    from funcvm._tracing.api import Trace, trace
 else:
     _HOMES = {
         "Argument": "_introspection.explanation",
@@ -70,6 +73,7 @@ else:
         "Explanation": "_introspection.explanation",
         "Execution": "_execution",
         "Instruction": "_listing",
+        "Trace": "_tracing.api",
         "adopt": "_adopt",
         "captured": "_introspection.captures",
         "copy_function": "_introspection.copying",
@@ -77,6 +81,7 @@ else:
         "get_instructions": "_listing",
         "importing": "_importing",
         "start": "_execution",
+        "trace": "_tracing.api",
     }
 
     def __getattr__(name: str) -> object:

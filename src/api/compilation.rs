@@ -106,7 +106,7 @@ fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Falli
         };
         request.compile(optimize)
     })?;
-    make_code(&data, &*Str::intern(filename.to_ref())?)
+    make_code(&data, &*Str::intern(filename.to_ref())?, source)
 }
 
 fn interpreter_optimization() -> Fallible<u8> {

@@ -8,13 +8,18 @@ use rustc_hash::FxHashMap;
 
 use crate::bytecode::{CodeData, Constant};
 use crate::cpython::{
-    Class, Fallible, Float, Int, Ref, Set, Str, Tuple, boolean, bytes, ellipsis, none, raise,
-    version, with_python,
+    Class, Fallible, Float, Int, Object, Ref, Set, Str, Tuple, boolean, bytes, ellipsis, host_type,
+    none, raise, version, with_python,
 };
 use crate::runtime::{Code, CodeParts};
 
+/// The `str` or `bytes` that code with no file was compiled from, for a trace to show.
+pub struct SourceText(pub Ref);
+
 /// Code nests deeper than a small stack allows, so this works from the innermost outwards.
-pub fn make_code(module: &CodeData, filename: &Str) -> Fallible<Ref<Code>> {
+pub fn make_code(module: &CodeData, filename: &Str, source: &Object) -> Fallible<Ref<Code>> {
+    let keeps_source = filename.as_str().is_some_and(|name| name.starts_with('<'))
+        && [Str::class(), host_type!(PyBytes_Type)].iter().any(|class| source.type_of().is(class));
     let mut blocks = vec![module];
     let mut next = 0;
     while let Some(&block) = blocks.get(next) {
@@ -27,6 +32,9 @@ pub fn make_code(module: &CodeData, filename: &Str) -> Fallible<Ref<Code>> {
     let mut maker = Maker::default();
     for block in blocks.into_iter().rev() {
         let code = maker.code(block, filename)?;
+        if keeps_source {
+            code.derive(|| Ok(SourceText(source.owned())))?;
+        }
         maker.finished.push_back(code);
     }
     maker.next_finished()

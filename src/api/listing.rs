@@ -49,7 +49,7 @@ pub fn opcode_table(py: Python<'_>) -> PyResult<Bound<'_, PyList>> {
     PyList::new(py, rows)
 }
 
-fn reference(instruction: Instruction) -> (&'static str, u32) {
+pub fn reference(instruction: Instruction) -> (&'static str, u32) {
     let argument = instruction.argument;
     match (instruction.opcode.operand(), instruction.name_index()) {
         (_, Some(index)) => ("name", index),
@@ -60,7 +60,7 @@ fn reference(instruction: Instruction) -> (&'static str, u32) {
     }
 }
 
-fn note(Instruction { opcode, argument }: Instruction) -> String {
+pub fn note(Instruction { opcode, argument }: Instruction) -> String {
     let is_odd = argument & 1 != 0;
     let text = match opcode.operand() {
         Operand::Global if is_odd => Some("NULL + {}"),

@@ -9,6 +9,7 @@ mod function;
 mod generator;
 mod introspection;
 mod listing;
+mod recording;
 mod saving;
 mod signature;
 mod source;
@@ -59,6 +60,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crate::vm::substitute_class_builder()?;
     module.add_function(wrap_pyfunction!(behind_launcher, module)?)?;
     module.add_function(wrap_pyfunction!(call_as_main, module)?)?;
+    module.add_function(wrap_pyfunction!(recording::record, module)?)?;
     module.add_function(wrap_pyfunction!(layout_facts, module)?)?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
 }

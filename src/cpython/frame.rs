@@ -80,6 +80,18 @@ impl HostFrame {
         }
     }
 
+    /// The frames that wait for this running one, the host's own among them.
+    pub fn below(&self) -> impl Iterator<Item = &Self> {
+        // SAFETY: a frame outlives whatever it has called.
+        std::iter::successors(Some(self), |frame| unsafe { frame.previous.get().as_ref() }).skip(1)
+    }
+
+    /// What the host takes the frame to be running.
+    pub fn host_code(&self) -> Option<&Object> {
+        // SAFETY: in the host's own frames this reference may be tagged, as slots are.
+        unsafe { &*(&raw const self.shim).cast::<Slot>() }.peek()
+    }
+
     /// Whether the host has attached a frame object or a namespace.
     #[inline(always)]
     pub fn has_attachments(&self) -> bool {

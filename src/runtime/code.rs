@@ -157,16 +157,19 @@ impl Code {
         unsafe { Some(&*code).filter(|code| code.is_alive()).map(Self::to_ref) }
     }
 
+    pub fn derived<T: Any>(&self) -> Option<Rc<T>> {
+        self.derived.borrow().iter().find_map(|one| one.clone().downcast().ok())
+    }
+
     /// The value of this type that was derived from this code, made now if there is none.
     #[expect(dead_code)]
     pub fn derive<T: Any>(&self, make: impl FnOnce() -> Fallible<T>) -> Fallible<Rc<T>> {
-        let find = || self.derived.borrow().iter().find_map(|one| one.clone().downcast().ok());
-        if let Some(found) = find() {
+        if let Some(found) = self.derived() {
             return Ok(found);
         }
         let made = Rc::new(make()?);
         // Making it may have let in another thread that did the same.
-        Ok(find().unwrap_or_else(|| {
+        Ok(self.derived().unwrap_or_else(|| {
             self.derived.borrow_mut().push(made.clone());
             made
         }))

@@ -305,6 +305,14 @@ impl Frame {
         caller
     }
 
+    /// The VM frames below this running one, the nearest first.
+    pub fn callers(self) -> impl Iterator<Item = Self> {
+        let below = self.host().below();
+        let ours = below.filter(|host| host.host_code().and_then(Code::behind_shim).is_some());
+        // SAFETY: a shim is the code of a VM frame.
+        ours.map(|host| unsafe { Self::around(std::ptr::from_ref(host).cast_mut()) })
+    }
+
     /// Forgets the caller, which a suspended frame may outlive.
     #[inline(always)]
     pub fn suspend(self, link: Link) {

@@ -113,6 +113,10 @@ impl Generator {
         object.type_of().is(kind.class()).then(|| unsafe { object.assume() })
     }
 
+    pub fn of_any_kind(object: &Object) -> Option<&Self> {
+        Self::drivable(object).or_else(|| Self::of_kind(object, GeneratorKind::AsyncGenerator))
+    }
+
     /// The object as something that `yield from` or `await` can drive directly.
     #[inline(always)]
     pub fn drivable(object: &Object) -> Option<&Self> {
@@ -135,8 +139,15 @@ impl Generator {
     /// Ends the turn of the generator whose frame has just been popped, and gives that generator.
     #[inline(always)]
     pub fn leave<'a>(thread: Thread) -> &'a Self {
-        let handled = std::ptr::from_ref(thread.handled());
+        let generator = Self::running(thread);
         thread.pop_handled();
+        generator
+    }
+
+    /// The owner of the thread's innermost frame, which must be a generator's.
+    #[inline(always)]
+    pub fn running<'a>(thread: Thread) -> &'a Self {
+        let handled = std::ptr::from_ref(thread.handled());
         // SAFETY: the thread's top item is a generator's for as long as its frame runs.
         unsafe { &*handled.byte_sub(offset_of!(Self, handled)).cast() }
     }

@@ -36,7 +36,9 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
             if let Some(locals) = locals {
                 frame.host().locals.fill(locals);
             }
-            let entry = calls::entry_of(frame, frame.bind(arguments), thread, Form::of(meter))?;
+            let told = meter.map_or(Ok(()), |meter| meter.announce_call(frame, false, arguments));
+            let bound = told.and_then(|()| frame.bind(arguments));
+            let entry = calls::entry_of(frame, bound, thread, Form::of(meter))?;
             frame.push(thread, Link::Host);
             Machine::new(frame, entry, thread, meter).run(Ok(()))
         },

@@ -8,8 +8,8 @@ use std::cell::{Cell, RefCell};
 use super::dispatch::{Exit, Flow, Machine, Stop};
 use super::operation::Target;
 use super::program::{Form, Program};
-use crate::cpython::{Fallible, Field, Global, Raised, Ref, Thread, raise};
-use crate::runtime::Frame;
+use crate::cpython::{Arguments, Fallible, Field, Global, Object, Raised, Ref, Thread, raise};
+use crate::runtime::{Frame, Function};
 
 /// False only in the build that the cost of metering is measured against.
 pub(super) const HAS_METERS: bool = !cfg!(feature = "unmetered");
@@ -19,6 +19,17 @@ pub trait Supervisor {
     /// the host has called back cannot pause. An exception ends the run: no handler in VM code
     /// sees it, and it is raised again by each later step.
     fn before_step(&self, frame: Frame, steps: u64, can_pause: bool) -> Fallible<Verdict>;
+
+    /// Is told of a call whose arguments cannot be read off the value stack: one from the host, or
+    /// one with `*` or `**`.
+    fn before_binding(&self, _: &Function, _receiver: Option<&Object>, _: Arguments) -> Fallible {
+        Ok(())
+    }
+
+    /// Is told of an exception that an instruction has raised, before a handler is looked for.
+    fn after_raise(&self, _exception: &Object) -> Fallible {
+        Ok(())
+    }
 }
 
 pub enum Verdict {
@@ -145,6 +156,21 @@ impl<'a> Meter<'a> {
         outcome
     }
 
+    /// The first of the arguments is a method's `self` if `is_bound`.
+    #[cold]
+    pub(super) fn announce_call(&self, callee: Frame, is_bound: bool, all: Arguments) -> Fallible {
+        let (receiver, values) = all.values.split_at(is_bound.into());
+        let (receiver, arguments) = (receiver.first().copied(), Arguments { values, ..all });
+        self.consulting(|| self.supervisor.before_binding(callee.function(), receiver, arguments))
+    }
+
+    /// Shows the supervisor the exception that is set.
+    pub(super) fn announce_exception(&self) {
+        if !self.is_stopped() {
+            Raised.amend(|exception| self.consulting(|| self.supervisor.after_raise(exception)));
+        }
+    }
+
     pub(super) fn is_stopped(&self) -> bool {
         self.stopped_by.peek().is_some()
     }
@@ -160,9 +186,7 @@ impl<'a> Meter<'a> {
         if let Some(exception) = self.stopped_by.get() {
             return Err(Raised::restore(exception));
         }
-        self.is_consulting.set(true);
-        let grant = self.ask(frame, can_pause);
-        self.is_consulting.set(false);
+        let grant = self.consulting(|| self.ask(frame, can_pause));
         let Some(steps) = grant.map_err(|raised| self.stop(raised.take()))? else {
             return Ok(false);
         };
@@ -170,6 +194,13 @@ impl<'a> Meter<'a> {
         self.stock.set(steps - 1);
         self.lapses.set(!can_pause);
         Ok(true)
+    }
+
+    fn consulting<T>(&self, question: impl FnOnce() -> T) -> T {
+        self.is_consulting.set(true);
+        let answer = question();
+        self.is_consulting.set(false);
+        answer
     }
 
     /// How many steps to put in stock, or `None` to pause.

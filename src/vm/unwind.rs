@@ -12,6 +12,7 @@ impl Machine<'_> {
     #[inline(never)]
     pub(super) fn unwind(&mut self, mut reraised_at: Option<u32>) -> Fallible {
         self.refund(reraised_at.unwrap_or_else(|| self.frame.instruction()));
+        self.meter.inspect(|meter| meter.announce_exception());
         loop {
             let instruction = reraised_at.take().unwrap_or_else(|| {
                 add_traceback_entry(&Raised);

@@ -6,6 +6,7 @@ import sys
 
 from funcvm import _native
 from funcvm._cli.files import UsageError, check_text, read_source
+from funcvm._tracing import DEFAULT_MAX_STEPS
 
 # The options of `run` and `compare` that take a value and come before the program.
 _OPTIONS = ("--include",)
@@ -27,6 +28,10 @@ def main() -> int:
             from funcvm._cli.compare import compare
 
             return compare(program, options.include)
+        if options.command == "trace":
+            from funcvm._cli.trace import trace
+
+            return trace([options.file, *program], options.include, options.html, options.max_steps)
         return _describe(options)
     except UsageError as error:
         print(f"funcvm: {error}", file=sys.stderr)
@@ -35,6 +40,8 @@ def main() -> int:
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Separate funcvm's arguments from the program and its own, which may look like options."""
+    if arguments[:1] == ["trace"] and "--" in arguments:
+        return arguments[: arguments.index("--")], arguments[arguments.index("--") + 1 :]
     if arguments[:1] not in (["run"], ["compare"]):
         return arguments, []
     index = 1
@@ -65,13 +72,20 @@ def _parser() -> argparse.ArgumentParser:
             usage=f"funcvm {name} [--include PKG] (FILE | -c CODE | -m MODULE) [ARG ...]",
             allow_abbrev=False,
         )
-        command.add_argument(
-            "--include",
-            action="append",
-            default=[],
-            metavar="PKG",
-            help="also run this package and its submodules in the VM (repeatable)",
-        )
+        _add_include(command)
+    summary = "run a program, and show its steps in the terminal or as a page"
+    usage = "funcvm trace FILE [--html OUT] [--max-steps N] [--include PKG] [-- ARG ...]"
+    command = commands.add_parser("trace", help=summary, description=summary, usage=usage)
+    command.add_argument("file", metavar="FILE")
+    command.add_argument("--html", metavar="OUT", help="write a self-contained page to this file")
+    command.add_argument(
+        "--max-steps",
+        type=_step_count,
+        default=DEFAULT_MAX_STEPS,
+        metavar="N",
+        help="stop the program after this many instructions (default: %(default)s)",
+    )
+    _add_include(command)
     summary = "show a file's bytecode without running it"
     commands.add_parser("dis", help=summary, description=summary).add_argument(
         "file", metavar="FILE"
@@ -81,6 +95,22 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("file", metavar="FILE")
     command.add_argument("--json", action="store_true", help="print a JSON array")
     return parser
+
+
+def _add_include(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--include",
+        action="append",
+        default=[],
+        metavar="PKG",
+        help="also run this package and its submodules in the VM (repeatable)",
+    )
+
+
+def _step_count(text: str) -> int:
+    if not text.replace("_", "").isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
 
 
 def _describe(options: argparse.Namespace) -> int:

@@ -42,7 +42,7 @@ class Argument:
             "bound": "already bound",
         }.get(self.source, self.source)
         value = "" if self.source == "unfilled" else _brief(self.value)
-        return _printable(_STARS.get(self.kind, "") + self.name), value, source
+        return printable(_STARS.get(self.kind, "") + self.name), value, source
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -74,10 +74,10 @@ class Explanation:
         )
 
     def _title(self) -> str:
-        return _printable(f"{self.name}()")
+        return printable(f"{self.name}()")
 
     def _failure(self) -> list[str]:
-        return [] if self.error is None else [_printable(f"TypeError: {self.error}")]
+        return [] if self.error is None else [printable(f"TypeError: {self.error}")]
 
 
 class _Brief(reprlib.Repr):
@@ -99,11 +99,11 @@ class _Brief(reprlib.Repr):
 def _brief(value: object) -> str:
     """One short line, whatever the value's `repr` does."""
     try:
-        text = _printable(_Brief().repr(value)[: _WIDEST_VALUE + 1])
+        text = printable(_Brief().repr(value)[: _WIDEST_VALUE + 1])
     except Exception:
-        text = _printable(object.__repr__(value))
+        text = printable(object.__repr__(value))
     return text if len(text) <= _WIDEST_VALUE else f"{text[: _WIDEST_VALUE - 3]}..."
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

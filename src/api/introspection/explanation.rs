@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::binder::Binder;
 use super::function::{AnyFunction, Kind, in_signature_order};
-use super::route::Route;
+use super::route::{Layer, Route};
 use crate::cpython::{
     Arguments, Class, Dict, Fallible, Int, Object, Ref, Slot, Str, Tuple, exception, import, name,
     none, raise,
@@ -36,7 +36,40 @@ pub fn explain_call(arguments: Arguments<'_>) -> Fallible<Ref> {
 
 /// An `Explanation`, and whether the arguments fit.
 fn explain(route: &Route, arguments: Arguments<'_>) -> Fallible<(Ref, bool)> {
-    let (shape, module) = (route.shape()?, import(c"funcvm._introspection.explanation")?);
+    let module = import(c"funcvm._introspection.explanation")?;
+    let (rows, error) = follow(route, arguments)?;
+    let rows = rows.iter().map(|row| {
+        let index = row.index.map_or(Ok(none().owned()), |index| Int::make(index as i64))?;
+        let value = row.value.as_deref().unwrap_or(none());
+        module.call_method(name!("Argument"), &[&row.name, row.kind, value, row.source, &index])
+    });
+    let rows = Tuple::new(rows.collect::<Fallible<Vec<_>>>()?.into_iter())?;
+    let name = route.function().qualified_name();
+    let fields: [&Object; 3] = [&name, &rows, error.as_deref().unwrap_or(none())];
+    Ok((module.call_method(name!("Explanation"), &fields)?, error.is_none()))
+}
+
+/// The fields of the Python class of the same name.
+pub struct Argument {
+    pub name: Ref,
+    pub kind: &'static Str,
+    pub value: Option<Ref>,
+    pub source: &'static Str,
+    pub index: Option<usize>,
+}
+
+/// What `explain_call` finds for a function, or for its method with `receiver`.
+pub fn explain_binding(
+    function: &Object,
+    receiver: Option<&Object>,
+    arguments: Arguments<'_>,
+) -> Fallible<(Vec<Argument>, Option<Ref>)> {
+    follow(&Route::new(function, receiver.map(Layer::method).into_iter().collect())?, arguments)
+}
+
+/// Each parameter's argument, and the `TypeError` if they do not fit.
+fn follow(route: &Route, arguments: Arguments<'_>) -> Fallible<(Vec<Argument>, Option<Ref>)> {
+    let shape = route.shape()?;
     let (parameters, function) = (&shape.parameters, route.function());
     shape.with_slots(|slots| {
         let watcher = Watcher { function, slots, before_defaults: OnceCell::new() };
@@ -46,21 +79,17 @@ fn explain(route: &Route, arguments: Arguments<'_>) -> Fallible<(Ref, bool)> {
             route.fill(&shape, &watcher, given, slots)
         });
         let error = match outcome {
-            Ok(()) => none().owned(),
-            Err(raised) if raised.matches(exception!(TypeError)) => raised.take(),
+            Ok(()) => None,
+            Err(raised) if raised.matches(exception!(TypeError)) => Some(raised.take()),
             Err(raised) => return Err(raised),
         };
         let call = Call { route, parameters, arguments, by_position, watcher };
         let rows = in_signature_order(parameters).map(|(slot, kind)| {
             let (source, index) = call.source(slot, kind);
-            let index = index.map_or(Ok(none().owned()), |index| Int::make(index as i64))?;
-            let value = slots[slot].get().unwrap_or_else(|| none().owned());
-            let fields = [parameters.names()[slot], kind.name(), &value, source, &index];
-            module.call_method(name!("Argument"), &fields)
+            let name = parameters.names()[slot].owned();
+            Argument { name, kind: kind.name(), value: slots[slot].get(), source, index }
         });
-        let rows = Tuple::new(rows.collect::<Fallible<Vec<_>>>()?.into_iter())?;
-        let fields: [&Object; 3] = [&function.qualified_name(), &rows, &error];
-        Ok((module.call_method(name!("Explanation"), &fields)?, error.is_none()))
+        Ok((rows.collect(), error))
     })
 }
 

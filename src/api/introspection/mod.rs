@@ -12,6 +12,7 @@ mod signature;
 use std::ffi::CStr;
 
 use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, builtin, name, none, raise};
+pub use explanation::explain_binding;
 use function::AnyFunction;
 
 pub fn register(module: &Object) -> Fallible {

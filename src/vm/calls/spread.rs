@@ -6,6 +6,8 @@ use super::caller::{Caller, Invocation};
 use crate::bytecode::Opcode;
 use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, Tuple, raise, version};
 use crate::runtime::{Frame, Function, Register, Source};
+use crate::vm::meter::Meter;
+use crate::vm::program::Form;
 use crate::vm::stack::Stack;
 use crate::vm::{ops, substitutes};
 
@@ -24,7 +26,8 @@ impl Caller {
     pub(super) fn call_spread(&self, site: &SpreadSite) -> Fallible<Option<Frame>> {
         let frame = self.frame;
         let has_names = |keywords| frame.read(keywords).exactly().is_some_and(Dict::has_only_names);
-        if frame.read(site.callable).exactly::<Function>().is_none()
+        if self.form == Form::Metered
+            || frame.read(site.callable).exactly::<Function>().is_none()
             || frame.read(site.sequence).exactly::<Tuple>().is_none()
             || !site.keywords.is_none_or(has_names)
         {
@@ -69,7 +72,12 @@ impl Caller {
         self.invoke(invocation, site.base, |callee, receiver| {
             let mut given: SmallVec<[_; 8]> = receiver.as_deref().into_iter().collect();
             given.extend_from_slice(positional.items());
-            Arguments::spread(&given, keywords.as_deref(), |arguments| callee.bind(arguments))
+            Arguments::spread(&given, keywords.as_deref(), |arguments| {
+                if let Some(meter) = Meter::current(self.thread) {
+                    meter.announce_call(callee, receiver.is_some(), arguments)?;
+                }
+                callee.bind(arguments)
+            })
         })
     }
 

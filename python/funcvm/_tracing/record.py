@@ -1,0 +1,162 @@
+"""Makes the record of a run: what the VM's recorder gives, with its source and output.
+
+`src/api/recording/journal.rs` describes rows, tokens and steps.
+"""
+
+import functools
+import importlib.util
+import linecache
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple, TypedDict
+
+from funcvm import _native
+from funcvm._introspection.explanation import Argument
+from funcvm._tracing.output import Output
+
+
+class Stopped(BaseException):
+    """Ends a run that has used up its steps. Only the host's code can catch it."""
+
+
+class Source(NamedTuple):
+    filename: str
+    lines: tuple[str, ...]
+
+
+class Block(TypedDict):
+    name: str
+    is_function: bool
+    source: int
+    variables: list[tuple[str, str]]
+    instructions: list[tuple[str, int | None, str, tuple[int | None, ...]]]
+
+
+class Binding(NamedTuple):
+    function: int
+    arguments: list[tuple[int, int, int]]
+    """Each parameter's name, value and origin."""
+
+
+class Call(NamedTuple):
+    row: int
+    block: int
+    is_callback: bool
+    binding: Binding | None
+
+
+@dataclass
+class Record:
+    texts: list[str]
+    sources: list[Source]
+    blocks: list[Block]
+    calls: list[Call]
+    steps: list[list[int]]
+    """One for each instruction, and one for the end unless the run was stopped."""
+    values: list[tuple[int, int]]
+    exceptions: list[tuple[int, int, bool]]
+    refusals: list[tuple[int, Binding]]
+    output: list[tuple[int, str, str]]
+    shown_frames: int
+    ending: tuple[str, str]
+
+    def text(self, token: int) -> str:
+        return self.texts[-1 - token] if token else ""
+
+    @property
+    def stopped(self) -> bool:
+        return self.ending[0] == "stopped"
+
+    @property
+    def step_count(self) -> int:
+        return len(self.steps) - (not self.stopped)
+
+    @property
+    def summary(self) -> str:
+        how, text = self.ending
+        steps = f"{self.step_count:,} step{'s' * (self.step_count != 1)}"
+        if self.stopped:
+            return f"stopped at the limit of {steps} (max-steps) before it had finished"
+
+        if how == "returned" and text == "None":
+            return f"finished after {steps}"
+        return f"{how} {text} after {steps}"
+
+
+def record(
+    function: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any], max_steps: int
+) -> tuple[Record, BaseException | None]:
+    """Make a call, and give its record and any exception of its own."""
+    output, limit = Output(), min(max_steps, sys.maxsize)
+    with output.listening():
+        raw, error = _native.record(function, args, kwargs, limit, Stopped(), output.pieces)
+    try:
+        recorded = _complete(raw, output.pieces)
+        return recorded, None if recorded.stopped else error
+    finally:
+        # Its traceback leads back to this frame, and that cycle would hold the program's frames.
+        del error
+
+
+def _complete(raw: dict[str, Any], pieces: list[tuple[str, str]]) -> Record:
+    texts, events = raw["texts"], raw["events"]
+
+    @functools.cache
+    def token(text: str) -> int:
+        texts.append(text)
+        return -len(texts)
+
+    @functools.cache
+    def wording(name: int, kind: int, source: int, index: int | None) -> tuple[int, int]:
+        argument = Argument(texts[-1 - name], texts[-1 - kind], None, texts[-1 - source], index)
+        label, _, origin = argument._cells()
+        return token(label), token(origin)
+
+    def binding(function: int, arguments: list[tuple[int, int, int, int, int | None]]) -> Binding:
+        words = [(wording(name, kind, *origin), value) for name, kind, value, *origin in arguments]
+        return Binding(function, [(label, value, origin) for (label, origin), value in words])
+
+    sources: dict[tuple[str, str | bytes | None], int] = {}
+    for block in raw["blocks"]:
+        block["source"] = sources.setdefault(
+            (block.pop("filename"), block.pop("text")), len(sources)
+        )
+    return Record(
+        texts=texts,
+        sources=[Source(filename, _lines(filename, text)) for filename, text in sources],
+        blocks=raw["blocks"],
+        calls=[
+            Call(c["row"], c["block"], c["is_callback"], c["binding"] and binding(*c["binding"]))
+            for c in raw["calls"]
+        ],
+        steps=raw["steps"],
+        values=events["values"],
+        exceptions=events["exceptions"],
+        refusals=[(step, binding(*refused)) for step, refused in events["refusals"]],
+        output=list(_output_by_step(pieces, events["output"])),
+        shown_frames=raw["shown_frames"],
+        ending=raw["ending"],
+    )
+
+
+def _lines(filename: str, text: str | bytes | None) -> tuple[str, ...]:
+    if text is None:
+        linecache.checkcache(filename)
+        text = "".join(linecache.getlines(filename))
+    elif isinstance(text, bytes):
+        text = importlib.util.decode_source(text)
+    text = text.removeprefix("\ufeff").rstrip("\r\n")
+    return tuple(re.split(r"\r\n?|\n", text)) if text else ()
+
+
+def _output_by_step(
+    pieces: list[tuple[str, str]], counts: list[tuple[int, int]]
+) -> Iterator[tuple[int, str, str]]:
+    start = 0
+    for step, end in counts:
+        for stream, run in groupby(pieces[start:end], lambda piece: piece[0]):
+            yield step, stream, "".join(text for _, text in run)
+        start = end

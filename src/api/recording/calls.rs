@@ -1,0 +1,79 @@
+//! Calls: reading one off the value stack, and writing down how its arguments are bound.
+
+use super::heap::Heap;
+use super::journal::{Binding, EMPTY};
+use super::words::name_of;
+use crate::api::introspection::explain_binding;
+use crate::bytecode::Opcode;
+use crate::cpython::{Arguments, Fallible, Method, Object, Slot, Str, name};
+use crate::runtime::{Frame, Function};
+
+/// The operands of the `CALL` that a frame is about to run.
+pub struct PendingCall<'a> {
+    pub callable: &'a Object,
+    frame: Frame,
+    values: Vec<&'a Object>,
+    /// Whether the first value is the `self` of a method.
+    has_receiver: bool,
+}
+
+impl<'a> PendingCall<'a> {
+    pub fn new(frame: Frame, stack: &'a [Slot], count: usize) -> Option<Self> {
+        let operands = &stack[stack.len() - count - 2..];
+        let mut values = operands.iter().filter_map(Slot::peek);
+        let callable = values.next()?;
+        // A decorator is called as a method is, but does not come straight from an attribute.
+        let from_attribute = matches!(previous(frame).0, Opcode::LoadAttr | Opcode::LoadSuperAttr);
+        let has_receiver = !operands[0].is_empty() && (count > 0 || from_attribute);
+        Some(Self { callable, frame, values: values.collect(), has_receiver })
+    }
+
+    /// The function that the VM will enter by itself, its `self` if it has one, and the arguments.
+    /// A class stands in for the instance that it has yet to make.
+    pub fn entry(&self) -> Option<(&Function, Option<&Object>, Arguments<'_>)> {
+        let mut values = &self.values[..];
+        let (function, receiver) = if let Some(method) = self.callable.exactly::<Method>() {
+            (&*method.function, Some(&*method.receiver))
+        } else if let Some(class) = self.callable.as_type() {
+            let initializer = class.lookup(name!("__init__"));
+            (initializer.filter(|_| class.is_plainly_constructed())?, Some(self.callable))
+        } else if self.callable.exactly::<Function>().is_none() {
+            (self.callable.type_of().lookup(name!("__call__"))?, Some(self.callable))
+        } else {
+            (self.callable, self.has_receiver.then(|| values.split_off_first()).flatten().copied())
+        };
+        let keywords = match previous(self.frame) {
+            (Opcode::KwNames, index) => self.frame.code().constant(index).cast(),
+            _ => None,
+        };
+        Some((function.exactly()?, receiver, Arguments { values, keywords }))
+    }
+}
+
+fn previous(frame: Frame) -> (Opcode, u32) {
+    let previous = frame.code().parts.body.instructions[frame.instruction() as usize - 1];
+    (previous.opcode, previous.argument)
+}
+
+/// How the arguments will be bound, and whether they fit. There is no answer if a keyword is of a
+/// subclass of `str`, which the binder would have to ask.
+pub fn binding(
+    heap: &mut Heap,
+    function: &Function,
+    receiver: Option<&Object>,
+    arguments: Arguments<'_>,
+) -> Fallible<Option<(Binding, bool)>> {
+    if arguments.names().iter().any(|name| name.exactly::<Str>().is_none()) {
+        return Ok(None);
+    }
+    let (explained, error) = explain_binding(function, receiver, arguments)?;
+    let mut rows = Vec::new();
+    for argument in explained {
+        let value = argument.value.as_deref().map_or(Ok(EMPTY), |value| heap.brief(value))?;
+        let [name, kind, source] = [&*argument.name, argument.kind, argument.source]
+            .map(|text| heap.journal.text(&name_of(text)));
+        rows.push((name, kind, value, source, argument.index));
+    }
+    let name = heap.journal.text(&name_of(&function.code().parts.name));
+    Ok(Some(((name, rows), error.is_none())))
+}

@@ -1,0 +1,71 @@
+//! Recording a run for `funcvm.trace`. It runs none of the program's code, and keeps none of its
+//! objects alive. `funcvm._tracing` makes the page and the terminal's trace from the record.
+
+mod blocks;
+mod calls;
+mod globals;
+mod heap;
+mod journal;
+mod recorder;
+mod view;
+mod words;
+
+use std::cell::RefCell;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyTuple};
+
+use crate::cpython::{Object, Raised, Ref, guard};
+use crate::vm::Meter;
+use recorder::{Recorder, Run};
+
+#[derive(IntoPyObject)]
+pub struct Record {
+    texts: Vec<String>,
+    blocks: Vec<blocks::Block>,
+    calls: Vec<heap::Call>,
+    steps: Vec<Vec<i32>>,
+    events: journal::Events,
+    /// How many of the innermost frames have rows that are up to date.
+    shown_frames: usize,
+    /// `"returned"` or `"raised"` with the value in words, or `"stopped"`.
+    ending: (&'static str, String),
+}
+
+/// Makes a call, and gives the record of the VM code that it ran, and any exception that it raised.
+#[pyfunction]
+pub fn record(
+    callable: &Bound<'_, PyAny>,
+    arguments: &Bound<'_, PyTuple>,
+    keywords: &Bound<'_, PyDict>,
+    max_steps: usize,
+    stop: &Bound<'_, PyAny>,
+    output: &Bound<'_, PyList>,
+) -> PyResult<(Record, Option<Ref>)> {
+    let (arguments, keywords) =
+        (Object::from_bound(arguments).expect()?, Object::from_bound(keywords).expect()?);
+    let recorder = Recorder {
+        max_steps,
+        stop: Object::from_bound(stop),
+        output: Object::from_bound(output).expect()?,
+        run: RefCell::new(Run::new()),
+    };
+    let call = || guard(|| Object::from_bound(callable).call_spread(arguments, Some(keywords)));
+    let outcome = Meter::watch(&recorder, call).0.map_err(Raised::take);
+    let ending = recorder.observe(|run| match &outcome {
+        _ if run.is_stopped => Ok(("stopped", String::new())),
+        Ok(result) => run.end().and_then(|()| Ok(("returned", run.heap.viewer.brief(result)?))),
+        Err(error) => run.end().and_then(|()| Ok(("raised", run.heap.viewer.exception(error)?))),
+    })?;
+    let heap = recorder.run.into_inner().heap;
+    let record = Record {
+        texts: heap.journal.texts.into_iter().collect(),
+        blocks: heap.blocks.all,
+        calls: heap.calls,
+        steps: heap.journal.steps,
+        events: heap.journal.events,
+        shown_frames: recorder::FRAMES,
+        ending,
+    };
+    Ok((record, outcome.err()))
+}
