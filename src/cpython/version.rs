@@ -122,6 +122,11 @@ pub(super) fn exits_daemon_threads() -> bool {
     MINOR < 13 || MINOR == 13 && !is_at_least(13, 8)
 }
 
+/// A function gives its `__annotate__` a qualified name that the code does not have.
+pub fn renames_annotate_functions() -> bool {
+    MINOR == 14 && is_at_least(14, 1)
+}
+
 /// Throwing into an `asend()`, `athrow()` or `aclose()` starts and ends it as sending does.
 pub fn throwing_claims_async_generator() -> bool {
     is_at_least(12, 4)

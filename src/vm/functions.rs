@@ -3,7 +3,7 @@
 use super::entry;
 use super::stack::Stack;
 use crate::bytecode::flags::make_function as part;
-use crate::cpython::{CellObject, Fallible, Tuple, raise, vectorcall_entry};
+use crate::cpython::{CellObject, Fallible, Str, Tuple, name, raise, vectorcall_entry, version};
 use crate::runtime::{Code, Function};
 
 pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
@@ -29,8 +29,16 @@ pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
         .keyword_defaults
         .set(pop(part::KEYWORD_DEFAULTS).map(|all| all.into_expected()).transpose()?);
     function.defaults.set(pop(part::DEFAULTS).map(|all| all.into_expected()).transpose()?);
+    if parts & part::ANNOTATE != 0 && version::renames_annotate_functions() {
+        qualify_annotate(&function)?;
+    }
     stack.push(function.erase());
     Ok(())
+}
+
+fn qualify_annotate(function: &Function) -> Fallible {
+    let name = Str::concatenate(&[&function.code().parts.qualname, name!(".__annotate__")])?;
+    function.annotate.get_or_none().set_attribute(name!("__qualname__"), &name)
 }
 
 /// Gives a module's or class's body its globals for a namespace, unless it has one.
