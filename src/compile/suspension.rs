@@ -30,14 +30,15 @@ impl Compiler<'_> {
         body: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
         let scope = self.unit.scope;
-        let is_block = self.version.converts_stop_iteration_in_code();
-        let is_exempt = is_block && matches!(scope.kind, ScopeKind::Lambda | ScopeKind::Module);
+        let is_in_code = self.version.converts_stop_iteration_in_code();
+        let is_exempt = is_in_code && matches!(scope.kind, ScopeKind::Lambda | ScopeKind::Module);
         if is_exempt || !(scope.is_generator || scope.is_coroutine) {
             return body(self);
         }
         let handler = self.label();
         self.visiting(Position::NONE, |this| this.protect(Setup::Cleanup, handler));
-        if is_block && !matches!(scope.kind, ScopeKind::Comprehension(_)) {
+        let is_comprehension = matches!(scope.kind, ScopeKind::Comprehension(_));
+        if self.version.counts_generators_as_blocks() && !is_comprehension {
             self.unit.blocks.push(Block::Implicit);
         }
         body(self)?;

@@ -28,13 +28,18 @@ impl Version {
         self >= Self::V3_12
     }
 
+    /// The body of a generator or coroutine counts towards the limit on nested blocks.
+    pub(super) fn counts_generators_as_blocks(self) -> bool {
+        self.since(&[(12, 3)])
+    }
+
     /// How many loops, `try` and `with` blocks may be open at once.
     pub(super) fn most_nested_blocks(self) -> usize {
-        if self.since(&[(12, 3)]) { 21 } else { 20 }
+        if self.counts_generators_as_blocks() { 21 } else { 20 }
     }
 
     /// `StopIteration` becomes `RuntimeError` in a handler that only `def` and generator
-    /// expressions have, and which counts as a block. Before, every generator's did.
+    /// expressions have. Before, every generator's did.
     pub(super) fn converts_stop_iteration_in_code(self) -> bool {
         self >= Self::V3_12
     }

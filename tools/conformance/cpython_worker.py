@@ -43,6 +43,9 @@ class LoggingResult(unittest.TestResult):
         super().stopTest(test)
         reports = [report for _, report in self.errors + self.failures]
         self.record(test, "passed" if self.has_passed else "".join(reports[:1]) or "skipped")
+        if reports:
+            # What a failure leaves behind must not be finalized in the middle of another test.
+            gc.collect()
 
 
 def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
