@@ -2,7 +2,7 @@
 
 use super::{Options, Outcome, docstring, refuse};
 use crate::bytecode::flags::code::{FUTURE_ANNOTATIONS, FUTURE_BARRY_AS_BDFL};
-use crate::syntax::{Module, Span, Stmt, StmtKind, Version};
+use crate::syntax::{Module, Span, Stmt, StmtKind, SyntaxError, Version};
 
 /// The flags of every future feature, those that no longer change anything included.
 const ALL_FEATURES: u32 = 0x1fe_0000;
@@ -38,7 +38,9 @@ impl Futures {
     pub fn check_place(&self, statement: &Stmt, version: Version) -> Outcome {
         let span = statement.span;
         if is_future(statement, version) && (span.line, span.column) > self.last {
-            return refuse("from __future__ imports must occur at the beginning of the file", span);
+            let message = "from __future__ imports must occur at the beginning of the file";
+            let error = SyntaxError::new(message, span);
+            return Err(if version.checks_context_early() { error.bare() } else { error });
         }
         Ok(())
     }

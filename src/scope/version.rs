@@ -18,8 +18,9 @@ impl Version {
         self >= Self::V3_12
     }
 
-    /// `__debug__` and `await` are checked with the scopes, no longer while generating code.
-    pub(super) fn checks_context_early(self) -> bool {
+    /// `__debug__`, `await` and the place of a future import are checked with the scopes, no longer
+    /// while generating code.
+    pub fn checks_context_early(self) -> bool {
         self >= Self::V3_14
     }
 
