@@ -146,7 +146,7 @@ PROGRAMS = {
                 with noting() as value:
                     log.append(value)
                 raise KeyError
-            return log
+            return log, Logged.__qualname__
     """,
     "failures in the middle of a line": """
         class Vague:

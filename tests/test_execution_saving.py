@@ -48,6 +48,7 @@ def test_at_every_step(source, define):
 
 
 MODULE = """
+    import sys
     class Tally:
         total = 0
     def scaled(factor):
@@ -56,16 +57,16 @@ MODULE = """
     results = [scaled(n)(2) for n in range(2)]
     for result in results:
         Tally.total += result
-    print(results, globals()["Tally"].total, sep="/")
+    print(results, globals()["Tally"].total, sep="/", file=sys.stdout)
 """
 
 
 @every_way
-def test_a_module_at_every_step(duplicate, capsys):
+def test_a_module_at_every_step(duplicate, capfd):
     execution = funcvm.start(funcvm.compile(textwrap.dedent(MODULE)))
-    while not execution.done and not capsys.readouterr().out:
+    while not execution.done and not capfd.readouterr().out:
         duplicate(execution).run()
-        assert capsys.readouterr().out == "[0, 2]/2\n"
+        assert capfd.readouterr().out == "[0, 2]/2\n"
         execution.step()
     assert execution.steps > 50
 

@@ -106,6 +106,9 @@ def recipe(value: Any, by_cloudpickle: "ByCloudpickle") -> Recipe | None:
         return _exception(value)
     if issubclass(kind, ModuleType) and sys.modules.get(name := value.__name__) is value:
         return Recipe(loading.module, (name,))
+    for stream in ("stdout", "stderr", "stdin"):
+        if value is getattr(sys, stream):
+            return Recipe(loading.module_global, ("sys", stream))
     if issubclass(kind, type) or kind.__name__ in ("function", *_CLASS_MEMBERS):
         return by_cloudpickle.recipe(value)
     return _own_recipe(value)
@@ -172,4 +175,6 @@ class ByCloudpickle:
             return found
         # Given the class's tracking id, loading would overwrite the original's methods.
         *arguments, _tracking_id, extra = found.arguments
+        if isinstance(value, type) and found.make.__name__ == "_make_skeleton_class":
+            arguments[-1] = {**arguments[-1], "__qualname__": value.__qualname__}
         return found._replace(arguments=(*arguments, None, extra))
