@@ -162,7 +162,6 @@ impl Code {
     }
 
     /// The value of this type that was derived from this code, made now if there is none.
-    #[expect(dead_code)]
     pub fn derive<T: Any>(&self, make: impl FnOnce() -> Fallible<T>) -> Fallible<Rc<T>> {
         if let Some(found) = self.derived() {
             return Ok(found);
