@@ -324,6 +324,21 @@ def test_command_prints_the_text(write, command):
 
 
 @pytest.mark.parametrize(
+    "source",
+    [
+        "import sys\nsys.stdout.close()",
+        "def g():\n try: yield\n finally:\n  while True: pass\nx = g()\nnext(x)",
+        "import threading\nthreading.Thread(target=threading.Event().wait).start()",
+    ],
+)
+def test_command_ends_whatever_a_stopped_program_leaves(write, command, source):
+    write("main.py", f"print('first')\n{source}\nwhile True: pass")
+    result = command("trace", "main.py", "--max-steps", "99")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.startswith("first\n") and "limit of 99 steps" in result.stdout
+
+
+@pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         (["absent.py"], 2, "can't open file"),

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-import threading
 from pathlib import Path
 
 from funcvm._cli.files import UsageError
@@ -21,6 +20,10 @@ def trace(program: list[str], packages: list[str], page: str | None, max_steps: 
         run(program, packages)
 
     recorded, error = record(start, (), {}, max_steps)
+    for stream in (sys.stdout, sys.stderr):
+        # The program may have closed it, or set it to None.
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()
     if recorded.step_count and os.getpid() == own_process:
         if destination:
             _save(recorded, destination)
@@ -28,8 +31,8 @@ def trace(program: list[str], packages: list[str], page: str | None, max_steps: 
             _print(recorded)
     if error is not None:
         raise error
-    if recorded.stopped and threading.active_count() > 1:
-        # The interpreter would wait for threads that the program can no longer end.
+    if recorded.stopped:
+        # An ordinary exit would go on with the program: its threads, finalizers and exit handlers.
         os._exit(0)
     return 0
 
@@ -48,12 +51,10 @@ def _save(recorded: Record, path: Path) -> None:
         path.write_text(document.render(recorded), encoding="utf-8")
     except OSError as error:
         raise UsageError(f"--html: can't write to {str(path)!r}: {error.strerror}") from None
-    sys.stdout.flush()
     print(f"funcvm: wrote {path}; the run {recorded.summary}", file=sys.__stderr__, flush=True)
 
 
 def _print(recorded: Record) -> None:
-    sys.stdout.flush()
     with (
         contextlib.suppress(BrokenPipeError),
         open(1, "w", errors="backslashreplace", closefd=False) as stdout,

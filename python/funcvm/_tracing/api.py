@@ -83,7 +83,8 @@ def trace(
     if isinstance(target, str | bytes | _native.Code):
         if args or kwargs:
             raise TypeError("trace() takes arguments for a function, but not for source")
-        target, args = _native.exec, (_compiled(target), {"__name__": "__main__"})
+        args = (_compiled(target), {"__name__": "__main__"})
+        target = _native.exec
     elif not callable(target):
         raise TypeError(f"trace() needs source or a callable, not {type(target).__name__}")
     elif type(target.__func__ if type(target) is MethodType else target) is FunctionType:
