@@ -84,7 +84,7 @@ impl Thread {
     }
 
     /// Runs `body` with the whole recursion limit to itself, as a new thread would.
-    pub fn from_depth_zero<T>(self, body: impl FnOnce() -> T) -> T {
+    pub fn at_depth_zero<T>(self, body: impl FnOnce() -> T) -> T {
         let (limit, remaining) =
             (unsafe { ffi::Py_GetRecursionLimit() }, self.recursion_remaining());
         let depth = limit - remaining.replace(limit);

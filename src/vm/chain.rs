@@ -84,7 +84,7 @@ impl Chain {
         let is_nested = Meter::current(thread).is_some();
         Meter::with(supervisor, |meter| match is_nested {
             true => self.run_on(thread, meter),
-            false => thread.from_depth_zero(|| self.run_on(thread, meter)),
+            false => thread.at_depth_zero(|| self.run_on(thread, meter)),
         })
     }
 
