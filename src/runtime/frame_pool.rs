@@ -14,9 +14,8 @@ use crate::cpython::{Fallible, Field, HostFrame, Object, Slot, allocate_memory, 
 
 /// How much memory one code object may keep in idle frames.
 const KEPT_BYTES: usize = 64 * 1024;
-/// How many constants a frame carries. A suspended frame may be one of millions, so it has fewer.
+/// How many constants a frame carries. A suspended frame may be one of millions, so it has none.
 const RESIDENT_CONSTANTS: usize = 24;
-const RESIDENT_CONSTANTS_OF_GENERATOR: usize = 3;
 
 pub struct FramePool {
     /// The idle frames, chained through `paused_at`.
@@ -90,6 +89,9 @@ impl Code {
 
 /// The constants in loops come first, as they are used most.
 fn choose_constants(code: &Code) -> Box<[u32]> {
+    if code.has_flag(flags::code::SUSPENDS) {
+        return Box::default();
+    }
     let instructions = &code.parts.body.instructions;
     let (mut in_loops, mut others) = (Vec::new(), Vec::new());
     let mut loop_start = u32::MAX;
@@ -101,13 +103,9 @@ fn choose_constants(code: &Code) -> Box<[u32]> {
             _ => {}
         }
     }
-    let (limit, others) = match code.has_flag(flags::code::SUSPENDS) {
-        true => (RESIDENT_CONSTANTS_OF_GENERATOR, Vec::new()),
-        false => (RESIDENT_CONSTANTS, others),
-    };
     let mut chosen = Vec::new();
     for index in in_loops.into_iter().chain(others) {
-        if chosen.len() < limit && !chosen.contains(&index) {
+        if chosen.len() < RESIDENT_CONSTANTS && !chosen.contains(&index) {
             chosen.push(index);
         }
     }

@@ -1,6 +1,6 @@
 //! A generator, coroutine or asynchronous generator: an object that owns a suspended frame.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::mem::offset_of;
 
 use super::{Code, Frame, Link, Wait, own_class};
@@ -68,6 +68,16 @@ pub struct AsyncStatus {
     pub is_closed: Cell<bool>,
 }
 
+/// What most generators do without. There may be millions of them.
+#[derive(Default)]
+pub struct Rare {
+    /// These two are empty as long as they are the code's.
+    pub name: Field<Str>,
+    pub qualname: Field<Str>,
+    /// Where a coroutine was made, or the hook that finalizes an asynchronous generator.
+    pub origin_or_finalizer: Field,
+}
+
 /// The three kinds share this layout. `Generator::class()` is the plain generator's class.
 #[repr(C)]
 pub struct Generator {
@@ -79,11 +89,7 @@ pub struct Generator {
     pub kind: GeneratorKind,
     pub asynchronous: AsyncStatus,
     pub code: Ref<Code>,
-    /// These two are empty as long as they are the code's.
-    pub name: Field<Str>,
-    pub qualname: Field<Str>,
-    /// Where a coroutine was made, or the hook that finalizes an asynchronous generator.
-    pub origin_or_finalizer: Field,
+    rare: OnceCell<Box<Rare>>,
 }
 own_class!(Generator);
 
@@ -100,9 +106,7 @@ impl Generator {
             kind,
             asynchronous: AsyncStatus::default(),
             code: code.to_ref(),
-            name: Field::default(),
-            qualname: Field::default(),
-            origin_or_finalizer: Field::default(),
+            rare: OnceCell::new(),
         })
     }
 
@@ -152,12 +156,22 @@ impl Generator {
         unsafe { &*handled.byte_sub(offset_of!(Self, handled)).cast() }
     }
 
+    pub fn rare(&self) -> &Rare {
+        self.rare.get_or_init(Box::default)
+    }
+
     pub fn current_name(&self) -> Ref<Str> {
-        self.name.get().unwrap_or_else(|| self.code.parts.name.clone())
+        self.rare
+            .get()
+            .and_then(|rare| rare.name.get())
+            .unwrap_or_else(|| self.code.parts.name.clone())
     }
 
     pub fn qualified_name(&self) -> Ref<Str> {
-        self.qualname.get().unwrap_or_else(|| self.code.parts.qualname.clone())
+        self.rare
+            .get()
+            .and_then(|rare| rare.qualname.get())
+            .unwrap_or_else(|| self.code.parts.qualname.clone())
     }
 
     /// The iterator that a suspended `yield from` or `await` is waiting on.
@@ -191,9 +205,11 @@ impl Instance for Generator {
         }
         visitor.field(&self.handled.value);
         visitor.visit(Some(&*self.code));
-        visitor.field(&self.name);
-        visitor.field(&self.qualname);
-        visitor.field(&self.origin_or_finalizer);
+        if let Some(rare) = self.rare.get() {
+            visitor.field(&rare.name);
+            visitor.field(&rare.qualname);
+            visitor.field(&rare.origin_or_finalizer);
+        }
     }
 
     fn clear(&self) {

@@ -136,6 +136,7 @@ impl<'a> Machine<'a> {
 
             LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
             LoadMethod { to, owner, ref site } => fast::load_method(frame, to, owner, site)?,
+            LoadSuperAttribute { base, ref site } => fast::load_super_attribute(frame, base, site)?,
             StoreAttribute { owner, value, ref site } => fast::store_attribute(frame, owner, value, site)?,
             LoadItem { to, container, key } => self.load_item(to, container, key)?,
             LoadItemAt { to, container, key } => self.load_item(to, container, key)?,

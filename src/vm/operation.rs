@@ -6,7 +6,7 @@
 use std::ptr::NonNull;
 
 use super::calls::{CallSite, SpreadSite};
-use super::fast::{AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
+use super::fast::{AttributeSite, BuiltinSite, KnownInt, SuperSite, Test, UnpackSite};
 use super::stack::Handler;
 use crate::bytecode::BinaryOperator;
 use crate::cpython::{CodeUnit, EntryHint, Fallible, Object, Ref, Str};
@@ -129,6 +129,10 @@ pub enum Action {
         to: Register,
         owner: Source,
         site: Box<AttributeSite>,
+    },
+    LoadSuperAttribute {
+        base: Register,
+        site: Box<SuperSite>,
     },
     StoreAttribute {
         owner: Source,

@@ -212,8 +212,11 @@ fn new_generator(frame: Frame, thread: Thread, form: Form) -> Fallible<Ref<Gener
         Program::entry(frame.code(), Form::Plain)?;
     }
     let generator = Generator::new(frame.code())?;
-    generator.name.set(frame.function().name.get());
-    generator.qualname.set(frame.function().qualname.get());
+    let function = frame.function();
+    if function.name.peek().is_some() || function.qualname.peek().is_some() {
+        generator.rare().name.set(function.name.get());
+        generator.rare().qualname.set(function.qualname.get());
+    }
     if generator.kind == GeneratorKind::Coroutine {
         generators::record_origin(&generator, thread)?;
     }

@@ -18,11 +18,11 @@ pub fn qualname(this: &Generator) -> Fallible<Ref> {
 }
 
 pub fn set_name(this: &Generator, value: Option<&Object>) -> Fallible {
-    set_text(&this.name, "__name__", value)
+    set_text(&this.rare().name, "__name__", value)
 }
 
 pub fn set_qualname(this: &Generator, value: Option<&Object>) -> Fallible {
-    set_text(&this.qualname, "__qualname__", value)
+    set_text(&this.rare().qualname, "__qualname__", value)
 }
 
 fn set_text(field: &Field<Str>, attribute: &str, value: Option<&Object>) -> Fallible {

@@ -61,7 +61,7 @@ fn coroutine_class() -> Fallible<&'static Type> {
         .getter(c"cr_running", |this| attributes::is_in(this, GeneratorState::Running))
         .getter(c"cr_suspended", |this| attributes::is_in(this, GeneratorState::Suspended))
         .getter(c"cr_await", attributes::delegate)
-        .readonly(c"cr_origin", |this| Ok(this.origin_or_finalizer.get_or_none()))
+        .readonly(c"cr_origin", |this| Ok(this.rare().origin_or_finalizer.get_or_none()))
         .when(version::HAS_GENERATOR_STATE, |class| class.getter(c"cr_state", attributes::state))
         .when(version::HAS_GENERIC_GENERATORS, ClassBuilder::generic)
         .finish()?;

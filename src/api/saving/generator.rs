@@ -63,8 +63,8 @@ pub fn restore_generator(
     if handled.is_some_and(|handled| !handled.is_exception()) {
         return Err(raise!(TypeError, "what the generator is handling is no exception").into());
     }
-    this.name.set(Some(part::<Str>(Object::from_bound(&name))?.to_ref()));
-    this.qualname.set(Some(part::<Str>(Object::from_bound(&qualname))?.to_ref()));
+    this.rare().name.set(Some(part::<Str>(Object::from_bound(&name))?.to_ref()));
+    this.rare().qualname.set(Some(part::<Str>(Object::from_bound(&qualname))?.to_ref()));
     this.asynchronous.is_closed.set(is_closed);
     if let Some(saved) = Object::from_bound(frame).unless_none() {
         let frame = frame::rebuild(saved)?;

@@ -1,7 +1,7 @@
 //! Any call but the simplest: finding the VM function behind a callable, and starting its frame.
 
+use super::entry_of;
 use super::site::CallSite;
-use super::{end_of, entry_of, split};
 use crate::cpython::{Arguments, Class, Fallible, Method, Object, Ref, Slot, Str, Thread, name};
 use crate::runtime::{Frame, Function, Link, Register, Source};
 use crate::vm::program::Form;
@@ -62,30 +62,56 @@ pub fn special_method(object: &Object, name: &Str) -> Option<Ref<Function>> {
 
 impl Caller {
     #[inline(never)]
-    pub(super) fn call(&self, site: &CallSite) -> Fallible<Option<Frame>> {
-        let (callable, arguments) = split(self.frame, &site.operands);
-        let (callable, end) = (self.frame.take(callable), end_of(&site.operands));
+    pub(super) fn call(
+        &self,
+        callable: Ref,
+        arguments: &[Source],
+        site: &CallSite,
+    ) -> Fallible<Option<Frame>> {
         let Some(invocation) = Invocation::of(&callable)? else {
-            return self.call_host(callable, arguments, end, site.keywords).map(|()| None);
+            return self.call_host(callable, arguments, site).map(|()| None);
         };
         drop(callable);
-        let is_method_form = arguments.len() + 1 == site.operands.len();
-        self.invoke(
-            invocation,
-            site.operands[0].register(),
-            #[inline(always)]
-            |callee, receiver| {
-                if receiver.is_some()
-                    && !is_method_form
-                    && let Some(plan) = site.plan(callee.code(), true, self.form)
-                {
-                    return plan.bind(self.frame, callee, receiver);
-                }
-                self.with_arguments(receiver, arguments, end, |values| {
-                    callee.bind_any(Arguments { values, keywords: site.keywords })
-                })
-            },
-        )
+        let spare = site.operands[0].register();
+        // A receiver can stand where `self` would, unless the call has a `self` already.
+        if invocation.receiver.is_some()
+            && arguments.len() + 2 == site.operands.len()
+            && let Some(plan) = site.plan(invocation.function.code(), true, self.form)
+        {
+            let link = self.link(&invocation, spare);
+            let Invocation { function, receiver, .. } = invocation;
+            let (callee, entry) =
+                plan.start((self.frame, self.thread), function, receiver, link)?;
+            callee.paused_at().set(entry.address());
+            return Ok(Some(callee));
+        }
+        self.call_by_binder(invocation, arguments, site)
+    }
+
+    #[inline(never)]
+    fn call_by_binder(
+        &self,
+        invocation: Invocation,
+        arguments: &[Source],
+        site: &CallSite,
+    ) -> Fallible<Option<Frame>> {
+        self.invoke(invocation, site.operands[0].register(), |callee, receiver| {
+            self.with_arguments(receiver, arguments, site.end(), |values| {
+                callee.bind_any(Arguments { values, keywords: site.keywords })
+            })
+        })
+    }
+
+    /// A new instance waits in `spare` while it is initialized.
+    #[inline(always)]
+    fn link(&self, invocation: &Invocation, spare: Register) -> Link {
+        match invocation.receiver.as_ref().filter(|_| invocation.constructs) {
+            Some(instance) => {
+                self.frame.slot(spare).fill(instance.clone());
+                Link::Construct(spare)
+            }
+            None => Link::Call(self.to),
+        }
     }
 
     /// Lines the arguments up in their places on the stack, which end at `end`, for `body`.
@@ -130,7 +156,7 @@ impl Caller {
         })
     }
 
-    /// A new instance waits in `spare` while it is initialized.
+    /// `bind` fills the new frame, given the receiver.
     #[inline(always)]
     pub(super) fn invoke(
         &self,

@@ -1,11 +1,11 @@
 //! Calling what is not VM code, with shortcuts for the three builtins that are called most.
 
 use super::caller::Caller;
-use super::{end_of, split};
+use super::site::CallSite;
 use crate::cpython::{
     Arguments, Dict, Fallible, Int, KnownBuiltin, List, Object, Ref, Str, Tuple, boolean, none,
 };
-use crate::runtime::{Frame, Register, Source};
+use crate::runtime::{Frame, Source};
 use crate::vm::substitutes;
 
 /// Carries out a call of a builtin, if its answer can be had without one.
@@ -52,9 +52,13 @@ fn length_of(sized: &Object) -> Option<usize> {
 impl Caller {
     /// Up to two arguments are held here, which is quicker than lining them up on the stack.
     #[inline(never)]
-    pub(super) fn call_builtin(&self, operands: &[Source]) -> Fallible {
-        let (frame, (callable, arguments)) = (self.frame, split(self.frame, operands));
-        let callable = frame.take(callable);
+    pub(super) fn call_builtin(
+        &self,
+        callable: Ref,
+        arguments: &[Source],
+        site: &CallSite,
+    ) -> Fallible {
+        let frame = self.frame;
         let builtin = substitutes::resolve(&callable);
         let result = match *arguments {
             [only] => builtin.call_directly(Arguments::new(&[&frame.take(only)])),
@@ -62,7 +66,7 @@ impl Caller {
                 let both = [frame.take(first), frame.take(second)];
                 builtin.call_directly(Arguments::new(&[&both[0], &both[1]]))
             }
-            _ => return self.call_host(callable, arguments, end_of(operands), None),
+            _ => return self.call_host(callable, arguments, site),
         };
         drop(callable);
         self.finish(result?)
@@ -73,11 +77,11 @@ impl Caller {
         &self,
         callable: Ref,
         arguments: &[Source],
-        end: Register,
-        keywords: Option<&Tuple>,
+        site: &CallSite,
     ) -> Fallible {
-        let result = self.with_arguments(None, arguments, end, |values| {
-            substitutes::resolve(&callable).call_directly(Arguments { values, keywords })
+        let result = self.with_arguments(None, arguments, site.end(), |values| {
+            substitutes::resolve(&callable)
+                .call_directly(Arguments { values, keywords: site.keywords })
         });
         drop(callable);
         self.finish(result?)

@@ -15,7 +15,7 @@ use super::dispatch::{Exit, Flow, Machine, Stop};
 use super::operation::Cursor;
 use super::program::{Form, Program};
 use super::suspension::paused_at;
-use crate::cpython::{Class, Fallible, HostFrame, Raised, Ref, Thread, raise};
+use crate::cpython::{Fallible, HostFrame, Raised, Ref, Thread, raise};
 use crate::runtime::{Frame, Function, Link, Register, Source};
 
 impl Machine<'_> {
@@ -28,49 +28,48 @@ impl Machine<'_> {
         site: &CallSite,
     ) -> Fallible {
         self.thread.poll()?;
-        let (caller, method) = (self.frame, Source::temporary(first));
-        let is_entered = match caller.slot(first).is_empty() {
-            true => self.enter_as_planned(to, second, None, site)?,
-            false => self.enter_as_planned(to, method, Some(second), site)?,
-        };
-        if is_entered {
-            return Ok(());
-        }
-        cold_path();
-        let (callable, arguments) = split(caller, &site.operands);
-        if site.keywords.is_none() && caller.read(callable).is_builtin() {
-            return match host::shortcut(caller, callable, arguments) {
-                Some(result) => result.map(|result| caller.store(to, result)),
-                None => self.caller(to).call_builtin(&site.operands),
+        let (caller, form, link) = (self.frame, self.form(), Link::Call(to));
+        let (context, method) = ((caller, self.thread), Source::temporary(first));
+        // SAFETY: this is only used on an operand that has just been seen to be a function.
+        let take_function = |operand| unsafe { caller.take(operand).assume_class() };
+        let (callee, entry) = if !caller.slot(first).is_empty() {
+            let function = caller.read(method).usually::<Function>();
+            let Some(plan) = function.and_then(|it| site.plan(it.code(), true, form)) else {
+                return self.call_unplanned(to, method, &site.operands[1..], site);
             };
-        }
-        self.enter_if_any(self.caller(to).call(site)?)
+            plan.start(context, take_function(method), Some(caller.take(second)), link)?
+        } else {
+            let function = caller.read(second).usually::<Function>();
+            let Some(plan) = function.and_then(|it| site.plan(it.code(), false, form)) else {
+                return self.call_unplanned(to, second, &site.operands[2..], site);
+            };
+            plan.start(context, take_function(second), None, link)?
+        };
+        self.enter(callee, entry);
+        Ok(())
     }
 
-    /// Calls a VM function that the site has a plan for, and says whether it did.
     #[inline(always)]
-    fn enter_as_planned(
+    fn call_unplanned(
         &mut self,
         to: Register,
         callable: Source,
-        receiver: Option<Source>,
+        arguments: &[Source],
         site: &CallSite,
-    ) -> Fallible<bool> {
-        let (caller, form) = (self.frame, self.form());
-        let function = caller.read(callable).usually::<Function>();
-        let Some(plan) = function.and_then(|it| site.plan(it.code(), receiver.is_some(), form))
-        else {
-            cold_path();
-            return Ok(false);
-        };
-        // SAFETY: its class was checked above.
-        let function = unsafe { caller.take(callable).assume_class() };
-        let (callee, entry) = (Frame::with_code(function, plan.code().to_ref())?, plan.entry());
-        let bound = plan.bind(caller, callee, receiver.map(|receiver| caller.take(receiver)));
-        check_start(callee, bound, self.thread)?;
-        callee.push(self.thread, Link::Call(to));
-        self.enter(callee, entry);
-        Ok(true)
+    ) -> Fallible {
+        cold_path();
+        let frame = self.frame;
+        if site.keywords.is_some() || !frame.read(callable).is_builtin() {
+            return self.enter_if_any(self.caller(to).call(
+                frame.take(callable),
+                arguments,
+                site,
+            )?);
+        }
+        match host::shortcut(frame, callable, arguments) {
+            Some(result) => result.map(|result| frame.store(to, result)),
+            None => self.caller(to).call_builtin(frame.take(callable), arguments, site),
+        }
     }
 
     #[inline(always)]
@@ -132,26 +131,6 @@ impl Machine<'_> {
     }
 }
 
-/// The callable and the arguments among a call's operands, the first of which may be NULL.
-#[inline(always)]
-fn split(frame: Frame, operands: &[Source]) -> (Source, &[Source]) {
-    // SAFETY: lowering gives a call its first two operands, whatever its arguments.
-    unsafe { std::hint::assert_unchecked(operands.len() >= 2) };
-    match operands {
-        [first, callable, arguments @ ..] if frame.slot(first.register()).is_empty() => {
-            (*callable, arguments)
-        }
-        [method, arguments @ ..] => (*method, arguments),
-        [] => unreachable!(),
-    }
-}
-
-/// The register after the places that a call's operands have on the stack.
-#[inline(always)]
-fn end_of(operands: &[Source]) -> Register {
-    operands[0].register().plus(operands.len() as u32)
-}
-
 /// Releases a new frame that cannot run, because binding failed or the stack is too deep.
 #[inline(always)]
 fn check_start(callee: Frame, bound: Fallible, thread: Thread) -> Fallible {
@@ -175,7 +154,7 @@ pub(super) fn entry_of(
     Program::entry(callee.code(), form).inspect_err(|_| callee.abandon())
 }
 
-#[inline(never)]
+#[inline(always)]
 fn finish_construction(frame: Frame, instance: Register, result: Ref) -> Fallible {
     if !result.is_none() {
         return Err(raise!(

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::caller::{Caller, Invocation};
 use crate::bytecode::Opcode;
-use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, Tuple, raise, version};
+use crate::cpython::{Arguments, Dict, Fallible, List, Object, Ref, Tuple, raise, version};
 use crate::runtime::{Frame, Function, Register, Source};
 use crate::vm::meter::Meter;
 use crate::vm::program::Form;
@@ -28,14 +28,14 @@ impl Caller {
         let has_names = |keywords| frame.read(keywords).exactly().is_some_and(Dict::has_only_names);
         if self.form == Form::Metered
             || frame.read(site.callable).exactly::<Function>().is_none()
-            || frame.read(site.sequence).exactly::<Tuple>().is_none()
+            || !is_plain_sequence(frame.read(site.sequence))
             || !site.keywords.is_none_or(has_names)
         {
             return self.spread_anything(site);
         }
         let function = Invocation::plain(frame.take(site.callable).into_known());
-        let given = frame.take(site.sequence).into_known::<Tuple>();
         let keywords = site.keywords.map(|keywords| frame.take(keywords).into_known::<Dict>());
+        let given = frame.take(site.sequence).into_exactly().or_else(|list| list.to_tuple())?;
         self.invoke(
             function,
             site.base,
@@ -99,6 +99,11 @@ impl Caller {
         stack.pop_many(3).for_each(drop);
         Ok(Some(copy))
     }
+}
+
+#[inline(always)]
+fn is_plain_sequence(sequence: &Object) -> bool {
+    sequence.exactly::<Tuple>().is_some() || sequence.exactly::<List>().is_some()
 }
 
 fn to_tuple(callable: &Object, sequence: Ref) -> Fallible<Ref<Tuple>> {

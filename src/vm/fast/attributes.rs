@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::hint::cold_path;
 
 use super::attribute_cache::{AttributeSite, Place};
-use crate::cpython::{Class, Fallible, Lookup, Method, Module, Object, Ref, Storage, host_type};
+use crate::cpython::{Class, Fallible, Lookup, Method, Module, Object, Ref, Storage};
 use crate::runtime::{Code, Frame, Function, Register, Source};
 use crate::vm::calls::Caller;
 use crate::vm::dispatch::Machine;
@@ -250,31 +250,5 @@ fn store_any_attribute(owner: Ref, mut value: Ref, site: &AttributeSite) -> Fall
 pub fn load_frame_code(stack: &mut Stack, argument: u32) -> Fallible {
     let found = stack.pop().attribute(stack.name(argument >> 1))?;
     stack.push(Code::behind_shim(&found).map_or(found, Ref::erase));
-    Ok(())
-}
-
-/// `super().name`, with no `super` object if the name is a plain method's.
-pub fn load_super_attribute(stack: &mut Stack, argument: u32) -> Fallible {
-    let (name, is_method, has_arguments) =
-        (stack.name(argument >> 2), argument & 1 != 0, argument & 2 != 0);
-    let (receiver, class, callable) = (stack.pop(), stack.pop(), stack.pop());
-    if is_method
-        && callable.is(host_type!(PySuper_Type))
-        && let Some(class) = class.as_type()
-        && receiver.as_type().is_none()
-        && let Some(method) = receiver.type_of().lookup_after(class, name)?
-        && method.type_of().is_method_descriptor()
-    {
-        stack.push(method);
-        stack.push(receiver);
-        return Ok(());
-    }
-    let proxy =
-        if has_arguments { callable.call(&[&class, &receiver]) } else { callable.call(&[]) };
-    let found = proxy?.attribute(name)?;
-    if is_method {
-        stack.push_or_null(None);
-    }
-    stack.push(found);
     Ok(())
 }

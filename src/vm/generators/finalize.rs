@@ -19,7 +19,8 @@ pub fn finalize(generator: &Generator) {
 fn close_abandoned(generator: &Generator) {
     let is_open_and_asynchronous =
         generator.kind == GeneratorKind::AsyncGenerator && !generator.asynchronous.is_closed.get();
-    let hook = generator.origin_or_finalizer.get().filter(|_| is_open_and_asynchronous);
+    let hook =
+        is_open_and_asynchronous.then(|| generator.rare().origin_or_finalizer.get()).flatten();
     let (outcome, activity) = match hook {
         Some(hook) => (hook.call(&[generator]), c"Exception ignored while finalizing generator %R"),
         None => (close(generator), c"Exception ignored while closing generator %R"),
@@ -59,7 +60,7 @@ fn warn_never_awaited(coroutine: &Generator) {
 pub fn record_origin(coroutine: &Generator, thread: Thread) -> Fallible {
     let depth = thread.origin_tracking_depth();
     if depth > 0 && coroutine.kind == GeneratorKind::Coroutine {
-        coroutine.origin_or_finalizer.set(Some(callers(depth)?));
+        coroutine.rare().origin_or_finalizer.set(Some(callers(depth)?));
     }
     Ok(())
 }

@@ -238,7 +238,7 @@ fn is_an_end(raised: &Raised) -> bool {
 #[cold]
 fn call_hooks(generator: &Generator) -> Fallible {
     let [first_iteration, finalizer] = Thread::current().async_generator_hooks();
-    generator.origin_or_finalizer.set(finalizer);
+    generator.rare().origin_or_finalizer.set(finalizer);
     first_iteration.map_or(Ok(()), |hook| hook.call(&[generator]).map(drop))
 }
 

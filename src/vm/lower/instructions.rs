@@ -5,7 +5,7 @@ use crate::bytecode::{BinaryOperator, Comparison, Instruction, Opcode};
 use crate::cpython::{Dict, EntryHint, Fallible, Lookup, Object, Ref, Str, Tuple, builtins, name};
 use crate::runtime::{Link, Register, Source, Wait};
 use crate::vm::calls::{CallSite, SpreadSite};
-use crate::vm::fast::{self, AttributeSite, BuiltinSite, KnownInt, Test, UnpackSite};
+use crate::vm::fast::{self, AttributeSite, BuiltinSite, KnownInt, SuperSite, Test, UnpackSite};
 use crate::vm::operation::{Action, Binary, Target};
 use crate::vm::ops::operators;
 use crate::vm::program::Form;
@@ -66,7 +66,7 @@ impl Lowering<'_> {
             }),
 
             LoadAttr => self.load_attribute(argument),
-            LoadSuperAttr => self.on_stack(fast::load_super_attribute),
+            LoadSuperAttr => self.load_super_attribute(argument),
             StoreAttr => self.store_attribute(argument),
             BinarySubscr => {
                 self.apply(|to, [container, key]| Action::LoadItem { to, container, key })
@@ -345,6 +345,16 @@ impl Lowering<'_> {
                 site: AttributeSite::new(name),
             });
         }
+    }
+
+    fn load_super_attribute(&mut self, argument: u32) {
+        self.settle();
+        let (_, base) = (self.pop_many(3), self.push());
+        if argument & 1 == 1 {
+            self.push();
+        }
+        let site = SuperSite::new(self.name(argument >> 2), argument & 3);
+        self.emit(Action::LoadSuperAttribute { base, site });
     }
 
     fn store_attribute(&mut self, name: u32) {
