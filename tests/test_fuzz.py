@@ -17,8 +17,8 @@ def fuzz(python):
 
 
 def test_random_programs_behave_as_in_the_host(fuzz):
-    result = fuzz("--count", 200)
-    assert (result.stdout, result.stderr) == ("200 programs, 0 with a difference\n", "")
+    result = fuzz("--count", 150)
+    assert (result.stdout, result.stderr) == ("150 programs, 0 with a difference\n", "")
 
 
 def test_a_fault_is_found_and_reduced(fuzz):

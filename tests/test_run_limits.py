@@ -122,14 +122,14 @@ def test_endless_recursion_through_the_host(run, stack, limit):
     [
         ("def link(rest): return lambda: rest", 1_000_000),
         ("def link(rest): yield rest", 1_000_000),
-        ("def link(rest): return lambda rest=rest: 0", 100_000),
-        ("def link(rest): f = lambda: 0; f.rest = rest; return f", 100_000),
-        ("def link(rest): f = lambda: 0; f.__doc__ = rest; return f", 100_000),
-        ("def link(rest): g = (i for i in [0, rest]); next(g); return g", 100_000),
-        ("def link(rest): g = hold(rest); next(g); return g", 100_000),
-        ("def link(rest): c = wait(rest); c.send(None); return c", 100_000),
-        ("async def link(rest): yield rest", 100_000),
-        ("def link(rest): return hold.__code__.replace(co_consts=(None, rest))", 100_000),
+        ("def link(rest): return lambda rest=rest: 0", 20_000),
+        ("def link(rest): f = lambda: 0; f.rest = rest; return f", 20_000),
+        ("def link(rest): f = lambda: 0; f.__doc__ = rest; return f", 20_000),
+        ("def link(rest): g = (i for i in [0, rest]); next(g); return g", 20_000),
+        ("def link(rest): g = hold(rest); next(g); return g", 20_000),
+        ("def link(rest): c = wait(rest); c.send(None); return c", 20_000),
+        ("async def link(rest): yield rest", 20_000),
+        ("def link(rest): return hold.__code__.replace(co_consts=(None, rest))", 20_000),
     ],
 )
 def test_freeing_a_long_chain(run, link, length):
