@@ -176,6 +176,7 @@ impl Object {
     }
 }
 
+#[cfg_attr(windows, link(name = "pythonXY"))]
 unsafe extern "C" {
     static mut PyClassMethod_Type: ffi::PyTypeObject;
     static mut PyStaticMethod_Type: ffi::PyTypeObject;
