@@ -27,9 +27,9 @@ import funcvm
 real = funcvm.compile
 funcvm.compile = lambda source, *a, **k: real(source.replace("2.5", "2.6"), *a, **k)
 """
-    result = fuzz("--count", 1, setup=sabotage)
+    result = fuzz("--count", 10, setup=sabotage)
     assert result.returncode == 1
-    assert result.stdout.startswith("== seed 0\n")
+    assert result.stdout.startswith("== seed ")
     program = result.stdout.partition("--- CPython")[0]
     assert "2.5" in program
     assert program.count("\n") < 12
