@@ -220,6 +220,37 @@ def test_constants_that_the_host_would_trust(run, body, minor):
     assert "a constant does not fit" in run(source)
 
 
+def test_a_c_function_that_fails_without_raising(run):
+    pytest.importorskip("_testcapi")
+    source = """
+        import _testcapi
+        try: _testcapi.return_null_without_error()
+        except SystemError as error: print(error.__traceback__.tb_lineno)
+    """
+    assert run(source) == "3"
+
+
+def test_each_allocation_may_fail_while_an_exception_unwinds(run):
+    pytest.importorskip("_testcapi")
+    source = """
+        import _testcapi
+        def inner(a): raise KeyError(a)
+        def outer(a):
+            try: return [a, inner(a)]
+            finally: sys._getframe()
+        seen = set()
+        for count in [10**6, *range(20)]:
+            try:
+                _testcapi.set_nomemory(count, count + 1)
+                try: outer(1)
+                finally: _testcapi.remove_mem_hooks()
+            except (KeyError, MemoryError) as error:
+                seen.add(type(error).__name__)
+        print(*sorted(seen))
+    """
+    assert run(source) == "KeyError MemoryError"
+
+
 def test_eight_threads_in_one_function(run):
     source = """
         import threading

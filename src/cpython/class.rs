@@ -209,7 +209,11 @@ pub fn builtin<F>(name: &'static CStr, doc: &'static CStr, receiver: &Object, _:
 where
     F: Fn(&Object, Arguments<'_>) -> Fallible<Ref> + Copy,
 {
-    let definition = Box::leak(Box::new(method_definition::<Object, F>(name, doc)));
+    /// Keeps them reachable, so that a leak checker has nothing to say.
+    static DEFINITIONS: Global<RefCell<Vec<*mut ffi::PyMethodDef>>> =
+        Global::new(RefCell::new(Vec::new()));
+    let definition = Box::into_raw(Box::new(method_definition::<Object, F>(name, doc)));
+    DEFINITIONS.borrow_mut().push(definition);
     let module = super::name!("funcvm").as_ptr();
     unsafe { Ref::from_result(ffi::PyCFunction_NewEx(definition, receiver.as_ptr(), module)) }
 }

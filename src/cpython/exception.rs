@@ -95,9 +95,17 @@ impl Raised {
 }
 
 /// Records the thread's current frame in the traceback of the exception that is set.
+///
+/// The host would crash if there were none, as when a faulty C function fails without raising.
 pub fn add_traceback_entry(_: &Raised) {
-    if let Some(frame) = FrameObject::current() {
-        unsafe { ffi::PyTraceBack_Here(frame.as_ptr().cast()) };
+    if Raised::check().is_ok() {
+        super::raise!(SystemError, "error return without exception set");
+    }
+    match FrameObject::current() {
+        Some(frame) => _ = unsafe { ffi::PyTraceBack_Here(frame.as_ptr().cast()) },
+        // Without memory for the frame object, the host clears the exception.
+        None if Raised::check().is_ok() => _ = unsafe { ffi::PyErr_NoMemory() },
+        None => {}
     }
 }
 

@@ -132,6 +132,7 @@ impl HostFrame {
                 function.owned().leak();
                 self.stand_in.get()
             });
+            super::Raised.clear();
             let copy = object.storage.as_ptr().cast_mut();
             // SAFETY: the host sized the object's storage for this shim's variables. Nothing
             // between here and the switch of `frame` can run Python code.
