@@ -99,8 +99,9 @@ fn call_with_bound(function: &Function, values: &[Ref]) -> Fallible<Ref> {
         positional.extend(values[parameters.single()].expect::<Tuple>()?.items());
     }
     let keywords = Dict::new()?;
-    for index in parameters.positional..parameters.single() {
-        keywords.set(parameters.names()[index], &values[index])?;
+    let single = &parameters.names()[..parameters.single()];
+    for (name, value) in single.iter().zip(values).skip(parameters.positional) {
+        keywords.set(name, value)?;
     }
     if parameters.collects_keywords {
         keywords.update(&values[parameters.count() - 1])?;
