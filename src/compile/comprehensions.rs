@@ -53,7 +53,9 @@ impl<'a> Compiler<'a> {
             })
         })?;
         self.make_function(code, 0);
-        self.iterator(&comprehension.clauses[0], span)?;
+        let first = &comprehension.clauses[0];
+        let is_blamed = scope.is_generator && self.version.blames_whole_generator();
+        self.iterator_at(first, if is_blamed { span } else { first.iter.span }, span)?;
         self.counted(Call, 0);
         if scope.is_coroutine && !scope.is_generator {
             self.await_value(Awaited::Expression);
@@ -71,8 +73,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn iterator(&mut self, clause: &ForClause, span: Span) -> Outcome {
+        self.iterator_at(clause, clause.iter.span, span)
+    }
+
+    fn iterator_at(&mut self, clause: &ForClause, blamed: Span, span: Span) -> Outcome {
         self.read_only_iterable(&clause.iter)?;
-        self.at_iterable(clause.iter.span, span);
+        self.at_iterable(blamed, span);
         self.op(if clause.is_async { GetAiter } else { GetIter });
         self.at_operand(span);
         Ok(())

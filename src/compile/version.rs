@@ -123,6 +123,11 @@ impl Version {
         self < Self::V3_15
     }
 
+    /// A generator expression is blamed as a whole if its first iterable cannot be iterated.
+    pub(super) fn blames_whole_generator(self) -> bool {
+        self >= Self::V3_15
+    }
+
     /// A call of this builtin on a generator expression is a loop in the host, which is blamed on
     /// the builtin's name alone.
     pub(super) fn inlines_consumer(self, name: &str) -> bool {
