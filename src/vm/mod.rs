@@ -2,6 +2,7 @@
 
 mod calls;
 mod chain;
+mod delegation;
 mod dispatch;
 mod entry;
 mod fast;

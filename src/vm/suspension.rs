@@ -3,9 +3,9 @@
 use std::hint::cold_path;
 
 use super::dispatch::{Exit, Flow, Machine, Stop};
-use super::generators;
 use super::operation::{Action, Cursor, Target};
 use super::program::{Form, Program};
+use super::{delegation, generators};
 use crate::cpython::{
     Fallible, Int, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread, none, raise,
 };
@@ -39,6 +39,12 @@ pub(super) fn enter(
     frame.push(thread, link);
     match sent {
         Some(value) if wait == Wait::Discard && form == Form::Plain => drop(value),
+        Some(value) if wait == Wait::Forward && form == Form::Plain => {
+            cold_path();
+            let (innermost, to, next) = delegation::descend(thread, frame, to);
+            innermost.slot(to).fill(value);
+            return Ok((innermost, next));
+        }
         sent => frame.slot(to).fill(sent.unwrap_or_else(|| none().owned())),
     }
     Ok((frame, next))
@@ -166,9 +172,13 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn yield_value(&mut self, waiting: &Link, value: Source, target: Target) -> Flow {
         let item = self.frame.take(value);
-        let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
+        let (mut link, mut caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         Generator::leave(self.thread).state.set(GeneratorState::Suspended);
         self.suspend(waiting, target);
+        if matches!(link, Link::Delegate(_)) && self.meter.is_none() {
+            cold_path();
+            (link, caller) = delegation::ascend(self.thread, link, caller);
+        }
         let (Link::Iterate(to) | Link::Delegate(to)) = link else {
             return Err(Stop::Exit(Exit::Yielded(item)));
         };
