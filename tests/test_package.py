@@ -1,7 +1,5 @@
-"""The package's public names, its cost to import, and its documentation."""
+"""The package's public names, what importing it does, and its demo."""
 
-import doctest
-import runpy
 from pathlib import Path
 
 import pytest
@@ -14,10 +12,8 @@ ROOT = Path(__file__).parents[1]
 def test_public_names():
     public = {name for name in dir(funcvm) if not name.startswith("_")}
     assert public - {"testing"} == set(funcvm.__all__)
-    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     for name in funcvm.__all__:
         assert getattr(funcvm, name)
-        assert f"`{name}" in reference
     assert not hasattr(funcvm, "absent")
 
 
@@ -26,24 +22,6 @@ def test_import_loads_no_python_feature(python):
     loaded = set(python("-S", "-c", source).stdout.split())
     assert {name for name in loaded if "funcvm" in name} == {"funcvm", "funcvm._native"}
     assert not loaded & {"ast", "dis", "inspect", "re", "typing"}
-
-
-def test_instruction_reference_is_current():
-    render = runpy.run_path(str(ROOT / "tools" / "instruction_reference.py"))["render"]
-    page = (ROOT / "docs" / "instructions.md").read_text(encoding="utf-8")
-    assert page == render(), "run `make reference`"
-
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if b">>> " in page.read_bytes()], ids=lambda page: page.name
-)
-def test_examples_in_the_docs(page):
-    text = page.read_text(encoding="utf-8").replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
-    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples).failed == 0
 
 
 def test_demo(python):

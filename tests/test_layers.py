@@ -1,0 +1,64 @@
+"""Holds the source tree to its plan: which way imports point, and where `unsafe` may be."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+MAY_IMPORT = {
+    "syntax": set(),
+    "bytecode": set(),
+    "scope": {"syntax"},
+    "compile": {"bytecode", "scope", "syntax"},
+    "cpython": {"bytecode", "pyo3"},
+    "runtime": {"bytecode", "cpython"},
+    "vm": {"bytecode", "cpython", "runtime"},
+    "api": {"bytecode", "compile", "cpython", "pyo3", "runtime", "syntax", "vm"},
+}
+
+
+def rust_code(folder):
+    """Each file under a folder of `src`, and its text without comments."""
+    paths = sorted((ROOT / "src" / folder).rglob("*.rs"))
+    assert paths
+    return {path: re.sub(r"//.*", "", path.read_text(encoding="utf-8")) for path in paths}
+
+
+def files_with(pattern):
+    found = (path for path, code in rust_code("").items() if re.search(pattern, code))
+    return {path.relative_to(ROOT / "src") for path in found}
+
+
+def test_every_folder_has_a_layer():
+    assert {path.name for path in (ROOT / "src").iterdir()} == {*MAY_IMPORT, "lib.rs"}
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_point_one_way(layer):
+    # A grouped `crate::{...}` would hide its members, so it counts as a layer that none may import.
+    for path, code in rust_code(layer).items():
+        imported = {*re.findall(r"\bcrate::(\w+|\{)", code), *re.findall(r"\b(pyo3)::", code)}
+        assert imported - {layer} <= MAY_IMPORT[layer], path
+
+
+@pytest.mark.parametrize(
+    ("pattern", "layers"),
+    [
+        (r"\brustpython_parser\b", {"syntax"}),
+        (r"\bffi::Py|\bPy_3_\d+", {"cpython"}),
+        (r"\bunsafe\b", {"cpython", "runtime", "vm"}),
+    ],
+    ids=["the parser crate", "the C API and its versions", "unsafe"],
+)
+def test_kept_to_its_layers(pattern, layers):
+    assert {path.parts[0] for path in files_with(pattern)} == layers
+
+
+def test_each_file_opens_with_its_job():
+    for path in (ROOT / "src").rglob("*.rs"):
+        assert path.read_text(encoding="utf-8").startswith("//! "), path
+    for path in (ROOT / "python").rglob("*.py"):
+        assert ast.get_docstring(ast.parse(path.read_bytes())), path
