@@ -1,4 +1,5 @@
 //! Python's function internals in a Rust VM. This file only registers the modules.
+#![warn(clippy::undocumented_unsafe_blocks)]
 
 mod api;
 pub mod bytecode;

@@ -2,9 +2,11 @@
 
 use pyo3::prelude::*;
 
+use super::arguments::{Signature, small_integer};
 use super::constants::make_code;
-use super::signature::{Signature, small_integer};
-use super::source::{ONLY_AST, Request};
+use super::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request};
+use crate::bytecode::flags::code::{FUTURES, NESTED};
+use crate::compile::ALLOW_TOP_LEVEL_AWAIT;
 use crate::cpython::{
     Arguments, Class, Fallible, Int, Lazy, Object, Ref, Str, audit, boolean, import,
     inherited_future_flags, name, none, raise, version, with_python,
@@ -12,9 +14,19 @@ use crate::cpython::{
 use crate::runtime::Code;
 use crate::syntax::Mode;
 
-/// The future features, `CO_NESTED`, and the flags that steer the parser.
-const KNOWN_FLAGS: u32 =
-    0x1fe_0000 | 0x10 | 0x7600 | if version::OPTIMIZES_TREES { 0x8000 } else { 0 };
+/// These three only matter to the host's parser.
+const TYPE_COMMENTS: u32 = 0x1000;
+const ALLOW_INCOMPLETE_INPUT: u32 = 0x4000;
+const OPTIMIZED_AST: u32 = if version::OPTIMIZES_TREES { 0x8000 } else { 0 };
+
+const KNOWN_FLAGS: u32 = FUTURES
+    | NESTED
+    | DONT_IMPLY_DEDENT
+    | ONLY_AST
+    | TYPE_COMMENTS
+    | ALLOW_TOP_LEVEL_AWAIT
+    | ALLOW_INCOMPLETE_INPUT
+    | OPTIMIZED_AST;
 
 const COMPILE: Signature<8> = Signature {
     function: "compile",

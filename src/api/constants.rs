@@ -84,12 +84,12 @@ impl<'a> Maker<'a> {
 
     fn names(&mut self, texts: impl Iterator<Item = &'a String>) -> Fallible<Ref<Tuple>> {
         let names = texts.map(|text| self.name(text).map(Ref::erase));
-        Tuple::new(names.collect::<Fallible<Vec<_>>>()?.into_iter())
+        Tuple::gather(names)
     }
 
     fn tuple(&mut self, items: &'a [Constant]) -> Fallible<Ref<Tuple>> {
         let items = items.iter().map(|item| self.constant(item));
-        Tuple::new(items.collect::<Fallible<Vec<_>>>()?.into_iter())
+        Tuple::gather(items)
     }
 
     fn constant(&mut self, constant: &'a Constant) -> Fallible<Ref> {

@@ -2,9 +2,9 @@
 
 use pyo3::prelude::*;
 
+use super::arguments::Signature;
 use super::compilation::compile_text;
-use super::signature::Signature;
-use super::{is_host_code, refuse_host_code};
+use super::refuse_host_code;
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, audit, builtins, bytes,
@@ -41,7 +41,7 @@ pub fn exec(arguments: Arguments<'_>) -> Fallible<Ref> {
     let source = source.unwrap_or(none());
     let (code, closure) = match source.cast::<Code>() {
         Some(code) => (code.to_ref(), closure_for(code, closure)?),
-        None if closure.is_some() && !is_host_code(source) => {
+        None if closure.is_some() && !source.is_host_code() => {
             return Err(raise!(TypeError, "closure can only be used when source is a code object"));
         }
         None => (compile_text(&*text_of(source, "exec")?, Mode::Exec)?, None),
@@ -87,7 +87,7 @@ pub fn is_for_host(arguments: Arguments<'_>, keywords: &[&str]) -> bool {
         name.cast().and_then(Str::as_str).is_some_and(|name| keywords.contains(&name))
     };
     match arguments.positional() {
-        [source, rest @ ..] if rest.len() <= 2 && !is_host_code(source) => {
+        [source, rest @ ..] if rest.len() <= 2 && !source.is_host_code() => {
             !version::EXEC_TAKES_KEYWORDS && !arguments.names().iter().all(is_known)
         }
         _ => true,
@@ -159,7 +159,7 @@ fn text_of(source: &Object, function: &str) -> Fallible<Ref> {
     if source.cast::<Str>().is_some() {
         return Ok(source.owned());
     }
-    if is_host_code(source) {
+    if source.is_host_code() {
         return Err(refuse_host_code(&format!("{function}() arg 1")));
     }
     let data = with_python(|py| {

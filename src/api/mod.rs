@@ -1,5 +1,6 @@
 //! What Python sees.
 
+mod arguments;
 mod code;
 mod compilation;
 mod constants;
@@ -11,7 +12,6 @@ mod introspection;
 mod listing;
 mod recording;
 mod saving;
-mod signature;
 mod source;
 mod substitutes;
 mod tree;
@@ -24,7 +24,7 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::cpython::{
     self, Arguments, Dict, Fallible, Lazy, Object, Raised, Ref, Str, Thread, Tuple, builtin,
-    caller_globals, guard, host_type, layout, name, raise,
+    caller_globals, guard, layout, name, raise,
 };
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -78,7 +78,11 @@ fn add_builtins(module: &Object) -> Fallible {
         builtin(c"exec", EXEC, module, |_, arguments| evaluation::exec(arguments))?,
         builtin(c"eval", EVAL, module, |_, arguments| evaluation::eval(arguments))?,
     ];
-    builtins
+    add_by_name(module, &builtins)
+}
+
+fn add_by_name(module: &Object, members: &[Ref]) -> Fallible {
+    members
         .iter()
         .try_for_each(|each| module.set_attribute(&*each.attribute(name!("__name__"))?, each))
 }
@@ -112,10 +116,6 @@ fn is_called_from(is_module: impl FnOnce(&str) -> bool) -> bool {
     });
     let name = name.map_err(Raised::clear).unwrap_or(None);
     name.as_deref().and_then(Object::cast).and_then(Str::as_str).is_some_and(is_module)
-}
-
-fn is_host_code(object: &Object) -> bool {
-    object.type_of().is(host_type!(PyCode_Type))
 }
 
 fn refuse_host_code(place: &str) -> Raised {

@@ -14,7 +14,7 @@ use crate::compile;
 use crate::cpython::{Lazy, import, version};
 use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
 
-const DONT_IMPLY_DEDENT: u32 = 0x200;
+pub const DONT_IMPLY_DEDENT: u32 = 0x200;
 pub const ONLY_AST: u32 = 0x400;
 
 fn host_version() -> Version {

@@ -13,6 +13,8 @@ pub mod code {
     pub const ASYNC_GENERATOR: u32 = 0x200;
     pub const FUTURE_BARRY_AS_BDFL: u32 = 0x40_0000;
     pub const FUTURE_ANNOTATIONS: u32 = 0x100_0000;
+    /// The flags of every future feature, also of those that change nothing.
+    pub const FUTURES: u32 = 0x1fe_0000;
     /// Set from Python 3.14.
     pub const HAS_DOCSTRING: u32 = 0x400_0000;
     /// Set from Python 3.14.

@@ -1,11 +1,8 @@
 //! The `from __future__` imports at the top of a module.
 
 use super::{Options, Outcome, docstring, refuse};
-use crate::bytecode::flags::code::{FUTURE_ANNOTATIONS, FUTURE_BARRY_AS_BDFL};
+use crate::bytecode::flags::code::{FUTURE_ANNOTATIONS, FUTURE_BARRY_AS_BDFL, FUTURES};
 use crate::syntax::{Module, Span, Stmt, StmtKind, SyntaxError, Version};
-
-/// The flags of every future feature, those that no longer change anything included.
-const ALL_FEATURES: u32 = 0x1fe_0000;
 
 pub(super) struct Futures {
     /// The bits that every code object of the module has in `co_flags`.
@@ -16,7 +13,7 @@ pub(super) struct Futures {
 
 impl Futures {
     pub fn of(module: &Module, options: &Options) -> Outcome<Self> {
-        let mut futures = Self { flags: options.flags & ALL_FEATURES, last: (0, 0) };
+        let mut futures = Self { flags: options.flags & FUTURES, last: (0, 0) };
         let (Module::Exec(body) | Module::Single(body)) = module else { return Ok(futures) };
         let statements = docstring::split(body).1.iter();
         for statement in statements.take_while(|each| is_future(each, options.version)) {

@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
-use super::class::{conjure, into_result};
+use super::callback::{conjure, into_result};
 use super::object::host_class;
 use super::{Class, Dict, Fallible, Object, Ref, Str, Tuple, guard, host_type, raise};
 

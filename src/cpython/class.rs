@@ -4,7 +4,7 @@
 //! classes. They must carry the host's names, be laid out for the VM to read directly, and be made
 //! and freed as cheaply as the host's own.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, zeroed};
@@ -12,20 +12,13 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
+use super::allocation::{clear, deallocate, traverse};
+use super::callback::{conjure, into_result, method_definition, unary};
 use super::{
-    Arguments, Class, Dict, Fallible, Field, Global, Object, Raised, Ref, Sent, Spares, Str, Tuple,
-    Type, call, guard, raise,
+    Arguments, Class, Dict, Fallible, Global, Head, Instance, Object, Pointer, Raised, Ref, Sent,
+    Str, Tuple, Type, call, guard, raise,
 };
 use crate::bytecode::Comparison;
-
-type Pointer = *mut ffi::PyObject;
-
-/// The first field of each of our objects: the host's header and its list of weak references.
-#[repr(C)]
-pub struct Head {
-    header: UnsafeCell<MaybeUninit<ffi::PyObject>>,
-    weak_references: Cell<Pointer>,
-}
 
 /// The memory of a class, filled in by a `ClassBuilder` when the module is imported.
 #[repr(transparent)]
@@ -43,181 +36,6 @@ impl StaticType {
     }
 }
 
-/// One of our objects: a `#[repr(C)]` struct that starts with a `Head`.
-pub trait Instance: Class {
-    /// Shows the collector each reference that the object owns.
-    fn traverse(&self, visitor: &mut Visitor);
-
-    /// Drops references to break a cycle.
-    fn clear(&self) {}
-
-    /// Whether the class's finalizer, if it has one, has anything to do.
-    fn needs_finalizing(&self) -> bool {
-        true
-    }
-
-    /// The stock of dead objects, for a kind that is made and freed often.
-    fn spares() -> Option<&'static Spares> {
-        None
-    }
-}
-
-pub struct Visitor {
-    visit: ffi::visitproc,
-    argument: *mut c_void,
-    status: c_int,
-}
-
-impl Visitor {
-    pub fn visit<T: Class>(&mut self, object: Option<&T>) {
-        if let (0, Some(object)) = (self.status, object) {
-            self.status = unsafe { (self.visit)(object.as_object().as_ptr(), self.argument) };
-        }
-    }
-
-    pub fn field<T: Class>(&mut self, field: &Field<T>) {
-        self.visit(field.peek());
-    }
-}
-
-/// Makes an object of `class`, which was built for `T`. `fill` must run no Python code.
-#[inline(always)]
-pub fn allocate<T: Instance>(class: &Type, fill: impl FnOnce(Head) -> T) -> Fallible<Ref<T>> {
-    // SAFETY: the memory has `T`'s size, and is whole before the collector hears of it.
-    unsafe {
-        let object = match T::spares().and_then(Spares::take) {
-            Some(spare) => spare.as_ptr(),
-            None => {
-                Ref::<Object>::from_result(ffi::PyObject_GC_New(class.as_type_ptr()))?.into_ptr()
-            }
-        };
-        (*object).ob_type = class.as_type_ptr();
-        let header = UnsafeCell::new(MaybeUninit::new(object.read()));
-        object.cast::<T>().write(fill(Head { header, weak_references: Cell::new(null_mut()) }));
-        ffi::PyObject_GC_Track(object.cast());
-        Ref::from_result(object)
-    }
-}
-
-/// Freeing an object frees what it holds, and a long chain must not overflow the native stack.
-const DEEPEST_DEALLOCATION: u32 = 16;
-
-unsafe extern "C" fn deallocate<T: Instance>(object: Pointer) {
-    /// In all threads together, which is cheaper to count than one thread's depth.
-    static UNDER_WAY: Global<Cell<u32>> = Global::new(Cell::new(0));
-    // SAFETY: nothing refers to the object any more, unless its finalizer revives it.
-    unsafe {
-        ffi::PyObject_GC_UnTrack(object.cast());
-        if UNDER_WAY.get() >= DEEPEST_DEALLOCATION {
-            return destroy_in_turn(object, destroy::<T>);
-        }
-        UNDER_WAY.set(UNDER_WAY.get() + 1);
-        destroy::<T>(object);
-        UNDER_WAY.set(UNDER_WAY.get() - 1);
-    }
-}
-
-type Destroy = unsafe fn(Pointer);
-
-/// If this thread is too deep, the object waits for the thread's outermost call of this.
-#[cold]
-unsafe fn destroy_in_turn(object: Pointer, destroy: Destroy) {
-    thread_local! {
-        static DEPTH: Cell<u32> = const { Cell::new(0) };
-        static WAITING: RefCell<Vec<(Pointer, Destroy)>> = const { RefCell::new(Vec::new()) };
-    }
-    let depth = DEPTH.get();
-    if depth == DEEPEST_DEALLOCATION {
-        return WAITING.with_borrow_mut(|waiting| waiting.push((object, destroy)));
-    }
-    DEPTH.set(depth + 1);
-    let mut next = Some((object, destroy));
-    while let Some((object, destroy)) = next {
-        // SAFETY: each object is dead, and comes with the function for its class.
-        unsafe { destroy(object) };
-        next = if depth == 0 { WAITING.with_borrow_mut(Vec::pop) } else { None };
-    }
-    DEPTH.set(depth);
-}
-
-#[inline(always)]
-unsafe fn destroy<T: Instance>(object: Pointer) {
-    unsafe {
-        let clear_weak_references = || {
-            if !(*object.cast::<Head>()).weak_references.get().is_null() {
-                ffi::PyObject_ClearWeakRefs(object);
-            }
-        };
-        clear_weak_references();
-        if (*(*object).ob_type).tp_finalize.is_some() && (*object.cast::<T>()).needs_finalizing() {
-            ffi::PyObject_GC_Track(object.cast());
-            if ffi::PyObject_CallFinalizerFromDealloc(object) != 0 {
-                return;
-            }
-            ffi::PyObject_GC_UnTrack(object.cast());
-            clear_weak_references();
-        }
-        object.cast::<T>().drop_in_place();
-        // The collector's word before the header remembers a finalizer that has run.
-        let is_unmarked = *object.cast::<usize>().sub(1) == 0;
-        if !(is_unmarked && T::spares().is_some_and(|spares| spares.keep(&*object.cast()))) {
-            ffi::PyObject_GC_Del(object.cast());
-        }
-    }
-}
-
-/// The one value of a function type that captures nothing. This is how a C slot, which has no room
-/// for data, reaches the Rust function that it was made from.
-#[inline(always)]
-pub(super) fn conjure<F: Copy>() -> F {
-    const { assert!(size_of::<F>() == 0, "a slot's function must capture nothing") };
-    // SAFETY: the type has no bytes, and the builder was given a value of it.
-    unsafe { zeroed() }
-}
-
-#[inline(always)]
-pub(super) fn into_result(result: Fallible<Ref>) -> Pointer {
-    result.map_or(null_mut(), Ref::into_ptr)
-}
-
-pub(super) unsafe extern "C" fn unary<T, F: Fn(&T) -> Fallible<Ref> + Copy>(
-    this: Pointer,
-) -> Pointer {
-    into_result(guard(|| conjure::<F>()(unsafe { &*this.cast() })))
-}
-
-fn method_definition<T: Class, F>(name: &'static CStr, doc: &'static CStr) -> ffi::PyMethodDef
-where
-    F: Fn(&T, Arguments<'_>) -> Fallible<Ref> + Copy,
-{
-    // SAFETY: the two function types differ only in the sign of the count.
-    let function = unsafe {
-        std::mem::transmute::<call::Vectorcall, ffi::PyCFunctionFastWithKeywords>(
-            call::entry::<T, F>,
-        )
-    };
-    ffi::PyMethodDef {
-        ml_name: name.as_ptr(),
-        ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: function },
-        ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
-        ml_doc: doc.as_ptr(),
-    }
-}
-
-/// Makes a builtin function that is given `receiver` first. Its definition is never freed.
-pub fn builtin<F>(name: &'static CStr, doc: &'static CStr, receiver: &Object, _: F) -> Fallible<Ref>
-where
-    F: Fn(&Object, Arguments<'_>) -> Fallible<Ref> + Copy,
-{
-    /// Keeps them reachable, so that a leak checker has nothing to say.
-    static DEFINITIONS: Global<RefCell<Vec<*mut ffi::PyMethodDef>>> =
-        Global::new(RefCell::new(Vec::new()));
-    let definition = Box::into_raw(Box::new(method_definition::<Object, F>(name, doc)));
-    DEFINITIONS.borrow_mut().push(definition);
-    let module = super::name!("funcvm").as_ptr();
-    unsafe { Ref::from_result(ffi::PyCFunction_NewEx(definition, receiver.as_ptr(), module)) }
-}
-
 /// Fills in a `StaticType`. Every function given to it must capture nothing.
 pub struct ClassBuilder<T> {
     class: &'static Type,
@@ -229,19 +47,6 @@ pub struct ClassBuilder<T> {
 
 impl<T: Instance> ClassBuilder<T> {
     pub fn new(class: &'static Type, name: &'static CStr, doc: &'static CStr) -> Self {
-        unsafe extern "C" fn traverse<T: Instance>(
-            this: Pointer,
-            visit: ffi::visitproc,
-            argument: *mut c_void,
-        ) -> c_int {
-            let mut visitor = Visitor { visit, argument, status: 0 };
-            unsafe { &*this.cast::<T>() }.traverse(&mut visitor);
-            visitor.status
-        }
-        unsafe extern "C" fn clear<T: Instance>(this: Pointer) -> c_int {
-            unsafe { &*this.cast::<T>() }.clear();
-            0
-        }
         // SAFETY: the module is imported once, and nothing uses the class before it is finished.
         let slots = unsafe { &mut *class.as_type_ptr() };
         slots.ob_base.ob_base = ffi::PyObject_HEAD_INIT;
@@ -533,18 +338,4 @@ impl<T: Instance> ClassBuilder<T> {
         Raised::status(unsafe { ffi::PyType_Ready(self.slots) })?;
         Ok(self.class)
     }
-}
-
-/// Memory from the host's allocator, which is quick for small blocks and known to `tracemalloc`.
-pub fn allocate_memory(size: usize) -> Fallible<std::ptr::NonNull<u8>> {
-    std::ptr::NonNull::new(unsafe { ffi::PyMem_Malloc(size) }.cast()).ok_or_else(|| {
-        unsafe { ffi::PyErr_NoMemory() };
-        Raised
-    })
-}
-
-/// # Safety
-/// `memory` must come from `allocate_memory`, and not be used again.
-pub unsafe fn free_memory(memory: std::ptr::NonNull<u8>) {
-    unsafe { ffi::PyMem_Free(memory.as_ptr().cast()) }
 }

@@ -2,9 +2,11 @@
 
 use pyo3::ffi;
 
-use super::class::into_result;
-use super::{Class, ClassBuilder, Fallible, Head, Instance, Lazy, Object, Raised, Ref, StaticType};
-use super::{Str, Type, Visitor, allocate, raise};
+use super::callback::into_result;
+use super::{
+    Class, ClassBuilder, Fallible, Head, Instance, Lazy, Object, Raised, Ref, StaticType, Str,
+    Type, Visitor, allocate, raise,
+};
 
 #[repr(C)]
 struct ClassOnly {

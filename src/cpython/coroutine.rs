@@ -4,9 +4,10 @@ use std::ffi::{CStr, c_int};
 
 use pyo3::ffi;
 
-use super::class::unary;
-use super::{Fallible, Field, HostFrame, Int, Object, Raised, Ref, Thread, Type};
-use super::{host_type, layout, name};
+use super::callback::unary;
+use super::{
+    Fallible, Field, HostFrame, Int, Object, Raised, Ref, Thread, Type, host_type, layout, name,
+};
 
 /// Each of these gives `None` if the object's class lacks the slot.
 impl Object {

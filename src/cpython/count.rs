@@ -30,7 +30,7 @@ impl Object {
     pub(super) unsafe fn change_count(&self, by: Count, may_be_immortal: bool) -> Count {
         unsafe {
             let old = *self.count();
-            if cfg!(Py_3_12) && may_be_immortal && old < 0 {
+            if version::HAS_IMMORTALS && may_be_immortal && old < 0 {
                 return old;
             }
             *self.count() = old.wrapping_add(by);

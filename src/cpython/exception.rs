@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
-use super::{Fallible, FrameObject, Object, Raised, Ref, Type, exception};
+use super::{Fallible, FrameObject, Object, Pointer, Raised, Ref, Type, exception};
 
 /// The links between exceptions. On any other object these do nothing.
 impl Object {
@@ -71,8 +71,6 @@ impl Object {
         })
     }
 }
-
-type Pointer = *mut ffi::PyObject;
 
 impl Raised {
     /// Ends an iterator with a result.

@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Class, Dict, Fallible, Field, Lazy, Object, Ref, Shim, Slot, Thread};
+use super::{Class, Dict, Fallible, Field, Object, Ref, Slot, StandIn, Thread};
 
 /// One instruction of a shim. Its address says where a frame is.
 pub type CodeUnit = u16;
@@ -197,8 +197,7 @@ impl HostCall {
             let (code, function) = (&raw const frame.shim, &raw const frame.stand_in);
             ((*code.cast::<Slot>()).get(), &*function.cast::<Slot>())
         };
-        let Some(code) = code.filter(|code| code.type_of().is(super::host_type!(PyCode_Type)))
-        else {
+        let Some(code) = code.filter(|code| code.is_host_code()) else {
             return Ok(None);
         };
         let variable_count = super::Int::read(&*code.attribute(super::name!("co_nlocals"))?);
@@ -242,47 +241,5 @@ impl FrameObject {
     /// The frame's real code object: a shim, if the frame is the VM's.
     pub fn host_code(&self) -> Fallible<Ref> {
         unsafe { Ref::from_result(ffi::PyFrame_GetCode(self.as_ptr().cast()).cast()) }
-    }
-}
-
-/// A real function that does nothing. A host frame must have one, and the host reads the calling
-/// module's name from it.
-#[repr(transparent)]
-pub struct StandIn(std::cell::UnsafeCell<ffi::PyFunctionObject>);
-host_class!(StandIn, ffi::PyFunction_Type, const MAY_BE_IMMORTAL: bool = false;);
-
-impl StandIn {
-    pub fn new(module: &Object) -> Fallible<Ref<Self>> {
-        static NO_GLOBALS: Lazy<Ref<Dict>> = Lazy::new();
-        Self::with_globals(module, NO_GLOBALS.get_or_make(Dict::new)?)
-    }
-
-    fn with_globals(module: &Object, globals: &Dict) -> Fallible<Ref<Self>> {
-        let code = Shim::empty()?.as_ptr();
-        let this: Ref<Self> =
-            unsafe { Ref::from_result(ffi::PyFunction_New(code, globals.as_ptr())) }?;
-        this.field(offset_of!(ffi::PyFunctionObject, func_module)).set(Some(module.owned()));
-        Ok(this)
-    }
-
-    /// One that owns the namespaces that a frame only borrows.
-    fn holding(frame: &HostFrame, function: &Object) -> Fallible<Ref<Self>> {
-        let module = frame.stand_in.peek().map_or(super::none(), Self::module);
-        let this = Self::with_globals(module, unsafe { &*frame.globals.get() })?;
-        let builtins = unsafe { &*frame.builtins.get() }.owned();
-        this.field(offset_of!(ffi::PyFunctionObject, func_builtins)).set(Some(builtins));
-        this.field(offset_of!(ffi::PyFunctionObject, func_doc)).set(Some(function.owned()));
-        Ok(this)
-    }
-
-    #[inline(always)]
-    fn field(&self, offset: usize) -> &Field {
-        // SAFETY: each offset used is that of an owned reference.
-        unsafe { &*self.as_ptr().byte_add(offset).cast() }
-    }
-
-    #[inline(always)]
-    pub fn module(&self) -> &Object {
-        self.field(offset_of!(ffi::PyFunctionObject, func_module)).peek().unwrap_or(super::none())
     }
 }

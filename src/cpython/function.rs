@@ -1,11 +1,11 @@
-//! The host's own functions.
+//! The host's own functions and code objects.
 
 use std::mem::offset_of;
 
 use pyo3::ffi::{self, PyFunctionObject};
 
 use super::object::host_class;
-use super::{Class, Dict, Field, Object, Str, Tuple};
+use super::{Class, Dict, Field, Object, Str, Tuple, host_type};
 
 #[repr(transparent)]
 pub struct HostFunction(Object);
@@ -36,5 +36,12 @@ impl HostFunction {
         dict: Dict = func_dict;
         /// A dict, or the tuple of names and values that one is made from at first use.
         annotations: Object = func_annotations;
+    }
+}
+
+impl Object {
+    /// Whether this is a real code object, and so not one of ours.
+    pub fn is_host_code(&self) -> bool {
+        self.type_of().is(host_type!(PyCode_Type))
     }
 }

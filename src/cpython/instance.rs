@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::layout::{self, DictKeys, DictValues};
-use super::{Dict, EntryHint, Field, Lookup, Object, Ref, Str, Type, host_type, likely};
+use super::{Dict, EntryHint, Field, Lookup, Object, Ref, Str, Type, host_type, likely, version};
 
 const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
 const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
@@ -36,7 +36,7 @@ impl Type {
                 offset => (offset > 0).then_some(Storage::Dict { offset }),
             };
         }
-        if cfg!(Py_3_13) && !self.has_flag(INLINE_VALUES) {
+        if version::HAS_INLINE_VALUES && !self.has_flag(INLINE_VALUES) {
             return Some(Storage::Dict { offset: layout::MANAGED_DICT as i16 });
         }
         // SAFETY: a class owns its shared keys.
@@ -61,7 +61,11 @@ impl Object {
     fn values(&self) -> Option<&DictValues> {
         #[cfg(Py_3_13)]
         {
-            let size = if cfg!(Py_3_14) { self.type_of().slots().tp_basicsize } else { 16 };
+            let size = if version::INLINES_VALUES_AFTER_SLOTS {
+                self.type_of().slots().tp_basicsize
+            } else {
+                16
+            };
             let values = unsafe { &*self.as_ptr().byte_offset(size).cast::<DictValues>() };
             if values.valid.get() == 0 {
                 std::hint::cold_path();
@@ -72,7 +76,9 @@ impl Object {
         #[cfg(not(Py_3_13))]
         {
             let address = match self.word(layout::MANAGED_VALUES) {
-                tagged if cfg!(Py_3_12) => (tagged & 1 == 1).then_some(tagged + 1)?,
+                tagged if version::TAGS_INSTANCE_VALUES => {
+                    (tagged & 1 == 1).then_some(tagged + 1)?
+                }
                 address => address,
             };
             unsafe { (address as *const DictValues).as_ref() }
@@ -138,8 +144,8 @@ impl Object {
     /// Replaces an attribute among the values, or gives the value back if they are not in use.
     #[inline(always)]
     pub fn replace_value(&self, index: u8, value: Ref) -> Result<Option<Ref>, Ref> {
-        // From 3.13 a dict may share the values, and it must then see each change.
-        let unshared = !cfg!(Py_3_13) || self.word(layout::MANAGED_DICT) == 0;
+        // A dict that shares the values must see each change.
+        let unshared = !version::HAS_INLINE_VALUES || self.word(layout::MANAGED_DICT) == 0;
         let Some(values) = self.values().filter(|_| likely(unshared)) else { return Err(value) };
         unsafe {
             let old = values.place(index.into()).replace(Some(value));

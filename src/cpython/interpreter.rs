@@ -1,4 +1,4 @@
-//! What builtins such as `exec` ask of the interpreter: their caller's state, and auditing.
+//! What `exec` and `import` ask of the interpreter: their caller's state, `sys`, and auditing.
 
 use std::ffi::{CStr, c_char, c_int};
 
@@ -32,6 +32,16 @@ pub fn caller_globals() -> Fallible<Ref> {
 pub fn caller_locals() -> Fallible<Ref> {
     static LOCALS: Lazy = Lazy::new();
     LOCALS.get_or_make(|| import(c"builtins")?.attribute(name!("locals")))?.call(&[])
+}
+
+/// The entry of `sys.modules`, once any thread that is importing it has finished.
+pub fn imported_module(name: &Object) -> Fallible<Option<Ref>> {
+    let found = unsafe { Ref::from_result(ffi::PyImport_GetModule(name.as_ptr())) };
+    found.map(Some).or_else(|_| Raised::check().map(|()| None))
+}
+
+pub fn sys_attribute(name: &CStr) -> Option<Ref> {
+    unsafe { Object::from_ptr(ffi::PySys_GetObject(name.as_ptr())) }.map(Object::owned)
 }
 
 /// Tells the hooks of `sys.addaudithook`.

@@ -3,9 +3,12 @@
 //! Everything here runs with the GIL held, which is what makes plain `Cell`s and statics sound.
 //! That is the standing reason for each `unsafe` call into the C API below; a block says more only
 //! when it relies on more.
+#![allow(clippy::undocumented_unsafe_blocks)]
 
+mod allocation;
 mod bridge;
 mod call;
+mod callback;
 mod class;
 mod class_only;
 mod coroutine;
@@ -16,7 +19,6 @@ mod exception;
 mod frame;
 mod function;
 mod global;
-mod inspection;
 mod instance;
 mod interpreter;
 mod iterator;
@@ -33,29 +35,29 @@ mod shim;
 mod shutdown;
 mod slot;
 mod spares;
+mod stand_in;
 pub mod stub;
 mod text;
 mod thread;
 mod types;
 pub mod version;
 
+pub use allocation::{Head, Instance, Visitor, allocate, allocate_memory, free_memory};
 pub use bridge::with_python;
 pub use call::{Arguments, Method, Vectorcall, vectorcall_entry};
-pub use class::{
-    ClassBuilder, Head, Instance, StaticType, Visitor, allocate, allocate_memory, builtin,
-    free_memory,
-};
+pub use callback::builtin;
+pub use class::{ClassBuilder, StaticType};
 pub use dict::{AbsenceHint, Dict, DictTemplate, EntryHint, Lookup};
 pub use error::{Fallible, Raised, guard};
 pub(crate) use error::{exception, raise};
 pub use exception::{add_traceback_entry, warn};
-pub use frame::{CodeUnit, FrameObject, HostCall, HostFrame, StandIn};
+pub use frame::{CodeUnit, FrameObject, HostCall, HostFrame};
 pub use function::HostFunction;
 pub use global::{Field, Global, Lazy};
-pub use inspection::{imported_module, sys_attribute};
 pub use instance::{Member, Storage};
 pub use interpreter::{
-    audit, caller_globals, caller_locals, inherited_future_flags, is_main_interpreter,
+    audit, caller_globals, caller_locals, imported_module, inherited_future_flags,
+    is_main_interpreter, sys_attribute,
 };
 pub use iterator::{RangeIterator, Sent, SequenceIterator};
 pub use known::KnownBuiltin;
@@ -64,14 +66,17 @@ pub use object::{Class, Object, Ref};
 pub use passive::Weak;
 pub use protocol::{boolean, builtins, ellipsis, import, none, not_implemented};
 pub use sequence::{CellObject, List, Set, Tuple, slice};
-pub use shim::{Shim, ShimSource, bytes};
+pub use shim::{Shim, ShimSource};
 pub use slot::Slot;
 pub use spares::Spares;
-pub use text::Str;
+pub use stand_in::StandIn;
 pub(crate) use text::name;
+pub use text::{Str, bytes};
 pub use thread::{HandledException, Thread};
 pub(crate) use types::host_type;
 pub use types::{Module, Type};
+
+type Pointer = *mut pyo3::ffi::PyObject;
 
 /// Tells the optimiser to lay the code out for `condition` being true. The hint is lost if it is
 /// given after the outcome has been wrapped in an `Option`, so it belongs beside the comparison.

@@ -10,16 +10,17 @@ use std::ptr::null_mut;
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, likely, version};
+use super::version::{HAS_IMMORTALS, LARGEST_SHARED_INT, PACKS_INT_TAGS};
+use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, likely};
 
 pub(super) const DIGIT_BITS: u32 = 30;
-/// The parts of an int's tag, from 3.12.
+/// The parts of an int's tag, where it is packed.
 const ZERO: isize = 1;
 const NEGATIVE: isize = 2;
 const SHARED_MARK: isize = 4;
 const ONE_DIGIT: isize = 8;
 const SMALLEST_SHARED: i64 = -5;
-const SHARED_COUNT: usize = (version::LARGEST_SHARED_INT - SMALLEST_SHARED + 1) as usize;
+const SHARED_COUNT: usize = (LARGEST_SHARED_INT - SMALLEST_SHARED + 1) as usize;
 
 /// The host's one object for each small int.
 static SHARED: Global<[Cell<*mut ffi::PyObject>; SHARED_COUNT]> =
@@ -69,7 +70,7 @@ impl Int {
     #[inline(always)]
     fn sign_and_size(&self) -> (i64, usize) {
         let tag = self.tag.get();
-        if cfg!(Py_3_12) {
+        if PACKS_INT_TAGS {
             (1 - (tag & 3) as i64, tag as usize >> 3)
         } else {
             (tag.signum() as i64, tag.unsigned_abs())
@@ -85,15 +86,15 @@ impl Int {
     #[inline(always)]
     fn small_value(&self) -> Option<i64> {
         let (tag, digit) = (self.tag.get(), i64::from(self.digit.get()));
-        if !cfg!(Py_3_12) && (-1..=1).contains(&tag) {
+        if !PACKS_INT_TAGS && (-1..=1).contains(&tag) {
             return Some(tag as i64 * digit);
-        } else if cfg!(Py_3_12) && tag & !(ONE_DIGIT | ZERO | SHARED_MARK) == 0 {
+        } else if PACKS_INT_TAGS && tag & !(ONE_DIGIT | ZERO | SHARED_MARK) == 0 {
             return Some(digit);
         }
         // A real branch, so that the common case does not pay for this one.
         cold_path();
         std::hint::black_box(());
-        (cfg!(Py_3_12) && tag & !SHARED_MARK == ONE_DIGIT | NEGATIVE).then_some(-digit)
+        (PACKS_INT_TAGS && tag & !SHARED_MARK == ONE_DIGIT | NEGATIVE).then_some(-digit)
     }
 
     /// The value, if it has at most two digits: its size is then below 2**60.
@@ -127,10 +128,11 @@ impl Int {
 
     #[inline(always)]
     fn set(&self, value: i64, size: isize) {
-        let (mut tag, mut magnitude) = (if cfg!(Py_3_12) { size * ONE_DIGIT } else { size }, value);
+        let (mut tag, mut magnitude) =
+            (if PACKS_INT_TAGS { size * ONE_DIGIT } else { size }, value);
         if value < 0 {
             cold_path();
-            (tag, magnitude) = (if cfg!(Py_3_12) { tag | NEGATIVE } else { -tag }, -value);
+            (tag, magnitude) = (if PACKS_INT_TAGS { tag | NEGATIVE } else { -tag }, -value);
         }
         self.tag.set(tag);
         self.digit.set(magnitude as u32 & ((1 << DIGIT_BITS) - 1));
@@ -140,10 +142,10 @@ impl Int {
     #[inline(always)]
     fn shared(value: i64) -> Option<Ref> {
         let place = SHARED.get(value.wrapping_sub(SMALLEST_SHARED) as usize)?;
-        // SAFETY: the table was filled when the module was imported. From 3.12 they are immortal.
+        // SAFETY: the table was filled when the module was imported. An immortal needs no count.
         unsafe {
             let int = std::mem::ManuallyDrop::new(Ref::from_result(place.get()).unwrap_unchecked());
-            Some(if cfg!(Py_3_12) {
+            Some(if HAS_IMMORTALS {
                 std::mem::ManuallyDrop::into_inner(int)
             } else {
                 Ref::clone(&int)

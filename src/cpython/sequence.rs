@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Field, Lazy, Object, Raised, Ref, likely};
+use super::{Fallible, Field, Lazy, Object, Raised, Ref, Str, likely};
 
 #[repr(transparent)]
 pub struct Tuple(Object);
@@ -29,6 +29,11 @@ impl Tuple {
     #[inline]
     pub fn of(items: &[&Object]) -> Fallible<Ref<Self>> {
         Self::new(items.iter().map(|item| item.owned()))
+    }
+
+    /// For items whose making may fail, or run Python code.
+    pub fn gather(items: impl Iterator<Item = Fallible<Ref>>) -> Fallible<Ref<Self>> {
+        Self::new(items.collect::<Fallible<Vec<_>>>()?.into_iter())
     }
 
     /// `items` must run no Python code, which could find the unfinished tuple.
@@ -141,6 +146,28 @@ impl Set {
 
     pub fn update(&self, items: &Object) -> Fallible {
         Raised::status(unsafe { _PySet_Update(self.as_ptr(), items.as_ptr()) }).map(drop)
+    }
+}
+
+impl Object {
+    /// `self[index]`, for sequences alone.
+    pub fn sequence_item(&self, index: isize) -> Fallible<Ref> {
+        unsafe { Ref::from_result(ffi::PySequence_GetItem(self.as_ptr(), index)) }
+    }
+
+    /// A slice of an exact list, tuple or string, whose bounds `clamp` makes from its length.
+    #[inline]
+    pub fn builtin_slice(&self, clamp: impl FnOnce(isize) -> [isize; 2]) -> Option<Fallible<Ref>> {
+        type Cut = unsafe extern "C" fn(*mut ffi::PyObject, isize, isize) -> *mut ffi::PyObject;
+        let (cut, length): (Cut, usize) = if let Some(list) = self.exactly::<List>() {
+            (ffi::PyList_GetSlice, list.length())
+        } else if let Some(text) = self.exactly::<Str>() {
+            (ffi::PyUnicode_Substring, text.length())
+        } else {
+            (ffi::PyTuple_GetSlice, self.exactly::<Tuple>()?.items().len())
+        };
+        let [start, stop] = clamp(length as isize);
+        Some(unsafe { Ref::from_result(cut(self.as_ptr(), start, stop)) })
     }
 }
 

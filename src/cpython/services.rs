@@ -8,12 +8,12 @@ use std::ffi::c_int;
 
 use pyo3::ffi;
 
+#[cfg(Py_3_13)]
+use super::Pointer;
 use super::layout::opcode;
 use super::{Dict, Fallible, HostFrame, Object, Raised, Ref, Str, Tuple};
 use crate::bytecode::{Intrinsic1, Intrinsic2};
 
-#[cfg(Py_3_13)]
-type Pointer = *mut ffi::PyObject;
 #[cfg(Py_3_13)]
 type State = *mut ffi::PyThreadState;
 

@@ -3,12 +3,12 @@
 //! A shim has the names, flags and variables of its `Code`, and one idle instruction with the same
 //! source position for each of ours. That is all that tracebacks, `f_lineno` and `f_locals` read.
 
-use pyo3::ffi;
-
 use super::layout::{self, opcode};
 use super::line_table::encode_positions;
-use super::{Class, CodeUnit, Fallible, Field, Int, Lazy, Object, Ref, Str, Tuple};
-use super::{exception, host_type, name};
+use super::{
+    Class, CodeUnit, Fallible, Field, Int, Lazy, Object, Ref, Str, Tuple, bytes, exception,
+    host_type, name,
+};
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::bytecode::{Body, Opcode, Position};
 
@@ -151,9 +151,4 @@ impl Shim {
         });
         made.map(|code| code.as_object())
     }
-}
-
-pub fn bytes(data: &[u8]) -> Fallible<Ref> {
-    let (start, length) = (data.as_ptr().cast(), data.len() as isize);
-    unsafe { Ref::from_result(ffi::PyBytes_FromStringAndSize(start, length)) }
 }

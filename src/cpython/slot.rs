@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use super::{Class, Object, Ref};
+use super::{Class, Object, Ref, version};
 
-/// From 3.14 the host tags the immortal objects that it stores, and an empty slot is a tagged null.
-const TAG: usize = if cfg!(Py_3_14) { 1 } else { 0 };
+/// Later hosts tag the immortal objects that they store, and an empty slot is a tagged null.
+const TAG: usize = version::TAGS_SLOTS as usize;
 
 /// An owned reference, or empty.
 #[repr(transparent)]

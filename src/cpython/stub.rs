@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::layout::opcode;
 use super::line_table::encode_positions;
-use super::{Fallible, Object, Ref, ShimSource, Tuple, bytes};
+use super::{Fallible, Object, Ref, ShimSource, Tuple, bytes, version};
 use crate::bytecode::{Body, Opcode, Position};
 
 #[derive(Default)]
@@ -31,7 +31,9 @@ impl Units {
             let name = instruction.name_index().unwrap_or(0);
             let (opcode, argument) = match instruction.opcode {
                 Opcode::LoadGlobal => (opcode::LOAD_GLOBAL, name << 1),
-                Opcode::LoadAttr => (opcode::LOAD_ATTR, name << u32::from(cfg!(Py_3_12))),
+                Opcode::LoadAttr => {
+                    (opcode::LOAD_ATTR, name << u32::from(version::FLAGS_METHOD_LOADS))
+                }
                 Opcode::StoreGlobal => (opcode::STORE_GLOBAL, name),
                 Opcode::DeleteGlobal => (opcode::DELETE_GLOBAL, name),
                 _ => continue,

@@ -1,4 +1,4 @@
-//! Strings, and objects as text in messages.
+//! Strings and bytes, and objects as text in messages.
 
 use std::fmt;
 
@@ -97,6 +97,10 @@ impl Str {
         unsafe { (*self.as_ptr().cast::<super::layout::Text>()).length }
     }
 
+    pub fn is_private_name(&self) -> bool {
+        self.length() > 0 && unsafe { ffi::PyUnicode_ReadChar(self.as_ptr(), 0) } == u32::from('_')
+    }
+
     /// Compares by code points, whatever a subclass would say.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
         unsafe { ffi::PyUnicode_Compare(self.as_ptr(), other.as_ptr()) }.cmp(&0)
@@ -122,6 +126,11 @@ impl Str {
             Some(std::str::from_utf8_unchecked(bytes))
         }
     }
+}
+
+pub fn bytes(data: &[u8]) -> Fallible<Ref> {
+    let (start, length) = (data.as_ptr().cast(), data.len() as isize);
+    unsafe { Ref::from_result(ffi::PyBytes_FromStringAndSize(start, length)) }
 }
 
 impl fmt::Display for Str {

@@ -5,7 +5,7 @@ use std::ptr::{NonNull, null};
 
 use pyo3::ffi;
 
-use super::{Fallible, Field, Global, HostFrame, Raised, Ref, layout, raise};
+use super::{Fallible, Field, Global, HostFrame, Raised, Ref, layout, raise, version};
 
 /// Native stack that is left for the host to raise and report a `RecursionError` in.
 const STACK_MARGIN: usize = 56 * 1024;
@@ -50,7 +50,7 @@ impl Thread {
     /// The innermost frame, which may be null.
     #[inline(always)]
     pub fn frame(self) -> &'static Cell<*mut HostFrame> {
-        match cfg!(Py_3_13) {
+        match version::THREAD_HOLDS_FRAME {
             true => self.field(layout::THREAD_FRAME),
             false => Self(self.field(layout::THREAD_FRAME).get()).field(layout::CFRAME_CURRENT),
         }
@@ -68,7 +68,7 @@ impl Thread {
         let frames = std::iter::successors(NonNull::new(self.frame().get()), |frame| unsafe {
             NonNull::new(frame.as_ref().previous.get())
         });
-        let base = frames.last().filter(|_| super::version::HAS_BASE_FRAME);
+        let base = frames.last().filter(|_| version::HAS_BASE_FRAME);
         let (frame, remaining) = (self.frame(), self.recursion_remaining());
         let depth = unsafe { ffi::Py_GetRecursionLimit() } - remaining.get();
         let hidden = frame.replace(base.map_or(std::ptr::null_mut(), NonNull::as_ptr));
@@ -165,7 +165,7 @@ impl Thread {
     /// Lets in signal handlers, other threads and the collector, if any of them is waiting.
     #[inline(always)]
     pub fn poll(self) -> Fallible {
-        let owner = match cfg!(Py_3_13) {
+        let owner = match version::THREAD_HOLDS_EVAL_BREAKER {
             true => self,
             false => Self(self.field(layout::THREAD_INTERPRETER).get()),
         };

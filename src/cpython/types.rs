@@ -46,6 +46,14 @@ impl Type {
         unsafe { CStr::from_ptr(self.slots().tp_name) }.to_string_lossy().into_owned()
     }
 
+    /// The name with its module, on hosts whose messages give both.
+    pub fn full_name(&self) -> Fallible<Ref<Str>> {
+        #[cfg(Py_3_13)]
+        return unsafe { Ref::from_result(ffi::PyType_GetFullyQualifiedName(self.as_type_ptr())) };
+        #[cfg(not(Py_3_13))]
+        Str::new(&self.name())
+    }
+
     #[inline(always)]
     pub(super) fn has_flag(&self, flag: c_ulong) -> bool {
         self.slots().tp_flags & flag != 0
@@ -153,6 +161,26 @@ impl Type {
         let new = self.slots().tp_new.ok_or_else(|| super::raise!(SystemError, "no __new__"))?;
         let arguments = Tuple::empty().as_ptr();
         unsafe { Ref::from_result(new(self.as_type_ptr(), arguments, std::ptr::null_mut())) }
+    }
+}
+
+const MATCHES_AS_SEQUENCE: c_ulong = 1 << 5;
+const MATCHES_AS_MAPPING: c_ulong = 1 << 6;
+const MATCHES_ITSELF: c_ulong = 1 << 22;
+
+/// What patterns ask of a class.
+impl Type {
+    pub fn matches_as_sequence(&self) -> bool {
+        self.has_flag(MATCHES_AS_SEQUENCE)
+    }
+
+    pub fn matches_as_mapping(&self) -> bool {
+        self.has_flag(MATCHES_AS_MAPPING)
+    }
+
+    /// Whether the one positional sub-pattern is for the subject, as in `int(x)`.
+    pub fn matches_itself(&self) -> bool {
+        self.has_flag(MATCHES_ITSELF)
     }
 }
 

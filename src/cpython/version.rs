@@ -9,10 +9,30 @@ pub const MINOR: u8 =
     11 + cfg!(Py_3_12) as u8 + cfg!(Py_3_13) as u8 + cfg!(Py_3_14) as u8 + cfg!(Py_3_15) as u8;
 
 pub(super) const LARGEST_SHARED_INT: i64 = by_version([256, 256, 256, 256, 1024]);
+/// PEP 683: some objects are never freed, and their counts do not change.
+pub(super) const HAS_IMMORTALS: bool = MINOR >= 12;
 /// An immortal object's count has all 32 bits set, so that adding to it carries.
 pub(super) const IMMORTAL_COUNTS_CAN_CARRY: bool = matches!(MINOR, 12 | 13);
 /// PEP 509: each change gives a dict a tag that no dict has had.
 pub(super) const TAGS_DICTS: bool = MINOR <= 13;
+/// An int has its sign and size packed in one tag, in place of a signed size.
+pub(super) const PACKS_INT_TAGS: bool = MINOR >= 12;
+/// One word before an instance is its dict or, with the low bit set, its values.
+#[cfg(not(Py_3_13))]
+pub(super) const TAGS_INSTANCE_VALUES: bool = MINOR == 12;
+/// An instance's values follow it in memory, and its dict may share them.
+pub(super) const HAS_INLINE_VALUES: bool = MINOR >= 13;
+/// Those values start at the class's basic size, not straight after the header.
+#[cfg(Py_3_13)]
+pub(super) const INLINES_VALUES_AFTER_SLOTS: bool = MINOR >= 14;
+/// The low bit of a frame's slot marks a reference that is not counted.
+pub(super) const TAGS_SLOTS: bool = MINOR >= 14;
+/// The thread state holds the current frame itself, not through a `_PyCFrame`.
+pub(super) const THREAD_HOLDS_FRAME: bool = MINOR >= 13;
+/// The flags of pending work are each thread's, not the interpreter's.
+pub(super) const THREAD_HOLDS_EVAL_BREAKER: bool = MINOR >= 13;
+/// The low bit of the argument of the host's `LOAD_ATTR` asks for a method.
+pub(super) const FLAGS_METHOD_LOADS: bool = MINOR >= 12;
 
 /// PEP 695: functions have `__type_params__`.
 pub const HAS_TYPE_PARAMETERS: bool = MINOR >= 12;

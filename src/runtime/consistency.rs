@@ -39,7 +39,7 @@ fn interned(names: &Tuple) -> Fallible<Ref<Tuple>> {
         Some(name) => Str::intern(name.to_ref()).map(Ref::erase),
         None => Err(raise!(SystemError, "non-string found in code slot")),
     });
-    Tuple::new(names.collect::<Fallible<Vec<_>>>()?.into_iter())
+    Tuple::gather(names)
 }
 
 impl CodeParts {

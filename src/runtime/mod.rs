@@ -8,13 +8,15 @@ mod frame;
 mod frame_pool;
 mod function;
 mod generator;
+mod register;
 
 pub use binding::{Callee, Parameters};
 pub use binding_error::suggest_keyword;
 pub use code::{Code, CodeParts};
-pub use frame::{Frame, Link, Register, Source, Wait};
+pub use frame::{Frame, Link, Wait};
 pub use function::Function;
 pub use generator::{Generator, GeneratorKind, GeneratorState};
+pub use register::{Register, Source};
 
 /// Gives one of our structs its class, and the methods of any object.
 macro_rules! own_class {

@@ -6,8 +6,9 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::table::ScopeId;
-use super::{Binding, CLASS, CLASS_DICT, CONDITIONAL_ANNOTATIONS, Scope, ScopeKind, Scopes};
-use super::{Symbol, Uses};
+use super::{
+    Binding, CLASS, CLASS_DICT, CONDITIONAL_ANNOTATIONS, Scope, ScopeKind, Scopes, Symbol, Uses,
+};
 use crate::syntax::{Name, SyntaxError, Version, with_stack};
 
 type Names = IndexSet<Name, FxBuildHasher>;

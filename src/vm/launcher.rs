@@ -57,7 +57,7 @@ pub fn host_function(function: &Function) -> Fallible<Ref> {
 
 /// The code that a real code object is the launcher of.
 pub fn behind_launcher(launcher: &Object) -> Fallible<Option<Ref<Code>>> {
-    if !launcher.type_of().is(host_type!(PyCode_Type)) {
+    if !launcher.is_host_code() {
         return Ok(None);
     }
     let constants = launcher.attribute(name!("co_consts"))?;

@@ -6,13 +6,13 @@ mod replace;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use super::signature::{Signature, small_integer};
+use super::arguments::{Signature, no_arguments, small_integer};
 use super::{is_called_from, listing};
 use crate::bytecode::Instruction;
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Fallible, Int, Ref, Str, Tuple, Type, bytes, host_type, name,
-    none, raise, stub, version, with_python,
+    none, stub, version, with_python,
 };
 use crate::runtime::Code;
 
@@ -122,7 +122,7 @@ fn variable_name(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
 }
 
 fn lines(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
-    refuse_arguments("co_lines", arguments)?;
+    no_arguments(code, "co_lines", arguments)?;
     let positions = &code.parts.body.positions;
     let runs =
         positions.chunk_by(|left, right| version::MERGES_LINE_RANGES && left.line == right.line);
@@ -137,14 +137,7 @@ fn lines(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
 }
 
 fn positions(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
-    refuse_arguments("co_positions", arguments)?;
+    no_arguments(code, "co_positions", arguments)?;
     let spans = code.parts.body.positions.iter().map(listing::span);
     with_python(|py| PyList::new(py, spans)?.try_iter().map(Ref::from))
-}
-
-fn refuse_arguments(method: &str, arguments: Arguments<'_>) -> Fallible {
-    match arguments.values.len() {
-        0 => Ok(()),
-        count => Err(raise!(TypeError, "code.{method}() takes no arguments ({count} given)")),
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::api::signature::{Signature, small_integer};
+use crate::api::arguments::{Signature, small_integer};
 use crate::bytecode::Operand;
 use crate::bytecode::flags::variable::{CELL, FREE, HIDDEN, LOCAL};
 use crate::cpython::{Arguments, Class, Fallible, Object, Ref, Str, Tuple, raise};

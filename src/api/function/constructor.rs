@@ -1,7 +1,7 @@
 //! Making a function by calling its class.
 
-use crate::api::signature::Signature;
-use crate::api::{is_host_code, refuse_host_code};
+use crate::api::arguments::Signature;
+use crate::api::refuse_host_code;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, host_type, none, raise,
 };
@@ -18,7 +18,7 @@ const FUNCTION: Signature<6> = Signature {
 pub fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
     let [code, globals, name, defaults, closure, keyword_defaults] =
         FUNCTION.read(arguments)?.map(|value| value.unwrap_or(none()));
-    if is_host_code(code) {
+    if code.is_host_code() {
         return Err(refuse_host_code("function() argument 'code'"));
     }
     let code = FUNCTION.typed::<Code>(0, code, "code")?;

@@ -134,7 +134,7 @@ fn code(function: &Function) -> Fallible<Ref> {
 
 fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
     let Some(code) = value.and_then(Object::cast::<Code>) else {
-        return Err(match value.filter(|value| super::is_host_code(value)) {
+        return Err(match value.filter(|value| value.is_host_code()) {
             Some(_) => super::refuse_host_code("__code__"),
             None => raise!(TypeError, "__code__ must be set to a code object"),
         });

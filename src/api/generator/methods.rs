@@ -1,9 +1,9 @@
 //! `send`, `throw` and `close`, and their asynchronous counterparts.
 
+use crate::api::arguments::{no_arguments, one_argument, positional};
 use crate::cpython::{
-    Arguments, ClassBuilder, Fallible, Instance, Object, Raised, Ref, Sent, Tuple,
+    ClassBuilder, Fallible, Instance, Object, Raised, Ref, Sent, Tuple, none, version,
 };
-use crate::cpython::{none, raise, version};
 use crate::runtime::Generator;
 use crate::vm::generators::{self, Action, CoroutineWrapper, Step, Thrown};
 
@@ -96,32 +96,4 @@ fn yielded(answer: Sent) -> Fallible<Ref> {
         Sent::Yielded(item) => Ok(item),
         Sent::Returned(result) => Err(Raised::stop_iteration(&result)),
     }
-}
-
-#[inline]
-fn positional<'a>(this: &Object, method: &str, given: Arguments<'a>) -> Fallible<&'a [&'a Object]> {
-    match given.names() {
-        [] => Ok(given.values),
-        _ => Err(raise!(TypeError, "{}.{method}() takes no keyword arguments", this.type_name())),
-    }
-}
-
-#[inline]
-pub fn one_argument<'a>(this: &Object, method: &str, given: Arguments<'a>) -> Fallible<&'a Object> {
-    match positional(this, method, given)? {
-        [value] => Ok(value),
-        values => Err(miscounted(this, method, "exactly one argument", values.len())),
-    }
-}
-
-pub fn no_arguments(this: &Object, method: &str, given: Arguments<'_>) -> Fallible {
-    match positional(this, method, given)?.len() {
-        0 => Ok(()),
-        count => Err(miscounted(this, method, "no arguments", count)),
-    }
-}
-
-#[cold]
-fn miscounted(this: &Object, method: &str, wanted: &str, count: usize) -> Raised {
-    raise!(TypeError, "{}.{method}() takes {wanted} ({count} given)", this.type_name())
 }

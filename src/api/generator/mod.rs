@@ -7,8 +7,9 @@ mod methods;
 use pyo3::prelude::*;
 
 use crate::bytecode::flags::code as flag;
-use crate::cpython::{Class, ClassBuilder, Fallible, FrameObject, Ref, Type};
-use crate::cpython::{boolean, host_type, none, raise, version};
+use crate::cpython::{
+    Class, ClassBuilder, Fallible, FrameObject, Ref, Type, boolean, host_type, none, raise, version,
+};
 use crate::runtime::{Generator, GeneratorKind, GeneratorState};
 use crate::vm::generators::{self, Action, CoroutineWrapper, Step};
 

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use super::function::AnyFunction;
 use super::key;
 use super::route::{Layer, Route, Shape};
-use crate::api::signature::Signature;
+use crate::api::arguments::Signature;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Int, Method, Object, Ref, Slot,
     Str, Tuple, Type, Vectorcall, Visitor, allocate, boolean, import, name, none, vectorcall_entry,

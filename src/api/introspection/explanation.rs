@@ -43,7 +43,7 @@ fn explain(route: &Route, arguments: Arguments<'_>) -> Fallible<(Ref, bool)> {
         let value = row.value.as_deref().unwrap_or(none());
         module.call_method(name!("Argument"), &[&row.name, row.kind, value, row.source, &index])
     });
-    let rows = Tuple::new(rows.collect::<Fallible<Vec<_>>>()?.into_iter())?;
+    let rows = Tuple::gather(rows)?;
     let name = route.function().qualified_name();
     let fields: [&Object; 3] = [&name, &rows, error.as_deref().unwrap_or(none())];
     Ok((module.call_method(name!("Explanation"), &fields)?, error.is_none()))

@@ -1,8 +1,8 @@
 //! One view of the host's functions and the VM's.
 
 use crate::cpython::{
-    Class, Dict, Fallible, Field, HostFunction, Int, Method, Object, Ref, Str, Tuple, host_type,
-    name, none, raise,
+    Class, Dict, Fallible, Field, HostFunction, Int, Method, Object, Ref, Str, Tuple, name, none,
+    raise,
 };
 use crate::runtime::{Callee, Code, Function, Parameters};
 
@@ -87,7 +87,7 @@ impl Callee for AnyFunction<'_> {
 }
 
 pub fn is_code(object: &Object) -> bool {
-    object.type_of().is(host_type!(PyCode_Type)) || object.exactly::<Code>().is_some()
+    object.is_host_code() || object.exactly::<Code>().is_some()
 }
 
 /// The parameters of a code object of either kind.

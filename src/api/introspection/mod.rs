@@ -11,7 +11,7 @@ mod signature;
 
 use std::ffi::CStr;
 
-use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, builtin, name, none, raise};
+use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, builtin, none, raise};
 pub use explanation::explain_binding;
 use function::AnyFunction;
 
@@ -34,9 +34,7 @@ pub fn register(module: &Object) -> Fallible {
         })?,
         builtin(c"copy_annotations", COPY_ANNOTATIONS, module, |_, given| copy_annotations(given))?,
     ];
-    members
-        .iter()
-        .try_for_each(|each| module.set_attribute(&*each.attribute(name!("__name__"))?, each))
+    super::add_by_name(module, &members)
 }
 
 /// Setting `__annotations__` from Python would discard `__annotate__`, and reading it would run it.

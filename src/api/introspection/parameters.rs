@@ -3,7 +3,7 @@
 use super::function::{
     AnyFunction, Kind, in_signature_order, inside_methods, is_code, parameters_of,
 };
-use crate::api::signature::Signature;
+use crate::api::arguments::Signature;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Object, Ref, Str, Tuple, Type,
     Visitor, allocate, host_type, name, none, raise,
@@ -123,7 +123,7 @@ impl Summary {
         defaults: Ref<Dict>,
         required: Ref<Tuple>,
     ) -> Fallible<Ref> {
-        let by_kind = Tuple::new(by_kind.collect::<Fallible<Vec<_>>>()?.into_iter())?;
+        let by_kind = Tuple::gather(by_kind)?;
         allocate(Self::class(), |head| Self { head, by_kind, defaults, required }).map(Ref::erase)
     }
 

@@ -8,8 +8,10 @@ mod generator;
 
 use pyo3::prelude::*;
 
-use crate::cpython::{Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Str};
-use crate::cpython::{builtin, import, name, none, raise};
+use crate::cpython::{
+    Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Str, builtin, import, name,
+    none, raise,
+};
 use crate::runtime::{Code, GeneratorKind};
 use crate::vm::generators::{CoroutineWrapper, Step};
 

@@ -12,8 +12,10 @@ use rustpython_parser::ast::{self, Ranged};
 use rustpython_parser::{Mode as Goal, Tok};
 
 use super::token::Token;
-use super::{ErrorKind, Expr, ExprKind, Mode, Module, Name, Result, Span, SyntaxError, Version};
-use super::{grammar, with_stack};
+use super::{
+    ErrorKind, Expr, ExprKind, Mode, Module, Name, Result, Span, SyntaxError, Version, grammar,
+    with_stack,
+};
 
 /// The deepest tree. CPython manages 3,000 levels in 3.11, and 29,000 in 3.14.
 const MAX_DEPTH: u32 = 40_000;

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::hint::cold_path;
 
 use super::attribute_cache::{AttributeSite, Place};
+use crate::cpython::services::is_lazy_import;
 use crate::cpython::{Class, Fallible, Lookup, Method, Module, Object, Ref, Storage};
 use crate::runtime::{Code, Frame, Function, Register, Source};
 use crate::vm::calls::Caller;
 use crate::vm::dispatch::Machine;
-use crate::vm::ops::imports::is_lazy;
 use crate::vm::stack::Stack;
 
 impl Machine<'_> {
@@ -62,7 +62,7 @@ fn plain_value<'a>(
         }
         _ => None,
     };
-    dict?.at_hint(site.name, &site.hint).filter(|value| !is_lazy(value))
+    dict?.at_hint(site.name, &site.hint).filter(|value| !is_lazy_import(value))
 }
 
 /// Whether a class attribute is its own value.
@@ -148,7 +148,7 @@ fn of_module<'a>(module: &'a Module, site: &AttributeSite) -> Option<&'a Object>
     if value.is_none() {
         dict.update_hint(site.name, &site.hint);
     }
-    value.filter(|value| !is_lazy(value))
+    value.filter(|value| !is_lazy_import(value))
 }
 
 #[inline(always)]

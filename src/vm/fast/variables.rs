@@ -2,11 +2,11 @@
 
 use std::hint::cold_path;
 
+use crate::cpython::services::is_lazy_import;
 use crate::cpython::{
     AbsenceHint, CellObject, Dict, EntryHint, Fallible, Object, Raised, Ref, Str, Tuple,
 };
 use crate::runtime::{Frame, Register, Source};
-use crate::vm::ops::imports::is_lazy;
 use crate::vm::ops::names;
 
 #[inline(always)]
@@ -100,7 +100,7 @@ pub fn load_builtin(frame: Frame, to: Register, site: &BuiltinSite) -> Fallible 
 
 #[inline(always)]
 fn at_hint<'a>(namespace: &'a Object, name: &Str, hint: &EntryHint) -> Option<&'a Object> {
-    namespace.usually::<Dict>()?.at_hint(name, hint).filter(|value| !is_lazy(value))
+    namespace.usually::<Dict>()?.at_hint(name, hint).filter(|value| !is_lazy_import(value))
 }
 
 /// Leaves the hint at the name's entry, in the globals or else in the builtins.

@@ -1,8 +1,9 @@
 //! What `await` drives: a coroutine of ours or the host's, or the iterator that `__await__` gives.
 
 use crate::bytecode::flags::code as flag;
-use crate::cpython::{Class, Fallible, Head, Instance, Object, Raised, Ref, Visitor};
-use crate::cpython::{allocate, name, raise, version};
+use crate::cpython::{
+    Class, Fallible, Head, Instance, Object, Raised, Ref, Visitor, allocate, name, raise, version,
+};
 use crate::runtime::{Generator, GeneratorKind, own_class};
 
 /// The iterator that a coroutine's `__await__` gives.

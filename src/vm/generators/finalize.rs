@@ -1,8 +1,9 @@
 //! What happens to a generator that is dropped before its end, and the origin that a warning cites.
 
 use super::close;
-use crate::cpython::{Fallible, FrameObject, Object, Ref, Thread, Tuple};
-use crate::cpython::{exception, import, name, warn};
+use crate::cpython::{
+    Fallible, FrameObject, Object, Ref, Thread, Tuple, exception, import, name, warn,
+};
 use crate::runtime::{Generator, GeneratorKind, GeneratorState};
 
 /// `__del__`. Whatever goes wrong is reported here.

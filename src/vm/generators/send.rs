@@ -1,7 +1,8 @@
 //! Resuming a generator with a value or an exception, whatever state it is in.
 
-use crate::cpython::{Fallible, Object, Raised, Ref, Sent, Str, Thread};
-use crate::cpython::{exception, none, raise, version};
+use crate::cpython::{
+    Fallible, Object, Raised, Ref, Sent, Str, Thread, exception, none, raise, version,
+};
 use crate::runtime::{Generator, GeneratorKind, GeneratorState, Link, Wait};
 use crate::vm::resume;
 

@@ -7,9 +7,9 @@ use std::cell::Cell;
 
 use super::throw::{ignored_exit, throw_through};
 use super::{Thrown, send, throw};
-use crate::cpython::{Class, Fallible, Head, Instance, Object, Raised, Ref, Sent, StaticType};
 use crate::cpython::{
-    Thread, Tuple, Type, Visitor, allocate, exception, none, raise, version, warn,
+    Class, Fallible, Head, Instance, Object, Raised, Ref, Sent, StaticType, Thread, Tuple, Type,
+    Visitor, allocate, exception, none, raise, version, warn,
 };
 use crate::runtime::{Generator, GeneratorKind, GeneratorState, own_class};
 

@@ -5,8 +5,10 @@
 use super::CoroutineWrapper;
 use super::send::{pass_on, raise_in};
 use crate::bytecode::{Intrinsic1, Opcode};
-use crate::cpython::{Class, Fallible, Object, Raised, Ref, Sent, Thread};
-use crate::cpython::{exception, host_type, name, none, raise, version, warn};
+use crate::cpython::{
+    Class, Fallible, Object, Raised, Ref, Sent, Thread, exception, host_type, name, none, raise,
+    version, warn,
+};
 use crate::runtime::{Generator, GeneratorKind, GeneratorState};
 
 /// The arguments of `throw`: an exception or its class, then perhaps a value and a traceback.

@@ -3,8 +3,7 @@
 use crate::bytecode::flags::code as flag;
 use crate::cpython::{Fallible, Object, Raised, Ref, exception, none, raise};
 use crate::runtime::{Generator, GeneratorKind};
-use crate::vm::generators::{Action, Step};
-use crate::vm::generators::{awaitable_iterator, cannot_await, check_not_awaited};
+use crate::vm::generators::{Action, Step, awaitable_iterator, cannot_await, check_not_awaited};
 use crate::vm::stack::Stack;
 
 pub fn get_yield_from_iter(stack: &mut Stack, _: u32) -> Fallible {

@@ -7,12 +7,6 @@ use crate::cpython::{
 };
 use crate::vm::stack::Stack;
 
-/// Whether this stands for an import that reading its name must now carry out.
-#[inline(always)]
-pub fn is_lazy(value: &Object) -> bool {
-    services::is_lazy_import(value)
-}
-
 pub fn import_name(stack: &mut Stack, index: u32) -> Fallible {
     match version::HAS_LAZY_IMPORTS {
         true => import_when_allowed(stack, index, false),
@@ -41,7 +35,7 @@ pub fn import_name_eagerly(stack: &mut Stack, index: u32) -> Fallible {
 
 pub fn import_from(stack: &mut Stack, index: u32) -> Fallible {
     let (module, name) = (stack.peek(1), stack.name(index));
-    stack.push(if is_lazy(module) {
+    stack.push(if services::is_lazy_import(module) {
         services::import_lazily_from(stack.frame.host(), module, name)?
     } else {
         module.optional_attribute(name)?.map_or_else(|| submodule(module, name), Ok)?

@@ -45,7 +45,6 @@ pub fn handler(opcode: Opcode) -> Handler {
         ListExtend => containers::list_extend,
         SetAdd => containers::set_add,
         SetUpdate => containers::set_update,
-        UnpackSequence => containers::unpack_sequence,
         UnpackEx => containers::unpack_starred,
 
         BuildMap => mappings::build_map,

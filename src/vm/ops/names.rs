@@ -1,7 +1,7 @@
 //! Variables that are found by name, and the errors for those that have no value.
 
-use super::imports::is_lazy;
 use crate::bytecode::flags::variable;
+use crate::cpython::services::is_lazy_import;
 use crate::cpython::{
     CellObject, Dict, Fallible, Object, Raised, Ref, Str, exception, name, raise, services,
 };
@@ -46,7 +46,7 @@ pub(super) fn store(namespace: &Object, name: &Object, value: &Object) -> Fallib
 /// What reading a name gives, now that `value` was found for it in `home`.
 #[inline(always)]
 fn resolved(value: Ref, name: &Str, home: &Object) -> Fallible<Ref> {
-    if is_lazy(&value) { services::resolve_import(&value, name, home) } else { Ok(value) }
+    if is_lazy_import(&value) { services::resolve_import(&value, name, home) } else { Ok(value) }
 }
 
 #[inline]

@@ -1,4 +1,4 @@
-//! Reading the arguments of our builtins, with the errors that the host's builtins give.
+//! Reading the arguments of our builtins and methods, with the errors that the host's give.
 
 use crate::cpython::{Arguments, Class, Fallible, Int, Object, Raised, Str, raise, version};
 use crate::runtime::suggest_keyword;
@@ -105,4 +105,37 @@ pub fn small_integer(value: &Object) -> Fallible<i32> {
     small
         .and_then(Result::ok)
         .ok_or_else(|| raise!(OverflowError, "Python int too large to convert to C int"))
+}
+
+/// The arguments of a method of `this` that takes no keywords.
+#[inline]
+pub fn positional<'a>(
+    this: &Object,
+    method: &str,
+    given: Arguments<'a>,
+) -> Fallible<&'a [&'a Object]> {
+    match given.names() {
+        [] => Ok(given.values),
+        _ => Err(raise!(TypeError, "{}.{method}() takes no keyword arguments", this.type_name())),
+    }
+}
+
+#[inline]
+pub fn one_argument<'a>(this: &Object, method: &str, given: Arguments<'a>) -> Fallible<&'a Object> {
+    match positional(this, method, given)? {
+        [value] => Ok(value),
+        values => Err(miscounted(this, method, "exactly one argument", values.len())),
+    }
+}
+
+pub fn no_arguments(this: &Object, method: &str, given: Arguments<'_>) -> Fallible {
+    match positional(this, method, given)?.len() {
+        0 => Ok(()),
+        count => Err(miscounted(this, method, "no arguments", count)),
+    }
+}
+
+#[cold]
+fn miscounted(this: &Object, method: &str, wanted: &str, count: usize) -> Raised {
+    raise!(TypeError, "{}.{method}() takes {wanted} ({count} given)", this.type_name())
 }

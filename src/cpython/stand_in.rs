@@ -1,0 +1,49 @@
+//! A real function that does nothing. A host frame must have one, and the host reads the calling
+//! module's name from it.
+
+use std::mem::offset_of;
+
+use pyo3::ffi;
+
+use super::object::host_class;
+use super::{Dict, Fallible, Field, HostFrame, Lazy, Object, Ref, Shim};
+
+#[repr(transparent)]
+pub struct StandIn(std::cell::UnsafeCell<ffi::PyFunctionObject>);
+host_class!(StandIn, ffi::PyFunction_Type, const MAY_BE_IMMORTAL: bool = false;);
+
+impl StandIn {
+    pub fn new(module: &Object) -> Fallible<Ref<Self>> {
+        static NO_GLOBALS: Lazy<Ref<Dict>> = Lazy::new();
+        Self::with_globals(module, NO_GLOBALS.get_or_make(Dict::new)?)
+    }
+
+    fn with_globals(module: &Object, globals: &Dict) -> Fallible<Ref<Self>> {
+        let code = Shim::empty()?.as_ptr();
+        let this: Ref<Self> =
+            unsafe { Ref::from_result(ffi::PyFunction_New(code, globals.as_ptr())) }?;
+        this.field(offset_of!(ffi::PyFunctionObject, func_module)).set(Some(module.owned()));
+        Ok(this)
+    }
+
+    /// One that owns the namespaces that a frame only borrows.
+    pub(super) fn holding(frame: &HostFrame, function: &Object) -> Fallible<Ref<Self>> {
+        let module = frame.stand_in.peek().map_or(super::none(), Self::module);
+        let this = Self::with_globals(module, unsafe { &*frame.globals.get() })?;
+        let builtins = unsafe { &*frame.builtins.get() }.owned();
+        this.field(offset_of!(ffi::PyFunctionObject, func_builtins)).set(Some(builtins));
+        this.field(offset_of!(ffi::PyFunctionObject, func_doc)).set(Some(function.owned()));
+        Ok(this)
+    }
+
+    #[inline(always)]
+    fn field(&self, offset: usize) -> &Field {
+        // SAFETY: each offset used is that of an owned reference.
+        unsafe { &*self.as_ptr().byte_add(offset).cast() }
+    }
+
+    #[inline(always)]
+    pub fn module(&self) -> &Object {
+        self.field(offset_of!(ffi::PyFunctionObject, func_module)).peek().unwrap_or(super::none())
+    }
+}
