@@ -16,13 +16,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 from funcvm import _native
+from funcvm._functions import copy_attributes, inner_code
 from funcvm._listing import get_instructions
-from funcvm._versions import DEFERS_ANNOTATIONS
 
 _Adoptable = TypeVar("_Adoptable")
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
-_COPIED_ATTRIBUTES = ("__qualname__", "__doc__", "__module__", "__type_params__")
 # The global that pytest's rewritten assertions use.
 _PYTEST_HELPER = "@pytest_ar"
 
@@ -59,14 +58,8 @@ def _twin_of(function: types.FunctionType) -> _native.Function:
         function.__name__,
         function.__defaults__,
         tuple(cells[name] for name in code.co_freevars) or None,
-        function.__kwdefaults__,
     )
-    # Reading deferred annotations would evaluate them.
-    is_deferred = DEFERS_ANNOTATIONS and getattr(function, "__annotate__", None) is not None
-    for name in (*_COPIED_ATTRIBUTES, "__annotate__" if is_deferred else "__annotations__"):
-        if hasattr(function, name):
-            setattr(twin, name, getattr(function, name))
-    vars(twin).update(vars(function))
+    copy_attributes(function, twin)
     return twin
 
 
@@ -132,10 +125,6 @@ def _compile_in_vm(source: str, filename: str, flags: int) -> _native.Code:
     return _native.compile(source, filename, "exec", flags, dont_inherit=True)
 
 
-def _nested(code: Any) -> list[Any]:
-    return [constant for constant in code.co_consts if type(constant) is type(code)]
-
-
 def _namesakes(
     original: types.CodeType, module: Any, instructions: Callable[[Any], Iterable[Any]]
 ) -> Iterator[tuple[dis.Positions, Any]]:
@@ -147,7 +136,7 @@ def _namesakes(
     pending = [module]
     while pending:
         parent = pending.pop()
-        nested = _nested(parent)
+        nested = inner_code(parent)
         pending.extend(nested)
         found = {id(code) for code in nested if (code.co_qualname, code.co_firstlineno) == wanted}
         for instruction in instructions(parent) if found else ():
@@ -163,4 +152,4 @@ def _is_same(candidate: types.CodeType, original: types.CodeType) -> bool:
 
 
 def _has_rewritten_assertions(code: types.CodeType) -> bool:
-    return _PYTEST_HELPER in code.co_names or any(map(_has_rewritten_assertions, _nested(code)))
+    return _PYTEST_HELPER in code.co_names or any(map(_has_rewritten_assertions, inner_code(code)))

@@ -6,6 +6,7 @@ from dis import Positions
 from typing import IO, Any, NamedTuple
 
 from funcvm import _native
+from funcvm._functions import inner_code
 
 _OPNAMES = {number: name for number, name, *_ in _native.opcode_table()}
 
@@ -120,8 +121,7 @@ def _print_code(outermost: _native.Code, file: IO[str] | None, depth: int | None
             print(f"\nDisassembly of {code!r}:", file=file)
         print("\n".join(_lines(code)), file=file)
         if depth is None or level < depth:
-            nested = [constant for constant in code.co_consts if type(constant) is _native.Code]
-            pending.extend((inner, level + 1) for inner in reversed(nested))
+            pending.extend((inner, level + 1) for inner in reversed(inner_code(code)))
 
 
 def _lines(code: _native.Code) -> Iterator[str]:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from funcvm import _native
+from funcvm._functions import FUNCTION_TYPES, inner_code
 from funcvm._listing import get_instructions
 
 _ON_GLOBALS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS"}
@@ -36,7 +37,7 @@ def captured(f: object, /) -> Captured:
     function: Any = f
     while type(function) in (types.MethodType, classmethod, staticmethod):
         function = function.__func__
-    if type(function) not in (types.FunctionType, _native.Function):
+    if type(function) not in FUNCTION_TYPES:
         raise TypeError(f"captured() needs a function written in Python, not {f!r}")
 
     cells, empty = {}, set()
@@ -68,8 +69,7 @@ def _global_uses(outermost: Any) -> Iterator[_Use]:
         for opname, name in _global_instructions(code):
             if opname != "LOAD_FROM_DICT_OR_GLOBALS" or name not in class_names:
                 yield _Use(name, is_read=opname.startswith("LOAD"))
-        nested = [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
-        pending.extend((inner, class_names) for inner in reversed(nested))
+        pending.extend((inner, class_names) for inner in reversed(inner_code(code)))
 
 
 def _instructions(code: Any) -> list[Any]:

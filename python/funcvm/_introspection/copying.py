@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from funcvm import _native
+from funcvm._functions import FUNCTION_TYPES, contents
 from funcvm._versions import DEFERS_ANNOTATIONS
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -24,7 +25,7 @@ def copy_function(f: _Function, /, *, fresh_cells: bool = False, **changes: Any)
     `fresh_cells` asks for new ones with the same contents.
     """
     original: Any = f
-    if type(original) not in (types.FunctionType, _native.Function):
+    if type(original) not in FUNCTION_TYPES:
         raise TypeError(f"copy_function() needs a function written in Python, not {f!r}")
     if unknown := [name for name in changes if name not in _CHANGES]:
         raise TypeError(
@@ -65,7 +66,4 @@ def _closure_for(code: Any, original: Any) -> tuple[types.CellType, ...] | None:
 def _fresh(cell: object) -> object:
     if not isinstance(cell, types.CellType):
         return cell  # The function's constructor words the refusal.
-    try:
-        return types.CellType(cell.cell_contents)
-    except ValueError:
-        return types.CellType()
+    return types.CellType(*contents(cell))

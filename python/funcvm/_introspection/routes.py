@@ -6,10 +6,9 @@ import types
 from inspect import Parameter, Signature
 from typing import Any, Generic, NamedTuple, get_origin
 
-from funcvm import _native
+from funcvm._functions import FUNCTION_TYPES
 from funcvm._versions import HAS_PLACEHOLDER, PARTIALMETHOD_ATTRIBUTE
 
-FUNCTION_TYPES = (types.FunctionType, _native.Function)
 _NATIVE_METHOD_TYPES = (types.BuiltinFunctionType, types.WrapperDescriptorType)
 
 

@@ -15,13 +15,13 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from funcvm import _native
+from funcvm._functions import contents
 from funcvm._native import Function
 from funcvm._saving.parts import (
     GENERATORS,
     CannotSave,
     FrameParts,
     GeneratorParts,
-    contents,
     is_found_by_name,
     is_static,
     remade,

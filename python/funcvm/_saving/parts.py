@@ -7,6 +7,7 @@ from types import CellType, ModuleType
 from typing import Any, NamedTuple
 
 from funcvm import _native
+from funcvm._functions import copy_attributes, inner_code
 from funcvm._native import AsyncGenerator, Code, Coroutine, Function, Generator
 
 GENERATORS = (Generator, Coroutine, AsyncGenerator)
@@ -67,20 +68,12 @@ def opcodes(*names: str) -> set[int]:
     return {number for number, name, *_ in _native.opcode_table() if name in names}
 
 
-def contents(cell: CellType) -> tuple[()] | tuple[Any]:
-    """What a cell holds, if anything."""
-    try:
-        return (cell.cell_contents,)
-    except ValueError:
-        return ()
-
-
 def nested_code(code: Code) -> Iterator[Code]:
     """The code and all that is defined inside it."""
     pending = [code]
     while pending:
         yield (code := pending.pop())
-        pending += [constant for constant in code.co_consts if type(constant) is Code]
+        pending += inner_code(code)
 
 
 _GLOBAL_OPCODES = opcodes("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_GLOBAL")
@@ -116,12 +109,7 @@ def remade(function: Any, namespace: dict[str, Any], closure: tuple[CellType, ..
     twin = type(function)(
         function.__code__, namespace, function.__name__, function.__defaults__, closure or None
     )
-    twin.__kwdefaults__ = function.__kwdefaults__
-    annotations = "__annotate__" if getattr(function, "__annotate__", None) else "__annotations__"
-    for name in ("__qualname__", "__module__", "__doc__", "__type_params__", annotations):
-        if hasattr(function, name):
-            setattr(twin, name, getattr(function, name))
-    vars(twin).update(vars(function))
+    copy_attributes(function, twin)
     return twin
 
 

@@ -15,12 +15,13 @@ from typing import Any
 
 from funcvm import _native
 from funcvm._execution import Execution
+from funcvm._functions import contents
 from funcvm._native import Code, Function
 from funcvm._saving import loading, parts, recipes
 from funcvm._saving.executions import Call, ExecutionParts
 from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts
 from funcvm._saving.seals import code_seal, execution_seal, frame_seal, frame_shape
-from funcvm._saving.session import Recipe, Session, StandIn, running_cloudpickle, this_thread
+from funcvm._saving.session import Reduced, Session, StandIn, running_cloudpickle, this_thread
 
 Place = Callable[[], str]
 """Says where a value is. It is only called for an error message."""
@@ -31,7 +32,7 @@ _OWN_FILLERS = (loading.fill_cell, loading.fill_exception)
 _MODULE_IDENTITY = ("__name__", "__package__", "__path__", "__file__")
 
 
-def reduce(original: Any) -> Recipe | str:
+def reduce(original: Any) -> Reduced | str:
     """`__reduce__` of each of the VM's objects."""
     if this_thread.is_rehearsing:
         return object, ()
@@ -73,7 +74,7 @@ def _nested_generators(outermost: object) -> list[object]:
     return found[:0:-1]
 
 
-def _execution(execution: ExecutionParts) -> Recipe:
+def _execution(execution: ExecutionParts) -> Reduced:
     session = Session.current()
 
     def state() -> Iterable[object]:
@@ -137,7 +138,7 @@ def portable_frame(frame: FrameParts) -> StandIn:
                 return StandIn.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
         return portable(value, lambda: frame.place(number))
 
-    def recipe() -> Recipe:
+    def recipe() -> Reduced:
         slots = {number: slot(number, value) for number, value in frame.slots.items()}
         if frame.namespace is function.__globals__:
             namespace: object = _whole_globals(function)
@@ -156,7 +157,7 @@ def _bare(function: Function) -> StandIn:
     return Session.current().bare_functions.setdefault(id(function), bare)
 
 
-def _function(function: Function, *, has_attributes: bool = True) -> Recipe:
+def _function(function: Function, *, has_attributes: bool = True) -> Reduced:
     code, namespace = function.__code__, function.__globals__
 
     def held(value: object, what: str) -> object:
@@ -166,7 +167,7 @@ def _function(function: Function, *, has_attributes: bool = True) -> Recipe:
         names = () if _home(namespace) else parts.global_names(code)
         used = {name: namespace[name] for name in names if name in namespace}
         attributes = _attributes(function) if has_attributes else {}
-        enclosed = itertools.chain.from_iterable(map(parts.contents, function.__closure__ or ()))
+        enclosed = itertools.chain.from_iterable(map(contents, function.__closure__ or ()))
         return (
             {name: held(value, f"global variable {name!r}") for name, value in used.items()},
             {name: held(value, name) for name, value in attributes.items()},
@@ -212,7 +213,7 @@ def _globals(function: Any) -> StandIn:
     """The module's own globals if it can be imported, or else new ones for functions to fill."""
     namespace = function.__globals__
 
-    def recipe() -> Recipe:
+    def recipe() -> Reduced:
         if home := _home(namespace):
             return loading.module_globals, (home,)
         entries = {name: namespace[name] for name in _MODULE_IDENTITY if name in namespace}
@@ -252,7 +253,7 @@ def portable(value: Any, place: Place) -> object:
     return StandIn.of(value, lambda: _take_apart(value, place))
 
 
-def _take_apart(value: Any, place: Place) -> Recipe:
+def _take_apart(value: Any, place: Place) -> Reduced:
     try:
         recipe = recipes.recipe(value, Session.current().by_cloudpickle)
     except (MemoryError, RecursionError):

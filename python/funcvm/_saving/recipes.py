@@ -15,9 +15,10 @@ from collections.abc import Callable, Iterable
 from types import CellType, CodeType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from funcvm._functions import contents
 from funcvm._native import Function
 from funcvm._saving import loading
-from funcvm._saving.parts import contents, is_static
+from funcvm._saving.parts import is_static
 
 
 class Recipe(NamedTuple):

@@ -17,17 +17,17 @@ from funcvm._saving import loading
 from funcvm._saving.parts import GeneratorParts
 from funcvm._saving.recipes import ByCloudpickle, is_mishandled
 
-Recipe = tuple[Any, ...]
+Reduced = tuple[Any, ...]
 """What `__reduce__` returns."""
 
 
 class StandIn:
     """Pickles as whatever its recipe makes. The recipe is written when the pickler gets to it."""
 
-    def __init__(self, write_recipe: Callable[[], Recipe], original: object = None) -> None:
+    def __init__(self, write_recipe: Callable[[], Reduced], original: object = None) -> None:
         self._write_recipe, self._original = write_recipe, original
 
-    def __reduce__(self) -> Recipe:
+    def __reduce__(self) -> Reduced:
         try:
             return self._write_recipe()
         except BaseException:
@@ -36,7 +36,7 @@ class StandIn:
             raise
 
     @classmethod
-    def of(cls, original: object, write_recipe: Callable[[], Recipe]) -> "StandIn":
+    def of(cls, original: object, write_recipe: Callable[[], Reduced]) -> "StandIn":
         """The one stand-in of an object, so that what was shared is still shared when loaded."""
         return this_thread.stand_ins.setdefault(id(original), cls(write_recipe, original))
 
@@ -81,7 +81,7 @@ class Session:
         self.emptied: dict[int, GeneratorParts] = {}
         """The running generators whose frames are saved by their execution."""
 
-    def __reduce__(self) -> Recipe:
+    def __reduce__(self) -> Reduced:
         # Each pickler asks once, so this is a new one.
         self._start()
         return loading.header, (loading.FORMAT, sys.version_info[:2])

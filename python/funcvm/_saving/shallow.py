@@ -12,8 +12,9 @@ from types import CellType
 from typing import Any
 
 from funcvm import _native
+from funcvm._functions import contents
 from funcvm._native import Function
-from funcvm._saving.parts import GENERATORS, FrameParts, GeneratorParts, contents, remade
+from funcvm._saving.parts import GENERATORS, FrameParts, GeneratorParts, remade
 from funcvm._saving.recipes import count_recipe
 
 
