@@ -57,6 +57,11 @@ def test_kept_to_its_layers(pattern, layers):
     assert {path.parts[0] for path in files_with(pattern)} == layers
 
 
+def test_version_differences_are_named():
+    comparing = files_with(r"\bV3_\d+|\.since\(|\bMINOR *[<>=]")
+    assert {path.name for path in comparing} == {"version.rs"}
+
+
 def test_each_file_opens_with_its_job():
     for path in (ROOT / "src").rglob("*.rs"):
         assert path.read_text(encoding="utf-8").startswith("//! "), path

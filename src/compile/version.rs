@@ -93,6 +93,11 @@ impl Version {
         self < Self::V3_14
     }
 
+    /// A real operand is not made complex first, which shows in the sign of a zero.
+    pub(super) fn keeps_real_operands_real(self) -> bool {
+        self >= Self::V3_14
+    }
+
     /// `co_flags` marks methods and docstrings, so `None` need not stand in for a docstring.
     pub(super) fn flags_docstrings_and_methods(self) -> bool {
         self >= Self::V3_14

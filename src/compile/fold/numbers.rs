@@ -10,13 +10,6 @@ use crate::syntax::{BinaryOp, UnaryOp, Version};
 /// Products, powers and shifts that could need more bits than this are not folded.
 const LARGEST_BITS: u64 = 128;
 
-impl Version {
-    /// A real operand is no longer made complex first, which shows in the sign of a zero.
-    fn keeps_real_operands_real(self) -> bool {
-        self >= Self::V3_14
-    }
-}
-
 pub fn unary(op: UnaryOp, operand: &Constant) -> Option<Constant> {
     match (op, operand) {
         (UnaryOp::Plus, Constant::Float(_) | Constant::Complex(..)) => Some(operand.clone()),
