@@ -270,7 +270,7 @@ pub struct Binary<Right = Source> {
 }
 
 impl Action {
-    /// Where the operation may jump to.
+    /// Where a loop or a delegation goes when its iterator has finished.
     pub fn target(&self) -> Option<Target> {
         match *self {
             Self::ForIter { target, .. } | Self::Send { target, .. } => Some(target),

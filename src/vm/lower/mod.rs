@@ -4,8 +4,13 @@
 //! every value is in its place. Within one, loads of variables and constants are put off so that
 //! they become operands, and a store that follows a result becomes its destination.
 
+mod calls;
 mod instructions;
+mod objects;
 mod operands;
+mod operators;
+mod suspension;
+mod variables;
 
 use std::ops::Range;
 
@@ -13,8 +18,11 @@ use super::operation::{Action, Operation, Target};
 use super::program::{Form, Program};
 use crate::bytecode::flags::code as flag;
 use crate::bytecode::{Body, Instruction, Opcode};
-use crate::cpython::{Fallible, Shim, raise};
+use crate::cpython::{Fallible, Object, Shim, Str, raise};
 use crate::runtime::{Code, Source};
+
+/// Stands for a target until all of them are known.
+const LATER: Target = Target::NEXT;
 
 pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
     let body = &*code.parts.body;
@@ -99,7 +107,7 @@ impl Lowering<'_> {
         for block in blocks {
             self.current = block.start;
             self.starts[block.start as usize] = self.operations.len() as u32;
-            self.emit(Action::Charge { steps: block.len() as u32, target: Target::NEXT });
+            self.emit(Action::Charge { steps: block.len() as u32, target: LATER });
             self.block(block.clone());
         }
         let mut steps = vec![(0, 0); self.body.instructions.len()];
@@ -118,7 +126,7 @@ impl Lowering<'_> {
                 self.block(index..index + 1);
             }
             if self.instruction_at(block.end - 1).opcode.falls_through() {
-                self.emit_jump(Action::Jump { target: Target::NEXT }, block.end);
+                self.emit_jump(Action::Jump { target: LATER }, block.end);
             }
         }
         steps
@@ -151,6 +159,16 @@ impl Lowering<'_> {
 
     fn instruction_at(&self, index: u32) -> Instruction {
         self.body.instructions[index as usize]
+    }
+
+    fn constant(&self, index: u32) -> &'static Object {
+        // SAFETY: the code owns both its constants and its operations.
+        unsafe { &*std::ptr::from_ref(self.code.constant(index)) }
+    }
+
+    fn name(&self, index: u32) -> &'static Str {
+        // SAFETY: the code owns both its names and its operations.
+        unsafe { &*std::ptr::from_ref(self.code.name_at(index)) }
     }
 
     /// The instructions of this block that are still to be lowered.

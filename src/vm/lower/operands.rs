@@ -57,6 +57,28 @@ impl Lowering<'_> {
         sources
     }
 
+    pub(super) fn produce(&mut self, action: impl FnOnce(Register) -> Action) {
+        self.apply(|to, []| action(to));
+    }
+
+    pub(super) fn consume<const COUNT: usize>(
+        &mut self,
+        action: impl FnOnce([Source; COUNT]) -> Action,
+    ) {
+        let operands = self.pop_array();
+        self.emit(action(operands));
+    }
+
+    /// Emits an operation that takes so many operands, and has a result.
+    pub(super) fn apply<const COUNT: usize>(
+        &mut self,
+        action: impl FnOnce(Register, [Source; COUNT]) -> Action,
+    ) {
+        let operands = self.pop_array();
+        let to = self.destination();
+        self.emit(action(to, operands.map(|operand| operand.overwritten_by(to))));
+    }
+
     /// Where a result goes: to the variable that it is about to be stored in, or onto the stack.
     pub(super) fn destination(&mut self) -> Register {
         match self.absorb(Opcode::StoreFast) {

@@ -1,4 +1,4 @@
-//! What each instruction does, by family.
+//! The handlers of the instructions that run on the stack, by family.
 
 pub mod awaiting;
 pub mod classes;
