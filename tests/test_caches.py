@@ -68,7 +68,6 @@ def cases(text):
     own["isinstance"] = max -> own["type"] = repr
     module.value = 10 -> del module.value -> module.__getattr__ = lambda name: name
     vars(module).update({f"n{n}": n for n in range(300)}) -> module.call = lambda: 11
-    module.__class__ = type("Special", (type(module),), {"value": property(lambda _: 12)})
 """)
 def test_globals_builtins_and_modules(changes):
     world = """
@@ -81,6 +80,20 @@ def test_globals_builtins_and_modules(changes):
     probes = ["value", "len('ab')", "missing", "isinstance(1, int)", "type(1)"]
     probes += ["module.value", "module.call()"]
     check(world, [f"return {probe}" for probe in probes], changes)
+
+
+def test_module_is_given_another_class(define):
+    """The host cannot judge this: from 3.14 its own warm code misses the change."""
+    names = define("""
+        import types
+        module = types.ModuleType("module")
+        module.value = 1
+        def read(): return module.value
+        before = {read() for _ in range(30)}
+        module.__class__ = type("Special", (type(module),), {"value": property(lambda _: 12)})
+        after = {read() for _ in range(4)}
+    """)
+    assert (names["before"], names["after"]) == ({1}, {12})
 
 
 @cases("""
