@@ -20,7 +20,8 @@ def test_public_names():
 def test_import_loads_no_python_feature(python):
     source = "import sys, funcvm; print(*sys.modules)"
     loaded = set(python("-S", "-c", source).stdout.split())
-    assert {name for name in loaded if "funcvm" in name} == {"funcvm", "funcvm._native"}
+    ours = {name for name in loaded if "funcvm" in name}
+    assert ours == {"funcvm", "funcvm._native", "funcvm._origins"}
     assert not loaded & {"ast", "dis", "inspect", "re", "typing"}
 
 

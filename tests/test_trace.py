@@ -1,5 +1,6 @@
 """Recording a run, and showing it as text. The page is tested in `browser/`."""
 
+import functools
 import gc
 import html
 import re
@@ -354,3 +355,25 @@ def test_command_mistakes(write, command, tmp_path, arguments, status, message):
     assert (result.returncode, result.stdout) == (status, "")
     assert message in result.stderr
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("main.py", "def")]
+
+
+def factorial(n):
+    return n * factorial(n - 1) if n else Scale().apply(*[1])
+
+
+class Scale:
+    def apply(self, value):
+        return value * (factorial is ORIGINAL)
+
+    def __call__(self, n):
+        return factorial(n) + self.apply(len(textwrap.dedent("")))
+
+
+ORIGINAL = factorial
+
+
+def test_a_host_function_is_followed_through_its_own_module():
+    run = funcvm.trace(functools.partial(Scale(), 2))
+    called = re.findall(r"-> (?:\w+\.)?(\w+)", str(run))
+    assert called == ["__call__", *["factorial"] * 3, "apply", "apply"]
+    assert repr(run).startswith("<Trace: returned 2 after")

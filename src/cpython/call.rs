@@ -56,6 +56,13 @@ impl<'a> Arguments<'a> {
         self.names().iter().copied().zip(self.values[self.positional().len()..].iter().copied())
     }
 
+    /// The value of a first parameter with this name, however it is given.
+    pub fn first_or_named(self, name: &str) -> Option<&'a Object> {
+        let is_wanted = |keyword: &Object| keyword.cast().and_then(Str::as_str) == Some(name);
+        let by_name = || self.named().find(|(keyword, _)| is_wanted(keyword)).map(|found| found.1);
+        self.positional().first().copied().or_else(by_name)
+    }
+
     /// Lays out `*positional, **keywords` as arguments, for the length of `body`.
     #[inline]
     pub fn spread<T>(

@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 use crate::cpython::{Global, Object, Ref};
 
-type Places = Global<[Cell<Option<&'static Object>>; 4]>;
+type Places = Global<[Cell<Option<&'static Object>>; 5]>;
 
 static ORIGINALS: Places = Global::new([const { Cell::new(None) }; _]);
 static REPLACEMENTS: Places = Global::new([const { Cell::new(None) }; _]);

@@ -5,13 +5,12 @@ import os
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from types import FunctionType, MethodType
 from typing import Any, final
 
 from funcvm import _native
-from funcvm._adopt import adopt
 from funcvm._tracing import DEFAULT_MAX_STEPS, document, terminal
 from funcvm._tracing.record import Record, record
+from funcvm._tracing.twins import Twins
 
 
 @final
@@ -87,9 +86,8 @@ def trace(
         target = _native.exec
     elif not callable(target):
         raise TypeError(f"trace() needs source or a callable, not {type(target).__name__}")
-    elif type(target.__func__ if type(target) is MethodType else target) is FunctionType:
-        target = adopt(target)
-    recorded, error = record(target, args, kwargs, max_steps)
+    twins = Twins()
+    recorded, error = record(twins.first(target), args, kwargs, max_steps, twins or None)
     try:
         if type(error) is KeyboardInterrupt:
             raise error

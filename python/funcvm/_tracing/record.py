@@ -87,12 +87,16 @@ class Record:
 
 
 def record(
-    function: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any], max_steps: int
+    function: Callable[..., object],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    max_steps: int,
+    twins: Callable[[Any], object] | None = None,
 ) -> tuple[Record, BaseException | None]:
     """Make a call, and give its record and any exception of its own."""
     output, limit = Output(), min(max_steps, sys.maxsize)
     with output.listening():
-        raw, error = _native.record(function, args, kwargs, limit, Stopped(), output.pieces)
+        raw, error = _native.record(function, args, kwargs, limit, Stopped(), output.pieces, twins)
     try:
         recorded = _complete(raw, output.pieces)
         return recorded, None if recorded.stopped else error

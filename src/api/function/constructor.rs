@@ -42,11 +42,7 @@ pub fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
 
 /// What `types.FunctionType` does in VM code: the code decides whose function it makes.
 pub fn construct_either(arguments: Arguments<'_>) -> Fallible<Ref> {
-    let by_name = || {
-        let is_code = |keyword: &Object| keyword.cast().and_then(Str::as_str) == Some("code");
-        arguments.named().find(|(keyword, _)| is_code(keyword)).map(|(_, value)| value)
-    };
-    match arguments.positional().first().copied().or_else(by_name).and_then(Object::cast::<Code>) {
+    match arguments.first_or_named("code").and_then(Object::cast::<Code>) {
         Some(_) => construct(arguments),
         None => host_type!(PyFunction_Type).call_with(arguments),
     }

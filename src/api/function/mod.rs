@@ -10,8 +10,8 @@ pub use constructor::construct_either;
 use super::{is_called_from, saving};
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Fallible, Field, Object, Ref, Str, Tuple, Type, exception,
-    host_type, name, none, raise, version, warn,
+    Arguments, Class, ClassBuilder, Fallible, Field, FrameObject, Object, Ref, Str, Tuple, Type,
+    exception, host_type, import, name, none, raise, version, warn,
 };
 use crate::runtime::{Callee, Code, Function};
 use crate::vm::launcher;
@@ -133,12 +133,9 @@ fn code(function: &Function) -> Fallible<Ref> {
 }
 
 fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
-    let Some(code) = value.and_then(Object::cast::<Code>) else {
-        return Err(match value.filter(|value| value.is_host_code()) {
-            Some(_) => super::refuse_host_code("__code__"),
-            None => raise!(TypeError, "__code__ must be set to a code object"),
-        });
-    };
+    let adopted = value.filter(|value| value.is_host_code()).map(adopt_code).transpose()?;
+    let code = adopted.as_deref().or(value).and_then(Object::cast::<Code>);
+    let code = code.ok_or_else(|| raise!(TypeError, "__code__ must be set to a code object"))?;
     let cells = function.code().free_count;
     if code.free_count != cells {
         let (name, found) = (function.current_name(), code.free_count);
@@ -155,6 +152,15 @@ fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
     }
     function.set_code(code.to_ref());
     Ok(())
+}
+
+/// VM code may not know that its functions are not the host's, so it gets our twin of the code.
+fn adopt_code(host_code: &Object) -> Fallible<Ref> {
+    let running = FrameObject::current().map(|frame| frame.host_code()).transpose()?;
+    if running.is_none_or(|running| Code::behind_shim(&running).is_none()) {
+        return Err(super::refuse_host_code("__code__"));
+    }
+    import(c"funcvm._adopt")?.call_method(name!("adopt_code"), &[host_code])
 }
 
 /// `type` turns a few of a new class's functions into static and class methods, but only if they

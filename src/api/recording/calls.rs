@@ -4,8 +4,8 @@ use super::heap::Heap;
 use super::journal::{Binding, EMPTY};
 use super::words::name_of;
 use crate::api::introspection::explain_binding;
-use crate::bytecode::Opcode;
-use crate::cpython::{Arguments, Fallible, Method, Object, Slot, Str, name};
+use crate::bytecode::{Instruction, Opcode};
+use crate::cpython::{Arguments, Fallible, Method, Object, Slot, Str, exception, host_type, name};
 use crate::runtime::{Frame, Function};
 
 /// The operands of the `CALL` that a frame is about to run.
@@ -48,6 +48,28 @@ impl<'a> PendingCall<'a> {
         };
         Some((function.exactly()?, receiver, Arguments { values, keywords }))
     }
+}
+
+/// If `next` calls one of the host's functions, has it call what `twins` gives for that instead.
+pub fn swap_callee(stack: &[Slot], next: Instruction, twins: &Object) -> Fallible {
+    let count = match next.opcode {
+        Opcode::Call => next.argument,
+        Opcode::CallFunctionEx => 1 + (next.argument & 1),
+        _ => return Ok(()),
+    };
+    let mut operands = stack[stack.len() - count as usize - 2..].iter();
+    let Some((slot, callee)) = operands.find_map(|slot| Some((slot, slot.get()?))) else {
+        return Ok(());
+    };
+    let function = callee.exactly::<Method>().map_or(&*callee, |method| &*method.function);
+    if !function.type_of().is(host_type!(PyFunction_Type)) {
+        return Ok(());
+    }
+    match twins.call(&[&callee]) {
+        Ok(twin) => slot.set(twin),
+        Err(raised) => raised.ignore(exception!(RecursionError))?,
+    }
+    Ok(())
 }
 
 fn previous(frame: Frame) -> (Opcode, u32) {

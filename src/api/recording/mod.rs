@@ -41,6 +41,7 @@ pub fn record(
     max_steps: usize,
     stop: &Bound<'_, PyAny>,
     output: &Bound<'_, PyList>,
+    twins: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<(Record, Option<Ref>)> {
     let (arguments, keywords) =
         (Object::from_bound(arguments).expect()?, Object::from_bound(keywords).expect()?);
@@ -48,7 +49,7 @@ pub fn record(
         max_steps,
         stop: Object::from_bound(stop),
         output: Object::from_bound(output).expect()?,
-        run: RefCell::new(Run::new()),
+        run: RefCell::new(Run::new(twins.map(|twins| Object::from_bound(twins).owned()))),
     };
     let call = || guard(|| Object::from_bound(callable).call_spread(arguments, Some(keywords)));
     let outcome = Meter::watch(&recorder, call).0.map_err(Raised::take);

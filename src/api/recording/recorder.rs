@@ -49,6 +49,8 @@ pub struct Run {
     /// The binding of the call that is about to start, with the identity of its code.
     expected: Option<(u64, Binding)>,
     last_exception: (usize, Token),
+    /// Gives what to call in place of one of the host's functions.
+    twins: Option<Ref>,
 }
 
 impl Supervisor for Recorder<'_> {
@@ -86,7 +88,7 @@ impl Recorder<'_> {
 }
 
 impl Run {
-    pub fn new() -> Self {
+    pub fn new(twins: Option<Ref>) -> Self {
         Self {
             heap: Heap::new(),
             is_stopped: false,
@@ -96,6 +98,7 @@ impl Run {
             generators: Vec::new(),
             expected: None,
             last_exception: (0, 0),
+            twins,
         }
     }
 
@@ -188,6 +191,9 @@ impl Run {
     ) -> Fallible<Option<Place>> {
         use Opcode::*;
         let stack = &frame.stack()[..self.heap.depth(frame, call)];
+        if let Some(twins) = &self.twins {
+            calls::swap_callee(stack, next, twins)?;
+        }
         let value = match next.opcode {
             MakeFunction => return Ok(Some(Place::TopOfStack)),
             MakeCell => return Ok(Some(Place::Variable(next.argument as usize))),
