@@ -176,6 +176,45 @@ PROGRAMS = {
                 case [Point(0), _]: return None
                 case [Point(x, y=0), {"a": a, **rest}] if a: return x, a, rest
     """,
+    "an exit stack": """
+        import contextlib
+        def main():
+            log = []
+            with contextlib.ExitStack() as stack:
+                stack.callback(log.append, "left")
+                log.append("inside")
+            return log
+    """,
+    "a cached property": """
+        import functools
+        class Box:
+            @functools.cached_property
+            def content(self): return []
+        def main():
+            box = Box()
+            box.content.append(1)
+            return box.content
+    """,
+    "methods of generators": """
+        def echo():
+            yield (yield)
+        async def stream():
+            yield 1
+        async def first():
+            return await stream().asend(None)
+        def main():
+            generator = echo()
+            generator.send(None)
+            sent = generator.send(type(generator).__name__)
+            generator.close()
+            try:
+                first().__await__().send(None)
+            except StopIteration as end:
+                try:
+                    stream().__anext__().send(None)
+                except StopIteration as other:
+                    return sent, end.value, other.value
+    """,
     "an uncaught exception": """
         def main():
             try:

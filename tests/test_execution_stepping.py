@@ -295,3 +295,14 @@ def test_a_paused_execution_in_a_cycle_is_collected(define):
     del namespace
     gc.collect()
     assert watched() is None
+
+
+def test_starting_a_partial_of_a_callable_object(define):
+    namespace = define("""
+        import functools
+        class Echo:
+            def __call__(self, *args, **kwargs): return args, kwargs
+        partial = functools.partial(Echo(), 1, a=2, b=3)
+    """)
+    execution = funcvm.start(namespace["partial"], 4, b=5)
+    assert execution.run() and execution.result == ((1, 4), {"a": 2, "b": 5})

@@ -1,5 +1,6 @@
 """`start` and `Execution`: a call that runs as far as it is asked to."""
 
+import functools
 import operator
 import os
 from types import FunctionType, MethodType
@@ -18,15 +19,30 @@ def start(function: Any, /, *args: Any, **kwargs: Any) -> "Execution":
 
     `start(code, globals=None, locals=None)` begins a module's or an expression's code instead.
     """
-    if type(function) is MethodType:
-        function, args = function.__func__, (function.__self__, *args)
+    given = function
+    function, args, kwargs = _call_behind(function, args, kwargs)
     if type(function) is Function:
         state = _native.start_call(function, args, kwargs)
         return Execution._around(state, function.__code__.co_filename)
     if type(function) is Code:
         return Execution._around(_start_code(function, *args, **kwargs), function.co_filename)
     advice = ": use funcvm.adopt on it first" if type(function) is FunctionType else ""
-    raise TypeError(f"start() takes funcvm's function, method or code, not {function!r}{advice}")
+    raise TypeError(f"start() takes funcvm's function, method or code, not {given!r}{advice}")
+
+
+def _call_behind(
+    target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+    """The call that a method, a partial or a callable object passes its own on to."""
+    if type(target) is MethodType:
+        return _call_behind(target.__func__, (target.__self__, *args), kwargs)
+    if type(target) is functools.partial:
+        gather = functools.partial(lambda *args, **kwargs: (args, kwargs), *target.args)
+        return _call_behind(target.func, *gather(*args, **target.keywords | kwargs))
+    methods = (vars(base)["__call__"] for base in type(target).__mro__ if "__call__" in vars(base))
+    if type(method := next(methods, None)) is Function:
+        return method, (target, *args), kwargs
+    return target, args, kwargs
 
 
 def _start_code(code: Code, /, globals: object = None, locals: object = None) -> ExecutionState:

@@ -8,6 +8,7 @@ import contextlib
 import copy
 import functools
 import pickle
+import sys
 import types
 import weakref
 from collections.abc import Callable, Iterator
@@ -160,8 +161,10 @@ class Copier:
                 self._originals.append(value)
             return self._classes[id(value)]
         function = unwrapped(value)
-        if function is None or id(function.__globals__) in self._memo:
-            return function is not None
+        if function is None:
+            return type(value) is FunctionType and self._is_part_of_state(value)
+        if id(function.__globals__) in self._memo:
+            return True
         free = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         if "__class__" in free:
             # A method goes with its class.
@@ -169,6 +172,16 @@ class Copier:
                 id(cell) in self._own_cells for cell in free.values()
             )
         return bool(free) and not is_found_by_name(value)
+
+    def _is_part_of_state(self, host_function: Any) -> bool:
+        """Whether it closes over what the program gave it, as the callbacks of `ExitStack` do."""
+        enclosed = [value for cell in host_function.__closure__ or () for value in contents(cell)]
+        if not enclosed or is_found_by_name(host_function):
+            return False
+        package = str(host_function.__globals__.get("__name__")).partition(".")[0]
+        return package in sys.stdlib_module_names or any(
+            type(value) is Function and self._has_state(value) for value in enclosed
+        )
 
     def _works_on_copy(self, member: object) -> bool:
         function = unwrapped(member)

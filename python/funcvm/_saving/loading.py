@@ -25,6 +25,7 @@ from funcvm._saving.executions import Call, ExecutionParts
 from funcvm._saving.seals import code_seal, execution_seal, frame_seal, has_shape
 
 FORMAT = 1
+OWN_CLASSES = _native.namesake_classes()
 
 _BOUND_TO_HOST = parts.opcodes("BUILD_TEMPLATE", "IMPORT_NAME_EAGER", "IMPORT_NAME_LAZY")
 """With type parameters and deferred annotations, these rest on one host's own objects."""
@@ -102,6 +103,10 @@ def module_globals(name: str) -> dict[str, Any]:
 
 def module_global(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
+
+
+def own_class(name: str) -> type:
+    return {kind.__name__: kind for kind in OWN_CLASSES}[name]
 
 
 def new_globals(entries: dict[str, Any]) -> dict[str, Any]:

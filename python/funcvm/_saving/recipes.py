@@ -62,6 +62,9 @@ def is_mishandled(value: object) -> bool:
         links: Any = value
         has_links = links.__cause__ is not None or links.__context__ is not None
         return has_links or links.__suppress_context__ or _may_refuse_own_arguments(kind)
+    if kind is type:
+        # cloudpickle would take one of ours apart.
+        return value in loading.OWN_CLASSES
     if kind is MethodType:
         # It goes by its function's name, which may find an override, or nothing.
         method: Any = value
@@ -103,6 +106,12 @@ def recipe(value: Any, by_cloudpickle: "ByCloudpickle") -> Recipe | None:
         return Recipe(loading.host_code, (sys.version_info[:2], zlib.crc32(data), data))
     if kind is itertools.count:
         return count_recipe(value)
+    if kind is type and value in loading.OWN_CLASSES:
+        return Recipe(loading.own_class, (value.__name__,))
+    if kind is functools.cached_property:
+        # That of 3.11 has a lock.
+        state = {name: held for name, held in vars(value).items() if name != "lock"}
+        return Recipe(kind, (value.func,), state)
     if issubclass(kind, BaseException):
         return _exception(value)
     if issubclass(kind, ModuleType) and sys.modules.get(name := value.__name__) is value:

@@ -9,14 +9,15 @@ mod generator;
 use pyo3::prelude::*;
 
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Str, builtin, import, name,
-    none, raise,
+    Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Str, Type, builtin, import,
+    name, none, raise,
 };
-use crate::runtime::{Code, GeneratorKind};
+use crate::runtime::{Code, Function, GeneratorKind};
 use crate::vm::generators::{CoroutineWrapper, Step};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_copy_methods()?;
+    module.add_function(wrap_pyfunction!(namesake_classes, module)?)?;
     module.add_function(wrap_pyfunction!(code::code_parts, module)?)?;
     module.add_function(wrap_pyfunction!(code::make_code, module)?)?;
     module.add_function(wrap_pyfunction!(frame::frame_workspace, module)?)?;
@@ -57,15 +58,25 @@ fn add_copy_methods() -> Fallible {
     let copy = builtin(c"__copy__", DOC, none(), |_, arguments| {
         import(c"funcvm._saving")?.attribute(name!("shallow_copy"))?.call_with(arguments)
     })?;
-    let classes = [
+    resumable_classes().iter().try_for_each(|class| class.set_class_only(name!("__copy__"), &copy))
+}
+
+fn resumable_classes() -> [&'static Type; 6] {
+    [
         GeneratorKind::Generator.class(),
         GeneratorKind::Coroutine.class(),
         GeneratorKind::AsyncGenerator.class(),
         CoroutineWrapper::class(),
         Step::class(),
         Step::throwing_class(),
-    ];
-    classes.iter().try_for_each(|class| class.set_class_only(name!("__copy__"), &copy))
+    ]
+}
+
+/// Our classes that have the name of one of the host's, and so cannot be imported by it.
+#[pyfunction]
+fn namesake_classes() -> Vec<Ref> {
+    let classes = [Code::class(), Function::class()].into_iter().chain(resumable_classes());
+    classes.map(|class| class.owned()).collect()
 }
 
 /// One part of a saved object, as the class that it must have.
