@@ -199,7 +199,8 @@ fn close_foreign(delegate: &Object) -> Fallible {
 
 /// Closes a generator whose delegate, if it has one, was closed with this outcome.
 fn close_alone(generator: &Generator, delegate_closed: Fallible) -> Fallible<Ref> {
-    if delegate_closed.is_ok() && has_nothing_to_run(generator) {
+    let is_idle = delegate_closed.is_ok() && has_nothing_to_run(generator);
+    if is_idle && (version::CLOSES_UNSTARTED_AT_ONCE || generator.frame.get().is_none()) {
         generator.finish();
         return Ok(none().owned());
     }
@@ -209,6 +210,11 @@ fn close_alone(generator: &Generator, delegate_closed: Fallible) -> Fallible<Ref
         Ok(Sent::Yielded(_)) => Err(ignored_exit(generator.kind)),
         Ok(Sent::Returned(result)) if version::CLOSE_RETURNS_VALUE => Ok(result),
         Ok(Sent::Returned(_)) => Ok(none().owned()),
+        // There was no room to resume it, which has finished it all the same.
+        Err(raised) if is_idle && raised.matches(exception!(RecursionError)) => {
+            raised.clear();
+            Ok(none().owned())
+        }
         Err(raised) => raised.ignore(exit).map(|()| none().owned()),
     }
 }
@@ -220,7 +226,7 @@ pub(super) fn ignored_exit(kind: GeneratorKind) -> Raised {
 /// Whether `GeneratorExit` would meet no handler but the one that every generator has.
 fn has_nothing_to_run(generator: &Generator) -> bool {
     let Some(frame) = generator.frame.get() else { return true };
-    if generator.state.get() == GeneratorState::Running || !version::CLOSES_UNSTARTED_AT_ONCE {
+    if generator.state.get() == GeneratorState::Running {
         return false;
     }
     let body = &frame.code().parts.body;
