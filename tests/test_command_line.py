@@ -78,6 +78,9 @@ class TestEachForm:
         "def f(:\n    pass\n",
         "if 1:\npass\n",
         "return 1\n",
+        b"def f():\r\n",
+        b"# coding: unheard-of\n",
+        b"\xef\xbb\xbf# coding: latin-1\n",
         "print(1 is 1)\n",
         "value = 1\nprint(valeu)\n",
         "try:\n    {}[0]\nexcept KeyError as error:\n    raise ValueError('second') from error\n",
@@ -204,3 +207,12 @@ def test_compare_shows_a_difference(write, command):
     result = command("compare", write("script.py", WHICH_ENGINE))
     assert result.returncode == 1
     assert "-False\n+True\n" in result.stdout
+
+
+@pytest.mark.parametrize("subcommand", ["dis", "params"])
+def test_names_that_the_output_cannot_encode(subcommand, write, python):
+    source = (
+        "import sys; sys.stdout.reconfigure(encoding='ascii'); import funcvm._cli as c; c.main()"
+    )
+    result = python("-c", source, subcommand, write("script.py", "def é(): pass"))
+    assert "\\xe9" in result.stdout and not result.stderr

@@ -11,6 +11,9 @@ DEDENTS_COMMANDS = sys.version_info >= (3, 14)
 SHOWS_COMMAND_SOURCE = sys.version_info >= (3, 13)
 """Tracebacks quote the source given to `python -c`."""
 
+REPORTS_ENCODING_PROBLEM = sys.version_info < (3, 14)
+"""For a file that cannot be read in its declared encoding, `python` says only that."""
+
 SETS_CACHED = sys.version_info < (3, 15)
 """Modules have `__cached__`."""
 

@@ -1,11 +1,12 @@
 """The `funcvm` command: reads the arguments and hands over to a subcommand."""
 
 import argparse
+import io
 import os
 import sys
 
 from funcvm import _native
-from funcvm._cli.files import UsageError, check_text, read_source
+from funcvm._cli.files import UsageError, compile_file, read_source
 from funcvm._tracing import DEFAULT_MAX_STEPS
 
 # The options of `run` and `compare` that take a value and come before the program.
@@ -121,12 +122,14 @@ def _describe(options: argparse.Namespace) -> int:
     from funcvm._listing import dis
 
     source = read_source(options.file)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        check_text(source, options.file)
+        code = compile_file(source, options.file)
         if options.command == "params":
             params(source, options.file, options.json)
         else:
-            dis(_native.compile(source, options.file, "exec", dont_inherit=True))
+            dis(code)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has seen enough. Without this, the flush at exit would fail again.

@@ -1,9 +1,13 @@
 """Reads the files that are named on the command line."""
 
+import codecs
 import re
 import sys
+import warnings
 
-_CODING_LINE = rb"(?:.*\n)?[ \t\f]*#.*coding[:=]"
+from funcvm import _native, _versions
+
+_CODING_LINE = rb"(?:.*\n)?[ \t\f]*#.*coding[:=][ \t]*([-\w.]*)"
 
 
 class UsageError(Exception):
@@ -23,7 +27,33 @@ def read_source(path: str) -> bytes:
         raise UsageError(f"can't open file {path!r}: {reason}") from None
 
 
-def check_text(source: bytes, filename: str) -> None:
+def compile_file(source: bytes, filename: str) -> _native.Code:
+    """Compile, and word a refusal as `python` does for a file, which is not as `compile` does."""
+    source = re.sub(rb"\r\n?", b"\n", source)
+    _check_text(source, filename)
+    try:
+        return _native.compile(source, filename, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        declared = re.match(_CODING_LINE, source.removeprefix(codecs.BOM_UTF8))
+        if error.lineno == 0 and declared and _versions.REPORTS_ENCODING_PROBLEM:
+            problem = f"encoding problem: {declared[1].decode()}"
+            raise SyntaxError(error.msg if error.msg.endswith("with BOM") else problem) from None
+        if error.end_offset == -1 and _is_at_end(error, source):
+            error.offset = 0
+        raise
+
+
+def _is_at_end(error: SyntaxError, source: bytes) -> bool:
+    """Whether it is the end of the file that is blamed, which moves when lines are added."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _native.compile(source + b"\n\n", dont_inherit=True)
+    except SyntaxError as longer:
+        return longer.lineno != error.lineno
+    return False
+
+
+def _check_text(source: bytes, filename: str) -> None:
     """Refuse a file that is not text as `python` does, which says more than `compile` would."""
     text, null, _ = source.partition(b"\0")
     try:

@@ -1,6 +1,7 @@
 """`funcvm params`: lists the parameters of every function in a file, without running it."""
 
 import json
+import warnings
 from collections.abc import Iterator
 
 from funcvm import _native
@@ -10,7 +11,9 @@ _Parameters = list[tuple[str, str | None]]
 
 
 def params(source: bytes, path: str, as_json: bool) -> None:
-    functions = _native.outline(source, path)
+    # The file has been compiled, which has given its warnings.
+    with warnings.catch_warnings(action="ignore"):
+        functions = _native.outline(source, path)
     if as_json:
         print(json.dumps([_record(*function) for function in functions], indent=2))
         return

@@ -10,7 +10,7 @@ from types import ModuleType, SimpleNamespace, TracebackType
 from typing import Any
 
 from funcvm import _native, _versions
-from funcvm._cli.files import UsageError, check_text, read_source
+from funcvm._cli.files import UsageError, compile_file, read_source
 from funcvm._importing import Finder, has_source, in_vm
 from funcvm._rebind import rebind, vm_globals
 
@@ -132,8 +132,7 @@ def _run_script(source: bytes, filename: str, loader: object) -> None:
     namespace.update(__file__=filename, __loader__=loader)
     if _versions.SETS_CACHED:
         namespace["__cached__"] = None
-    check_text(source, filename)
-    code = _native.compile(source, filename, "exec", dont_inherit=True)
+    code = compile_file(source, filename)
     _native.call_as_main(_native.exec, code, namespace)
     for name in ("__file__", "__cached__"):
         namespace.pop(name, None)
