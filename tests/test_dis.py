@@ -4,6 +4,7 @@ import dis
 import io
 import re
 import sys
+import types
 
 import pytest
 
@@ -109,3 +110,19 @@ def test_same_instructions_as_cpython(source):
         ]
 
     assert summary(funcvm.get_instructions(source)) == summary(dis.get_instructions(source))
+
+
+def test_a_module_is_listed_with_its_classes_properties_and_cached_functions():
+    source = """if True:
+        from functools import cache, partial
+        class Outer:
+            class Inner:
+                @property
+                def size(self): pass
+        Outer.itself = Outer
+        @cache
+        def cached(): pass
+    """
+    funcvm.exec(source, vars(module := types.ModuleType("sample")))
+    headings = [line for line in listing(module).splitlines() if line.startswith("Disassembly")]
+    assert headings == [f"Disassembly of {name}:" for name in ("Outer", "Inner", "size", "cached")]

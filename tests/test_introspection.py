@@ -341,3 +341,14 @@ def test_examples(python, example, ending):
     result = python(pathlib.Path(__file__).parents[1] / "examples" / example)
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.endswith(ending)
+
+
+def test_a_change_may_be_spelled_as_the_attribute_or_as_for_the_constructor():
+    copy = funcvm.copy_function(lambda a=1: a, __name__="other", argdefs=(2,))
+    assert (copy.__name__, copy()) == ("other", 2)
+
+
+def test_an_explanation_is_indexed_by_parameter():
+    explanation = funcvm.explain_call(lambda a, b=2: None, 1)
+    assert [argument.name for argument in explanation] == ["a", "b"]
+    assert (explanation["b"].value, "b" in explanation, "c" in explanation) == (2, True, False)

@@ -1,5 +1,6 @@
 """Shows bytecode in the layout of CPython 3.12's `dis`."""
 
+import functools
 import types
 from collections.abc import Iterator
 from dis import Positions
@@ -15,6 +16,8 @@ _CODE_ATTRIBUTES: dict[type, str] = {
     types.MethodType: "__func__",
     classmethod: "__func__",
     staticmethod: "__func__",
+    property: "fget",
+    type(functools.cache(len)): "__wrapped__",
     _native.Function: "__code__",
     _native.Generator: "gi_code",
     _native.Coroutine: "cr_code",
@@ -107,10 +110,19 @@ def _instructions(code: _native.Code) -> Iterator[Instruction]:
 
 def _print_members(holder: object, file: IO[str] | None, depth: int | None) -> None:
     for name, member in sorted(vars(holder).items()):
-        if type(code := _unwrap(member)) is _native.Code:
+        if type(code := _unwrap(member)) is _native.Code or _is_defined_in(holder, name, member):
             print(f"Disassembly of {name}:", file=file)
-            _print_code(code, file, depth)
+            dis(code, file, depth=depth)
             print(file=file)
+
+
+def _is_defined_in(holder: Any, name: str, member: object) -> bool:
+    """Whether `member` is a class of that module or class, and not one that it merely names."""
+    if not isinstance(member, type):
+        return False
+    if isinstance(holder, type):
+        return member.__qualname__ == f"{holder.__qualname__}.{name}"
+    return bool(member.__module__ == holder.__name__)
 
 
 def _print_code(outermost: _native.Code, file: IO[str] | None, depth: int | None) -> None:

@@ -14,6 +14,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _CONSTRUCTED = ("code", "globals", "closure")
 _ASSIGNED = ("dict", "name", "qualname", "doc", "module", "defaults", "kwdefaults", "type_params")
 _CHANGES = (*_CONSTRUCTED, *_ASSIGNED, "annotations")
+_SPELLINGS = {f"__{name}__": name for name in _CHANGES} | {"argdefs": "defaults"}
 _OWN_DICTS = ("dict", "kwdefaults", "annotations")
 
 
@@ -21,12 +22,14 @@ def copy_function(f: _Function, /, *, fresh_cells: bool = False, **changes: Any)
     """Return an independent function of the same kind as `f`, with some attributes changed.
 
     The changes can be `code`, `globals`, `closure`, `name`, `qualname`, `doc`, `module`,
-    `defaults`, `kwdefaults`, `annotations`, `type_params` and `dict`. Cells are shared, unless
-    `fresh_cells` asks for new ones with the same contents.
+    `defaults`, `kwdefaults`, `annotations`, `type_params` and `dict`, with or without the
+    underscores of the attribute. Cells are shared, unless `fresh_cells` asks for new ones with the
+    same contents.
     """
     original: Any = f
     if type(original) not in FUNCTION_TYPES:
         raise TypeError(f"copy_function() needs a function written in Python, not {f!r}")
+    changes = {_SPELLINGS.get(name, name): value for name, value in changes.items()}
     if unknown := [name for name in changes if name not in _CHANGES]:
         raise TypeError(
             f"copy_function() got an unexpected keyword argument {unknown[0]!r}; "

@@ -2,6 +2,7 @@
 
 import html
 import reprlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
@@ -54,6 +55,15 @@ class Explanation:
     arguments: tuple[Argument, ...]
     error: TypeError | None
     """What the call would raise."""
+
+    def __iter__(self) -> Iterator[Argument]:
+        return iter(self.arguments)
+
+    def __contains__(self, name: object) -> bool:
+        return any(argument.name == name for argument in self.arguments)
+
+    def __getitem__(self, name: str) -> Argument:
+        return {argument.name: argument for argument in self.arguments}[name]
 
     def __repr__(self) -> str:
         rows = [_HEADINGS, *(argument._cells() for argument in self.arguments)]
