@@ -185,6 +185,30 @@ PROGRAMS = {
                 log.append("inside")
             return log
     """,
+    "classes that register themselves": """
+        def main():
+            made = []
+            class Meta(type):
+                def __new__(meta, name, *rest, **options):
+                    made.append(name)
+                    return super().__new__(meta, name, *rest, **options)
+            class Base(metaclass=Meta):
+                def __init_subclass__(cls, *, tag): made.append(tag)
+            class First(Base, tag=1):
+                def method(self): pass
+            First().method()
+            class Second(First, tag=2): pass
+            class Bare(metaclass=Meta): pass
+            class Last(Bare): pass
+            return made
+    """,
+    "type variables": """
+        import typing
+        P, Ts = typing.ParamSpec("P"), typing.TypeVarTuple("Ts")
+        def main():
+            hints = P.args, P.kwargs, tuple[*Ts]
+            return hints[0].__origin__ is P, repr(hints)
+    """,
     "a cached property": """
         import functools
         class Box:

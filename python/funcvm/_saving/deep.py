@@ -10,6 +10,7 @@ import functools
 import pickle
 import sys
 import types
+import typing
 import weakref
 from collections.abc import Callable, Iterator
 from types import CellType, FunctionType, ModuleType
@@ -34,6 +35,7 @@ Memo = dict[Any, Any]
 _SHARED = {
     *(type(None), bool, int, float, complex, str, bytes, range, object, weakref.ref),
     *(types.CodeType, types.GetSetDescriptorType, types.MemberDescriptorType, types.TracebackType),
+    *(typing.ParamSpec, typing.ParamSpecArgs, typing.ParamSpecKwargs, typing.TypeVarTuple),
 }
 
 

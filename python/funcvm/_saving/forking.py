@@ -90,7 +90,9 @@ class _Forker(Copier):
 
     def _has_state(self, value: Any) -> bool:
         if isinstance(value, type):
-            return not isinstance(value, enum.EnumType) and any(map(_is_stateful, value.__mro__))
+            makers = () if is_found_by_name(value) else type(value).__mro__
+            kinds = (*value.__mro__, *makers)
+            return not isinstance(value, enum.EnumType) and any(map(_is_stateful, kinds))
         return super()._has_state(value)
 
 

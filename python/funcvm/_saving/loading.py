@@ -12,6 +12,7 @@ import itertools
 import marshal
 import pickle
 import sys
+import types
 import zlib
 from collections.abc import Iterator
 from types import CellType, CodeType, MethodType
@@ -141,6 +142,32 @@ def exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseExce
     made: BaseException = base.__new__(kind, *arguments)
     base.__init__(made, *arguments)
     return made
+
+
+def hooks_of(metaclass: type, bases: tuple[type, ...]) -> dict[tuple[type, str], object]:
+    """What making such a class would call, of the classes that are saved or copied with it."""
+    places = [(owner, "__init_subclass__") for base in bases for owner in base.__mro__]
+    places += itertools.product(metaclass.__mro__, ("__prepare__", "__new__", "__init__"))
+    return {
+        (owner, name): vars(owner)[name]
+        for owner, name in places
+        if name in vars(owner) and not (parts.is_static(owner) or parts.is_found_by_name(owner))
+    }
+
+
+def class_without_hooks(
+    metaclass: type, name: str, bases: tuple[type, ...], members: dict[str, Any]
+) -> type:
+    """The hooks ran for the original, and what they did is in the state of the copies."""
+    hooks = hooks_of(metaclass, bases)
+    try:
+        for owner, hook in hooks:
+            type.__delattr__(owner, hook)
+        options = {"metaclass": metaclass}
+        return types.new_class(name, bases, options, lambda body: body.update(members))
+    finally:
+        for (owner, hook), method in hooks.items():
+            type.__setattr__(owner, hook, method)
 
 
 def cached(function: Any, size: int | None, is_typed: bool) -> object:

@@ -9,6 +9,7 @@ import itertools
 import marshal
 import pickle
 import sys
+import typing
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
@@ -108,6 +109,12 @@ def recipe(value: Any, by_cloudpickle: "ByCloudpickle") -> Recipe | None:
         return count_recipe(value)
     if kind is type and value in loading.OWN_CLASSES:
         return Recipe(loading.own_class, (value.__name__,))
+    if kind in (typing.ParamSpec, typing.TypeVarTuple) and not _is_module_global(value):
+        has_default = hasattr(value, "has_default") and value.has_default()
+        options = {"default": value.__default__} if has_default else {}
+        return Recipe(functools.partial(value.__class__, **options), (value.__name__,))
+    if kind in (typing.ParamSpecArgs, typing.ParamSpecKwargs):
+        return Recipe(kind, (value.__origin__,))
     if kind is functools.cached_property:
         # That of 3.11 has a lock.
         state = {name: held for name, held in vars(value).items() if name != "lock"}
@@ -122,6 +129,10 @@ def recipe(value: Any, by_cloudpickle: "ByCloudpickle") -> Recipe | None:
     if issubclass(kind, type) or kind.__name__ in ("function", *_CLASS_MEMBERS):
         return by_cloudpickle.recipe(value)
     return _own_recipe(value)
+
+
+def _is_module_global(value: Any) -> bool:
+    return getattr(sys.modules.get(value.__module__), value.__name__, None) is value
 
 
 def _own_recipe(value: Any) -> Recipe | None:
@@ -187,4 +198,6 @@ class ByCloudpickle:
         *arguments, _tracking_id, extra = found.arguments
         if isinstance(value, type) and found.make.__name__ == "_make_skeleton_class":
             arguments[-1] = {**arguments[-1], "__qualname__": value.__qualname__}
+            if loading.hooks_of(type(value), value.__bases__):
+                return found._replace(make=loading.class_without_hooks, arguments=(*arguments,))
         return found._replace(arguments=(*arguments, None, extra))
