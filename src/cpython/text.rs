@@ -143,9 +143,16 @@ impl fmt::Display for Str {
 }
 
 fn write_text(text: Fallible<Ref<Str>>, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-    match text.map_err(Raised::clear) {
+    match text {
         Ok(text) => fmt::Display::fmt(&*text, formatter),
-        Err(()) => formatter.write_str("<unprintable>"),
+        Err(raised) => {
+            // The host handles signals whenever it makes text, and a Ctrl-C must not be lost.
+            if raised.matches(super::exception!(KeyboardInterrupt)) {
+                unsafe { ffi::PyErr_SetInterrupt() };
+            }
+            raised.clear();
+            formatter.write_str("<unprintable>")
+        }
     }
 }
 
