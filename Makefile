@@ -18,7 +18,7 @@ test: pytest
 		cargo test --quiet
 
 pytest: build
-	"$(BIN)/python" -m pytest -q
+	"$(BIN)/python" -m pytest -q --numprocesses auto
 
 browser-tests: build $(VENV)/.browser
 	"$(BIN)/python" -m pytest -q tests/browser
