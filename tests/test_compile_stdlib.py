@@ -48,6 +48,9 @@ def test_positions(name):
         pytest.skip("not valid on this host")
     for our_code, their_code in pairs(ours, verdict(builtins, source)[0]):
         theirs = {family(each) for each in dis.get_instructions(their_code)}
+        if sys.version_info >= (3, 14):
+            # The host makes a loop of a call such as `any(x for x in y)`.
+            theirs |= {("CALL", position) for name, position in theirs if name == "FOR_ITER"}
         blamed = {family(each) for each in funcvm.get_instructions(our_code)}
         assert {each for each in blamed if each[0] in BLAMED} <= theirs, their_code
 
