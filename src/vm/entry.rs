@@ -5,15 +5,20 @@ use super::meter::Meter;
 use super::program::Form;
 use super::{calls, suspension};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Raised, Ref, Sent, Thread, raise, vectorcall_entry,
+    Arguments, Class, Dict, Fallible, Raised, Ref, Sent, Thread, Vectorcall, raise,
+    vectorcall_entry,
 };
 use crate::runtime::{Code, Frame, Function, Generator, Link};
 
+/// What the host calls every VM function through.
+pub(super) const VECTORCALL: Vectorcall = vectorcall_entry(call);
+
 /// A function with no defaults and, so far, no closure.
 pub fn new_function(code: Ref<Code>, globals: &Dict) -> Fallible<Ref<Function>> {
-    Function::new(code, globals, None, vectorcall_entry(call))
+    Function::new(code, globals, None, VECTORCALL)
 }
 
+#[inline(always)]
 pub fn call(function: &Function, arguments: Arguments<'_>) -> Fallible<Ref> {
     start(function, arguments, None)
 }

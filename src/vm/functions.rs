@@ -3,7 +3,7 @@
 use super::entry;
 use super::stack::Stack;
 use crate::bytecode::flags::make_function as part;
-use crate::cpython::{CellObject, Fallible, Str, Tuple, name, raise, vectorcall_entry, version};
+use crate::cpython::{CellObject, Fallible, Str, Tuple, name, raise, version};
 use crate::runtime::{Code, Function};
 
 pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
@@ -21,7 +21,7 @@ pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
         ));
     }
     let sibling = frame.host().stand_in.peek();
-    let function = Function::new(code, frame.globals(), sibling, vectorcall_entry(entry::call))?;
+    let function = Function::new(code, frame.globals(), sibling, entry::VECTORCALL)?;
     function.closure.set(closure);
     function.annotate.set(pop(part::ANNOTATE));
     function.annotations.set(pop(part::ANNOTATIONS));
