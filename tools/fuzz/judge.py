@@ -93,9 +93,22 @@ def host_code(source: str) -> Any:
     return builtins.compile(source, world.FILENAME, "exec", dont_inherit=True)
 
 
+def refusal(source: str) -> str | None:
+    """Why funcvm does not compile the program. Very few that the grammar writes are invalid."""
+    try:
+        funcvm.compile(source, world.FILENAME, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return str(error)
+    return None
+
+
 def difference(source: str) -> str | None:
-    """How the VM's run of a valid program differs from the host's. Call it under `controlled`."""
-    expected = observe(builtins.exec, host_code(source))
+    """How the VM's run of a program differs from the host's. Call it under `controlled`."""
+    try:
+        theirs = host_code(source)
+    except SyntaxError as error:
+        return None if refusal(source) == str(error) else f"CPython refuses it: {error}"
+    expected = observe(builtins.exec, theirs)
     expected[-1] = "0 left alive"  # Even where the host leaks.
     code = funcvm.compile(source, world.FILENAME, "exec", dont_inherit=True)
     for way, run in WAYS.items():
