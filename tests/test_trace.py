@@ -249,6 +249,7 @@ def test_text_tells_callbacks_generators_and_exceptions():
     [
         "while True:\n try:\n  while True: pass\n except BaseException: pass",
         "try:\n while True: pass\nfinally:\n while True: pass",
+        "try:\n 1 / 0\nexcept Exception:\n while True: pass",
         "import itertools\nmax(itertools.count(), key=lambda n: n)",
         "from contextlib import *\nwhile 1:\n with suppress(BaseException): exec('while 1: 0')",
         "import asyncio\nasync def f():\n while True: await asyncio.sleep(0)\nasyncio.run(f())",
@@ -260,6 +261,7 @@ def test_an_endless_program_stops(source):
     assert (trace.steps, trace.stopped, trace.error) == (300, True, None)
     assert "limit of 300 steps" in str(trace)
     assert (sys.stdout, sys.stderr) == streams
+    assert sys.exception() is None
 
 
 def test_a_run_may_use_all_its_steps():

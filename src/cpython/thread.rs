@@ -145,10 +145,14 @@ impl Thread {
         unsafe { &*self.exception_stack().get() }
     }
 
+    /// The whole of that stack, from the top.
+    pub fn all_handled(self) -> impl Iterator<Item = &'static HandledException> {
+        std::iter::successors(Some(self.handled()), |item| item.previous())
+    }
+
     /// What `sys.exception()` gives.
     pub fn handled_exception(self) -> Option<Ref> {
-        std::iter::successors(Some(self.handled()), |item| item.previous())
-            .find_map(|item| item.value.get().filter(|value| !value.is_none()))
+        self.all_handled().find_map(|item| item.value.get().filter(|value| !value.is_none()))
     }
 
     /// The item must stay where it is until `pop_handled`.

@@ -4,11 +4,16 @@
 //! time, or else for each instruction, and when the stock is empty a supervisor says what happens.
 
 use std::cell::{Cell, RefCell};
+use std::ptr::from_ref;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::dispatch::{Exit, Flow, Machine, Stop};
 use super::operation::Target;
 use super::program::{Form, Program};
-use crate::cpython::{Arguments, Fallible, Field, Global, Object, Raised, Ref, Thread, raise};
+use crate::cpython::{
+    Arguments, Fallible, Field, Global, HandledException, Object, Raised, Ref, Thread, raise,
+};
 use crate::runtime::{Frame, Function};
 
 /// False only in the build that the cost of metering is measured against.
@@ -58,12 +63,12 @@ pub struct Meter<'a> {
     thread: Thread,
 }
 
-thread_local! {
-    /// The innermost comes last. They are on the thread's stack, so after a `fork` only the
-    /// surviving thread's may be read.
-    static RUNNING: RefCell<Vec<&'static Meter<'static>>> = const { RefCell::new(Vec::new()) };
-}
-/// In all threads together.
+/// The meters that are running, each under an item that it has put on the stack of handled
+/// exceptions. A meter is on the native stack, which only its own thread or greenlet may read, and
+/// each of those has its own stack of handled exceptions.
+static RUNNING: Global<RefCell<FxHashMap<*const HandledException, *const Meter<'static>>>> =
+    Global::new(RefCell::new(FxHashMap::with_hasher(FxBuildHasher)));
+/// How many those are, which is quicker to read.
 static RUNNING_COUNT: Global<Cell<usize>> = Global::new(Cell::new(0));
 
 impl<'a> Meter<'a> {
@@ -139,8 +144,10 @@ impl<'a> Meter<'a> {
 
     #[cold]
     fn find(thread: Thread) -> Option<&'a Self> {
-        let innermost = RUNNING
-            .with_borrow(|running| running.iter().copied().rfind(|meter| meter.thread == thread))?;
+        let running = RUNNING.borrow();
+        let innermost = thread.all_handled().find_map(|item| running.get(&from_ref(item)))?;
+        // SAFETY: the meter's item is on this stack, so the call that made it has not returned.
+        let innermost: &Self = unsafe { &*innermost.cast() };
         (!innermost.is_consulting.get()).then_some(innermost)
     }
 
@@ -221,22 +228,23 @@ impl<'a> Meter<'a> {
 }
 
 /// Keeps a meter among the running ones.
-struct Registration<'a>(&'a Meter<'a>);
+struct Registration(Thread, Box<HandledException>);
 
-impl<'a> Registration<'a> {
-    fn new(meter: &'a Meter<'a>) -> Self {
-        // SAFETY: the meter leaves the list when this is dropped, and so do the calls that found it.
-        RUNNING
-            .with_borrow_mut(|running| running.push(unsafe { &*std::ptr::from_ref(meter).cast() }));
+impl Registration {
+    fn new(meter: &Meter<'_>) -> Self {
+        let item = Box::new(HandledException::new());
+        meter.thread.push_handled(&item);
+        RUNNING.borrow_mut().insert(from_ref(&*item), from_ref(meter).cast());
         RUNNING_COUNT.set(RUNNING_COUNT.get() + 1);
-        Self(meter)
+        Self(meter.thread, item)
     }
 }
 
-impl Drop for Registration<'_> {
+impl Drop for Registration {
     fn drop(&mut self) {
-        RUNNING.with_borrow_mut(|running| running.retain(|&one| !std::ptr::addr_eq(one, self.0)));
+        RUNNING.borrow_mut().remove(&from_ref(&*self.1));
         RUNNING_COUNT.set(RUNNING_COUNT.get() - 1);
+        self.0.pop_handled();
     }
 }
 
