@@ -111,9 +111,38 @@ def test_the_code_that_the_host_sees_cannot_be_run(run):
             try:
                 types.FunctionType(shim, {}, closure=function.__closure__)(2)
             except NotImplementedError as error:
-                print(error.__traceback__.tb_next.tb_frame.f_locals["cell"])
+                print(error.__traceback__.tb_next)
     """
-    assert run(source).split() == ["2", "2"]
+    assert run(source).split() == ["None", "None"]
+
+
+def test_a_trace_function_cannot_move_a_frame(run):
+    source = """
+        exec(compile("def hook():\\n    raise KeyError", "hook", "exec"))
+        def moved():
+            for item in [1]:
+                try:
+                    with open(sys.executable, "rb"):
+                        pass
+                except KeyError:
+                    return "in the wrong handler"
+            hook()
+        def jump(frame, event, _):
+            if event == "line" and frame.f_code.co_name == "hook":
+                try:
+                    frame.f_back.f_lineno = moved.__code__.co_firstlineno + line
+                except ValueError:
+                    print("refused")
+            return jump
+        for line in range(8):
+            sys.settrace(jump)
+            try:
+                print(moved())
+            except KeyError:
+                print("raised")
+            sys.settrace(None)
+    """
+    assert run(source).split() == ["refused", "raised"] * 8
 
 
 def test_an_exception_group_that_splits_into_anything(run):

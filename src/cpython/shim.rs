@@ -72,7 +72,7 @@ pub struct Shim {
 impl Shim {
     pub fn new(source: &ShimSource<'_>, body: &Body) -> Fallible<Self> {
         // Before 3.13 the host only looks inside a cell if it finds that MAKE_CELL has run.
-        // It takes free variables for granted, even in the traceback of a shim that was called.
+        // It takes free variables for granted, even in a shim that was called.
         let mut units = Vec::new();
         let starts = |opcode| matches!(opcode, Opcode::Resume | Opcode::ReturnGenerator);
         let prologue = body.instructions.iter().take_while(|one| !starts(one.opcode));
@@ -87,12 +87,14 @@ impl Shim {
             units.extend(high.map(|byte| [opcode::EXTENDED_ARG, byte]));
             units.push([opcode, low]);
         }
-        let shift = units.iter().filter(|unit| unit[0] == opcode::EXTENDED_ARG).count();
+        // A shim that is called ends here. The rest is unreachable, so the host refuses to set
+        // `f_lineno`, which would move a frame from under the VM.
+        units.extend([[opcode::LOAD_CONST, 0], [opcode::RAISE_VARARGS, 1]]);
+        let shift = units.len();
         // The host hides a frame until it has passed RESUME, and so until its cells are in place.
         units.resize(shift + prologue.count(), [opcode::NOP, 0]);
         units.push([opcode::RESUME, 0]);
         units.resize(shift + body.instructions.len() + 1, [opcode::NOP, 0]);
-        units.extend([[opcode::LOAD_CONST, 0], [opcode::RAISE_VARARGS, 1]]);
 
         let none = std::iter::repeat(Position::NONE);
         let positions = none.clone().take(shift).chain(body.positions.iter().copied()).chain(none);
