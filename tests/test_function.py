@@ -106,3 +106,36 @@ def test_cycle_is_collected(cycle, define):
     del namespace
     gc.collect()
     assert reference() is None
+
+
+def test_audit_hooks_hear_what_they_would_of_the_host(write, same_as_python):
+    """A hook cannot be removed, so this needs a process of its own."""
+    source = """
+        import os, sys
+        def plain(): pass
+        def generator(): yield
+        async def coroutine(): pass
+        async def stream(): yield
+        subjects = [plain, generator(), coroutine(), stream()]
+        code, is_strict = plain.__code__, False
+        def hook(event, arguments):
+            print(event, *(it if type(it) is str else type(it).__name__ for it in arguments))
+            if is_strict:
+                raise PermissionError
+        sys.addaudithook(hook)
+        for subject in subjects:
+            for name in sorted(dir(subject)):
+                getattr(subject, name)
+        for is_strict in (True, False):
+            for name in ("__defaults__", "__kwdefaults__", "__code__", "__doc__"):
+                for value in ((2,), {}, code, None):
+                    try:
+                        setattr(plain, name, value)
+                    except (PermissionError, TypeError) as error:
+                        print(repr(error))
+        type(plain)(code, {})
+        subjects[2].close()
+        sys.stdout.flush()
+        os._exit(0)
+    """
+    assert "function.__new__ code" in same_as_python(write("audit.py", source)).stdout

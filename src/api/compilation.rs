@@ -107,7 +107,7 @@ pub fn compile_text(source: &Object, mode: Mode) -> Fallible<Ref<Code>> {
 fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Fallible<Ref<Code>> {
     let &Options { mode, flags, optimize, module } = options;
     let optimize = optimize.map_or_else(interpreter_optimization, Ok)?;
-    audit(c"compile", &[source, filename])?;
+    audit(c"compile", [source, filename])?;
     let data = with_python(|py| {
         let request = Request {
             source: &source.to_bound(py),

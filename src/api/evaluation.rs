@@ -124,7 +124,7 @@ impl Namespaces {
     }
 
     fn run(self, code: Ref<Code>, closure: Option<Ref<Tuple>>) -> Fallible<Ref> {
-        audit(c"exec", &[&code])?;
+        audit(c"exec", [&code])?;
         let is_function = code.has_flag(OPTIMIZED) || code.parameters.count() > 0;
         let function = vm::new_function(code, &self.globals)?;
         function.closure.set(closure);

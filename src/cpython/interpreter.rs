@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use pyo3::ffi;
 
-use super::{Fallible, Lazy, Object, Raised, Ref, Str, Tuple, import, name, raise, version};
+use super::{Fallible, Lazy, Object, Raised, Ref, Str, import, name, raise, version};
 
 unsafe extern "C" {
     fn PyEval_MergeCompilerFlags(flags: *mut ffi::PyCompilerFlags) -> c_int;
@@ -45,13 +45,28 @@ pub fn sys_attribute(name: &CStr) -> Option<Ref> {
 }
 
 /// Tells the hooks of `sys.addaudithook`.
-pub fn audit(event: &CStr, arguments: &[&Object]) -> Fallible {
-    let arguments = Tuple::of(arguments)?;
-    Raised::status(unsafe { PySys_Audit(event.as_ptr(), c"O".as_ptr(), arguments.as_ptr()) })
+pub fn audit<const COUNT: usize>(event: &CStr, arguments: [&Object; COUNT]) -> Fallible {
+    let format = [c"(O)", c"(OO)", c"(OOO)"][COUNT - 1];
+    let [first, second, third] = std::array::from_fn(|index| arguments[index % COUNT].as_ptr());
+    // SAFETY: the host reads as many objects as the format has, and only if there is a hook.
+    Raised::status(unsafe { PySys_Audit(event.as_ptr(), format.as_ptr(), first, second, third) })
         .map(drop)
 }
 
 impl Object {
+    /// Comes before an attribute that the host thinks sensitive is read.
+    pub fn audit_read(&self, attribute: &Str) -> Fallible {
+        audit(c"object.__getattr__", [self, attribute])
+    }
+
+    /// Comes before one is set, or deleted.
+    pub fn audit_write(&self, attribute: &Str, value: Option<&Self>) -> Fallible {
+        match value {
+            Some(value) => audit(c"object.__setattr__", [self, attribute, value]),
+            None => audit(c"object.__delattr__", [self, attribute]),
+        }
+    }
+
     /// A string, bytes or a path, as the name of a file.
     pub fn decode_path(&self) -> Fallible<Ref<Str>> {
         let mut name: *mut ffi::PyObject = std::ptr::null_mut();

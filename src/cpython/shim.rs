@@ -3,11 +3,13 @@
 //! A shim has the names, flags and variables of its `Code`, and one idle instruction with the same
 //! source position for each of ours. That is all that tracebacks, `f_lineno` and `f_locals` read.
 
+use std::ffi::c_int;
+
 use super::layout::{self, opcode};
 use super::line_table::encode_positions;
 use super::{
-    Class, CodeUnit, Fallible, Field, Int, Lazy, Object, Ref, Str, Tuple, bytes, exception,
-    host_type, name,
+    Class, CodeUnit, Fallible, Field, Lazy, Object, Pointer, Ref, Str, Tuple, bytes, exception,
+    name,
 };
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::bytecode::{Body, Opcode, Position};
@@ -32,36 +34,66 @@ impl ShimSource<'_> {
         let variables = |kind: u8| {
             let all = self.variable_names.items().iter().zip(self.variable_kinds);
             let chosen = all.filter(|(_, kinds)| *kinds & kind != 0).map(|(name, _)| *name);
-            Tuple::of(&chosen.collect::<Vec<_>>()).map(Ref::erase)
+            Tuple::of(&chosen.collect::<Vec<_>>())
         };
         let locals = variables(LOCAL)?;
         let [positional, positional_only, keyword_only] = self.parameter_counts;
-        let number = |number: u32| Int::make(number.into());
-        let arguments = [
-            number(positional)?,
-            number(positional_only)?,
-            number(keyword_only)?,
-            number(locals.length()? as u32)?,
-            number(STACK_SIZE)?,
-            number(self.flags)?,
-            bytes(units)?,
-            constants.owned(),
-            self.names.owned(),
-            locals,
-            self.filename.owned(),
-            self.name.owned(),
-            self.qualname.owned(),
-            number(self.first_line)?,
-            bytes(line_table)?,
-            bytes(&[])?,
-            variables(FREE)?,
-            variables(CELL)?,
-        ];
-        host_type!(PyCode_Type).call(&arguments.each_ref().map(|argument| &**argument))
+        let (free, cells) = (variables(FREE)?, variables(CELL)?);
+        let (units, line_table, handlers) = (bytes(units)?, bytes(line_table)?, bytes(&[])?);
+        // SAFETY: each object is of the class that is expected, and the names are all strings.
+        unsafe {
+            Ref::from_result(new_code(
+                positional as c_int,
+                positional_only as c_int,
+                keyword_only as c_int,
+                locals.items().len() as c_int,
+                STACK_SIZE,
+                self.flags as c_int,
+                &units,
+                constants,
+                self.names,
+                &locals,
+                &free,
+                &cells,
+                self.filename,
+                self.name,
+                self.qualname,
+                self.first_line as c_int,
+                &line_table,
+                &handlers,
+            ))
+        }
     }
 }
 
-const STACK_SIZE: u32 = 8;
+const STACK_SIZE: c_int = 8;
+
+#[allow(improper_ctypes)] // Objects are only passed by reference.
+unsafe extern "C" {
+    /// Unlike a call of the class, this runs no audit hook, which may be VM code in need of a shim.
+    #[cfg_attr(Py_3_12, link_name = "PyUnstable_Code_NewWithPosOnlyArgs")]
+    #[cfg_attr(not(Py_3_12), link_name = "PyCode_NewWithPosOnlyArgs")]
+    fn new_code(
+        positional: c_int,
+        positional_only: c_int,
+        keyword_only: c_int,
+        local_count: c_int,
+        stack_size: c_int,
+        flags: c_int,
+        units: &Object,
+        constants: &Tuple,
+        names: &Tuple,
+        locals: &Tuple,
+        free: &Tuple,
+        cells: &Tuple,
+        filename: &Str,
+        name: &Str,
+        qualname: &Str,
+        first_line: c_int,
+        line_table: &Object,
+        handlers: &Object,
+    ) -> Pointer;
+}
 
 pub struct Shim {
     code: Ref,

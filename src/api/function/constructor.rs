@@ -3,7 +3,8 @@
 use crate::api::arguments::Signature;
 use crate::api::refuse_host_code;
 use crate::cpython::{
-    Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, host_type, none, raise,
+    Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, audit, host_type, none,
+    raise,
 };
 use crate::runtime::Code;
 use crate::vm;
@@ -31,6 +32,7 @@ pub fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
     }
     let keyword_defaults = optional::<Dict>(keyword_defaults, "6 (kwdefaults)", "dict")?;
     check_closure(code, closure.as_deref().map_or(&[], Tuple::items))?;
+    audit(c"function.__new__", [code])?;
 
     let function = vm::new_function(code.to_ref(), globals)?;
     function.name.set(name);

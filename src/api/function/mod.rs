@@ -57,16 +57,16 @@ pub fn build_class() -> Fallible<&'static Type> {
         )
         .property(
             c"__defaults__",
-            |function| Ok(function.defaults.get_or_none()),
+            |function| defaults(function, &function.defaults, name!("__defaults__")),
             |function, value| {
-                set_or_clear(&function.defaults, value, "__defaults__", "tuple object")
+                set_defaults(function, &function.defaults, name!("__defaults__"), value)
             },
         )
         .property(
             c"__kwdefaults__",
-            |function| Ok(function.keyword_defaults.get_or_none()),
+            |function| defaults(function, &function.keyword_defaults, name!("__kwdefaults__")),
             |function, value| {
-                set_or_clear(&function.keyword_defaults, value, "__kwdefaults__", "dict object")
+                set_defaults(function, &function.keyword_defaults, name!("__kwdefaults__"), value)
             },
         )
         .property(c"__annotations__", annotations::get, annotations::set)
@@ -109,22 +109,29 @@ fn set<T: Class>(field: &Field<T>, value: Option<&Object>, name: &str, kind: &st
     Ok(())
 }
 
-fn set_or_clear<T: Class>(
+fn defaults<T: Class>(function: &Function, field: &Field<T>, name: &Str) -> Fallible<Ref> {
+    function.audit_read(name)?;
+    Ok(field.get_or_none())
+}
+
+fn set_defaults<T: Class>(
+    function: &Function,
     field: &Field<T>,
+    name: &Str,
     value: Option<&Object>,
-    name: &str,
-    kind: &str,
 ) -> Fallible {
-    if value.is_some_and(|value| !value.is_none()) {
-        return set(field, value, name, kind);
-    }
-    field.set(None);
+    let value = value.and_then(Object::unless_none);
+    let refuse = || raise!(TypeError, "{name} must be set to a {} object", T::class().name());
+    let typed = value.map(|value| value.cast().map(T::to_ref).ok_or_else(refuse)).transpose()?;
+    function.audit_write(name, value)?;
+    field.set(typed);
     Ok(())
 }
 
 /// To evaluate annotations over other globals, `annotationlib` gives the code of `__annotate__` to
 /// the host's function class. It alone is shown a launcher.
 fn code(function: &Function) -> Fallible<Ref> {
+    function.audit_read(name!("__code__"))?;
     let code = function.code().to_ref();
     if version::DEFERS_ANNOTATIONS && is_called_from(|module| module == "annotationlib") {
         return launcher::host_code(&code);
@@ -136,6 +143,7 @@ fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
     let adopted = value.filter(|value| value.is_host_code()).map(adopt_code).transpose()?;
     let code = adopted.as_deref().or(value).and_then(Object::cast::<Code>);
     let code = code.ok_or_else(|| raise!(TypeError, "__code__ must be set to a code object"))?;
+    function.audit_write(name!("__code__"), Some(code))?;
     let cells = function.code().free_count;
     if code.free_count != cells {
         let (name, found) = (function.current_name(), code.free_count);

@@ -1,6 +1,6 @@
 //! The attributes that the three kinds of generator have, under `gi_`, `cr_` or `ag_`.
 
-use crate::cpython::{Class, Fallible, Field, Object, Ref, Str, boolean, none, raise};
+use crate::cpython::{Class, Fallible, Field, Object, Ref, Str, boolean, name, none, raise};
 use crate::runtime::{Generator, GeneratorKind, GeneratorState};
 
 pub fn repr(this: &Generator) -> Fallible<Ref> {
@@ -34,10 +34,14 @@ fn set_text(field: &Field<Str>, attribute: &str, value: Option<&Object>) -> Fall
 }
 
 pub fn code(this: &Generator) -> Fallible<Ref> {
+    let names = [name!("gi_code"), name!("cr_code"), name!("ag_code")];
+    this.audit_read(names[this.kind as usize])?;
     Ok(this.code.owned())
 }
 
 pub fn frame(this: &Generator) -> Fallible<Ref> {
+    let names = [name!("gi_frame"), name!("cr_frame"), name!("ag_frame")];
+    this.audit_read(names[this.kind as usize])?;
     let object = this.frame.get().and_then(|frame| frame.host().frame_object());
     Ok(object.map_or_else(|| none().owned(), Ref::erase))
 }
