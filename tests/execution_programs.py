@@ -239,6 +239,49 @@ PROGRAMS = {
                 except StopIteration as other:
                     return sent, end.value, other.value
     """,
+    "an instance's dict": """
+        class Bag:
+            def __init__(self, **items):
+                self.__dict__.update(items)
+                self.__dict__["more"] = 2
+        def main():
+            bag = Bag(first=1)
+            attributes = vars(bag)
+            attributes["last"] = 3
+            bag.after = 4
+            return bag.first, bag.more, bag.last, attributes
+    """,
+    "an ordered dict that changes in a loop": """
+        from collections import OrderedDict
+        def main():
+            table, seen = OrderedDict(a=1, b=2, c=3), []
+            for view in (table.items(), reversed(table.values()), table):
+                for item in view:
+                    table["a"] += 10
+                    table["c"] += 10
+                    seen.append(item)
+            return seen
+    """,
+    "containers that override their methods": """
+        class Doubling(list):
+            def append(self, item): super().append(item * 2)
+        def main():
+            items = Doubling()
+            items.append(1)
+            return items
+    """,
+    "the fields of exceptions": """
+        def main():
+            try:
+                missing
+            except NameError as first:
+                try:
+                    main.absent
+                except AttributeError as second:
+                    third = SyntaxError("bad")
+                    third.lineno = 7
+                    return first.name, second.name, third.lineno
+    """,
     "an uncaught exception": """
         def main():
             try:

@@ -212,6 +212,27 @@ def test_a_fork_shares_what_holds_no_state_of_its_own(define):
 SAMPLE = Path(__file__).with_name("saved") / "execution-format-1.pickle"
 
 
+def test_a_fork_rebuilds_what_pickle_cannot(define):
+    source = """
+        class Node:
+            def __init__(self, key): self.key, self.neighbours = key, set()
+            def __hash__(self): return self.key
+        class Counting(dict):
+            writes = 0
+            def __setitem__(self, key, value):
+                self.writes += 1
+                super().__setitem__(key, value + 1)
+        def main():
+            left, right, table = Node(1), Node(2), Counting()
+            left.neighbours.add(right), right.neighbours.add(left)
+            table["key"] = 1
+            return left in right.neighbours, table, table.writes
+    """
+    execution = funcvm.start(define(source)["main"])
+    while not execution.step():
+        assert finish(execution.fork())[0] == repr((True, {"key": 2}, 1))
+
+
 def test_the_saved_sample():
     """It is the "generators" program, which Python 3.13 paused in the inner `countdown`."""
     execution = pickle.loads(SAMPLE.read_bytes())

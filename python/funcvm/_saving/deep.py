@@ -26,6 +26,7 @@ from funcvm._saving.parts import (
     GeneratorParts,
     is_found_by_name,
     is_static,
+    own_dict,
     remade,
 )
 from funcvm._saving.recipes import ByCloudpickle, CachedFunction, Recipe, recipe
@@ -143,15 +144,33 @@ class Copier:
             # It is part of a cycle through its own arguments.
             return self._memo[id(original)]
         twin = self._note(original, make(*arguments))
-        for item in recipe.items or ():
-            twin.append(self.copy(item))
-        for key, value in recipe.pairs or ():
-            twin[self.copy(key)] = self.copy(value)
-        if recipe.state is not None:
+        if recipe.items is not None:
+            append = _writer(type(twin), "append", "__iter__")
+            for item in recipe.items:
+                append(twin, self.copy(item))
+        if recipe.pairs is not None:
+            store = _writer(type(twin), "__setitem__", "items")
+            for key, value in recipe.pairs:
+                store(twin, self.copy(key), self.copy(value))
+        attributes = own_dict(original)
+        if type(attributes) is dict and _is_whole_state(attributes, recipe, type(twin)):
+            self._copy_attributes(attributes, twin)
+        elif recipe.state is not None:
             (recipe.fill or _set_state)(twin, self.copy(recipe.state))
         if isinstance(original, BaseException):
             twin.__traceback__ = original.__traceback__
         return twin
+
+    def _copy_attributes(self, attributes: dict[str, Any], twin: object) -> None:
+        """The program may hold an instance's `__dict__` too, so that is copied only once."""
+        if id(attributes) in self._memo:
+            with contextlib.suppress(AttributeError):
+                object.__setattr__(twin, "__dict__", self._memo[id(attributes)])
+                return
+        # In a cycle, the twin may be hashed by the attributes that it has so far.
+        self._note(attributes, own := vars(twin))
+        for name, value in attributes.items():
+            own[name] = self.copy(value)
 
     def _has_state(self, value: Any) -> bool:
         """Whether a function, a wrapper of one or a class must be copied."""
@@ -214,6 +233,18 @@ def unwrapped(value: Any) -> Function | None:
         else:
             break
     return value if type(value) is Function else None
+
+
+def _is_whole_state(attributes: dict[str, Any], recipe: Recipe, kind: type) -> bool:
+    is_ordinary = kind.__dictoffset__ and not (recipe.fill or hasattr(kind, "__setstate__"))
+    return bool(is_ordinary) and recipe.state is (attributes or None)
+
+
+def _writer(kind: type, write: str, read: str) -> Any:
+    """Items that were read from a built-in container go back into it, past any override."""
+    base = next(filter(is_static, kind.__mro__))
+    is_direct = hasattr(base, write) and getattr(kind, read, None) is getattr(base, read, None)
+    return getattr(base if is_direct else kind, write)
 
 
 def _set_state(twin: Any, state: Any) -> None:

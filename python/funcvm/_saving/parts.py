@@ -113,6 +113,14 @@ def remade(function: Any, namespace: dict[str, Any], closure: tuple[CellType, ..
     return twin
 
 
+def own_dict(instance: object) -> object:
+    """The `__dict__` of an instance, or else None. No `__getattribute__` is asked."""
+    try:
+        return object.__getattribute__(instance, "__dict__")
+    except AttributeError:
+        return None
+
+
 def is_static(kind: type) -> bool:
     """Whether the class is written in C and cannot be changed."""
     immutable_type_flag = 1 << 8

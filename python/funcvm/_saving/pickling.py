@@ -136,6 +136,10 @@ def portable_frame(frame: FrameParts) -> StandIn:
             # A sentinel is nothing but its identity.
             for name in [name for name, held in function.__globals__.items() if held is value]:
                 return StandIn.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
+        for owner in frame.slots.values() if type(value) is dict else ():
+            if parts.own_dict(owner) is value:
+                # `pickle` would part the instance from its `__dict__`.
+                return StandIn(functools.partial(tuple, (vars, (slot(number, owner),))))
         return portable(value, lambda: frame.place(number))
 
     def recipe() -> Reduced:

@@ -39,11 +39,18 @@ _VIEWS: dict[type, Any] = {
     for kind in (dict, OrderedDict)
     for method in (kind.keys, kind.values, kind.items)
 }
-_DICT_ITERATORS: dict[type, tuple[Any, Any]] = {
-    type(order(view({}))): (view, order)
-    for view in (dict.values, dict.items)
+_DICT_ITERATORS: set[type] = {
+    type(order(view(kind())))
+    for kind in (dict, OrderedDict)
+    for view in (kind.values, kind.items)
     for order in (iter, reversed)
 }
+_UNREDUCED_FIELDS = {
+    AttributeError: ("name",),
+    NameError: ("name",),
+    SyntaxError: ("msg", "filename", "lineno", "offset", "text", "end_lineno", "end_offset"),
+}
+"""What an exception's own recipe leaves out."""
 _CLASS_MEMBERS = {
     "_FIELD_BASE",
     "TypeVar",
@@ -62,7 +69,8 @@ def is_mishandled(value: object) -> bool:
     if issubclass(kind, BaseException):
         links: Any = value
         has_links = links.__cause__ is not None or links.__context__ is not None
-        return has_links or links.__suppress_context__ or _may_refuse_own_arguments(kind)
+        is_odd = issubclass(kind, (*_UNREDUCED_FIELDS,)) or _may_refuse_own_arguments(kind)
+        return has_links or links.__suppress_context__ or is_odd
     if kind is type:
         # cloudpickle would take one of ours apart.
         return value in loading.OWN_CLASSES
@@ -145,10 +153,25 @@ def _dict_iterator(iterator: Any) -> Recipe:
     """Its own recipe is a list of what is left, which misses later changes to the dict's values."""
     _, [remaining] = iterator.__reduce__()
     for table in gc.get_referents(iterator):
-        if isinstance(table, dict):
-            kind = _DICT_ITERATORS[type(iterator)]
-            return Recipe(loading.dict_iterator, (table, len(table), *kind, remaining))
+        if isinstance(table, dict) and (walk := _walk_of(type(iterator), table, remaining)):
+            return Recipe(loading.dict_iterator, (table, len(table), *walk, remaining))
     return Recipe(iter, (remaining,))
+
+
+def _walk_of(kind: type, table: Any, remaining: list[Any]) -> tuple[Any, Any] | None:
+    """The view and the order of an iterator. Only its items tell those of an `OrderedDict`'s."""
+    base: Any = OrderedDict if kind is type(iter(OrderedDict())) else dict
+    orders: tuple[Any, ...] = iter, reversed
+    for view, order in itertools.product((base.items, base.values), orders):
+        if type(order(view(table))) is kind:
+            tail = [*order(view(table))][len(table) - len(remaining) :]
+            if base is dict or [*map(_identity, tail)] == [*map(_identity, remaining)]:
+                return view, order
+    return None
+
+
+def _identity(item: Any) -> object:
+    return [*map(id, item)] if type(item) is tuple else id(item)
 
 
 def count_recipe(counter: Any) -> Recipe | None:
@@ -159,10 +182,17 @@ def count_recipe(counter: Any) -> Recipe | None:
         return _own_recipe(counter)
 
 
+def _members_in_python(kind: type) -> set[str]:
+    return {name for base in kind.__mro__ if not is_static(base) for name in vars(base)}
+
+
+def _has_own_recipe(kind: type) -> bool:
+    return bool(_members_in_python(kind) & {"__reduce__", "__reduce_ex__"})
+
+
 def _may_refuse_own_arguments(kind: type) -> bool:
     """Whether the class has its own way to be made, and `pickle` would just pass it `args`."""
-    own = {name for base in kind.__mro__ if not is_static(base) for name in vars(base)}
-    return bool(own & {"__init__", "__new__"}) and not own & {"__reduce__", "__reduce_ex__"}
+    return bool(_members_in_python(kind) & {"__init__", "__new__"}) and not _has_own_recipe(kind)
 
 
 def _exception(exception: BaseException) -> Recipe | None:
@@ -173,6 +203,9 @@ def _exception(exception: BaseException) -> Recipe | None:
         group: Any = exception
         arguments = (group.message, group.exceptions) if is_group else own.arguments
         own = own._replace(make=loading.exception, arguments=(kind, arguments))
+    names = (name for base in kind.__mro__ for name in _UNREDUCED_FIELDS.get(base, ()))
+    if (fields := {name: getattr(exception, name) for name in names}) and not _has_own_recipe(kind):
+        own = own._replace(state={**(own.state or {}), **fields})
     links = exception.__cause__, exception.__context__, exception.__suppress_context__
     return own._replace(state=(own.state, *links), fill=loading.fill_exception)
 
