@@ -9,7 +9,7 @@ use crate::bytecode::flags::code::{FUTURES, NESTED};
 use crate::compile::ALLOW_TOP_LEVEL_AWAIT;
 use crate::cpython::{
     Arguments, Class, Fallible, Int, Lazy, Object, Ref, Str, audit, boolean, import,
-    inherited_future_flags, name, none, raise, version, with_python,
+    inherited_future_flags, name, none, original_builtin, raise, version, with_python,
 };
 use crate::runtime::Code;
 use crate::syntax::Mode;
@@ -69,7 +69,7 @@ pub fn compile(arguments: Arguments<'_>) -> Fallible<Ref> {
         // Nothing is compiled: the result is a tree of the host's `ast` classes.
         let (flags, optimize) = (Int::make(flags.into())?, Int::make(optimize.into())?);
         let arguments = [source, &filename, mode, &flags, boolean(true), &optimize];
-        return import(c"builtins")?.call_method(name!("compile"), &arguments);
+        return original_builtin(c"compile")?.call(&arguments);
     }
     let options =
         Options { mode: read_mode(mode)?, flags, optimize: optimize.try_into().ok(), module };
@@ -123,7 +123,9 @@ fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Falli
 
 fn interpreter_optimization() -> Fallible<u8> {
     static LEVEL: Lazy<u8> = Lazy::new();
-    let read =
-        || with_python(|py| py.import("sys")?.getattr("flags")?.getattr("optimize")?.extract());
+    let read = || {
+        let level = import(c"sys")?.attribute(name!("flags"))?.attribute(name!("optimize"))?;
+        with_python(|py| level.to_bound(py).extract())
+    };
     LEVEL.get_or_make(read).map(|level| *level.min(&2))
 }

@@ -11,7 +11,7 @@ use super::tree;
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
 use crate::compile;
-use crate::cpython::{Lazy, import, version};
+use crate::cpython::{Lazy, Raised, import, original_builtin, version};
 use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
 
 pub const DONT_IMPLY_DEDENT: u32 = 0x200;
@@ -60,11 +60,12 @@ impl<'py> Request<'_, 'py> {
 
     fn parse(&self) -> PyResult<syntax::Module> {
         let py = self.source.py();
+        let sys = import(c"sys")?.to_bound(py);
         let options = syntax::Options {
             version: host_version(),
             barry_as_flufl: self.flags & FUTURE_BARRY_AS_BDFL != 0,
             imply_dedent: self.flags & DONT_IMPLY_DEDENT == 0,
-            max_int_digits: py.import("sys")?.call_method0("get_int_max_str_digits")?.extract()?,
+            max_int_digits: sys.call_method0("get_int_max_str_digits")?.extract()?,
         };
         let text = self.text()?;
         let mut warnings = Vec::new();
@@ -103,7 +104,8 @@ impl<'py> Request<'_, 'py> {
         };
         let arguments = (&warning.message, &category, self.filename, warning.span.line);
         let module = self.module.iter().map(|name| ("module", name)).into_py_dict(py)?;
-        match py.import("warnings")?.call_method("warn_explicit", arguments, Some(&module)) {
+        let warnings = import(c"warnings")?.to_bound(py);
+        match warnings.call_method("warn_explicit", arguments, Some(&module)) {
             Ok(_) => Ok(true),
             Err(error) if error.is_instance(py, &category) => Ok(false),
             Err(error) => Err(error),
@@ -126,8 +128,8 @@ impl<'py> Request<'_, 'py> {
         };
         let dont_inherit = true;
         let arguments = (self.source, self.filename, mode, self.flags | ONLY_AST, dont_inherit);
-        let builtins = self.source.py().import("builtins")?;
-        let ask = || builtins.call_method1("compile", arguments).map(drop);
+        let compile = original_builtin(c"compile")?.to_bound(self.source.py());
+        let ask = || compile.call1(arguments).map(drop);
         // The stack of a small thread is too short for a parser that does not watch it.
         const HOST_PARSER_STACK: usize = 4 << 20;
         match host_version().parser_watches_stack() {
@@ -169,7 +171,7 @@ fn tokenize(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
 
 /// The text of a source file, by its BOM or coding line.
 fn decode<'py>(bytes: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let io = bytes.py().import("io")?;
+    let io = import(c"io")?.to_bound(bytes.py());
     let open = |bytes| io.call_method1("BytesIO", (bytes,));
     // Unlike the host's parser, `tokenize` refuses a coding line that is not UTF-8.
     let valid = String::from_utf8_lossy(bytes.cast::<PyBytes>()?.as_bytes());
@@ -188,7 +190,7 @@ impl syntax::Host for Unicode<'_> {
         if !name.call_method0("isidentifier").ok()?.is_truthy().ok()? {
             return None;
         }
-        let database = self.0.import("unicodedata").ok()?;
+        let database = import(c"unicodedata").map_err(Raised::clear).ok()?.to_bound(self.0);
         database.call_method1("normalize", ("NFKC", name)).ok()?.extract().ok()
     }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use pyo3::ffi;
 
-use super::{Fallible, Lazy, Object, Raised, Ref, Str, import, name, raise, version};
+use super::{Fallible, Lazy, Object, Raised, Ref, Str, original_builtin, raise, version};
 
 unsafe extern "C" {
     fn PyEval_MergeCompilerFlags(flags: *mut ffi::PyCompilerFlags) -> c_int;
@@ -31,7 +31,24 @@ pub fn caller_globals() -> Fallible<Ref> {
 /// What `locals()` gives in the current frame. No C function does the same on every host.
 pub fn caller_locals() -> Fallible<Ref> {
     static LOCALS: Lazy = Lazy::new();
-    LOCALS.get_or_make(|| import(c"builtins")?.attribute(name!("locals")))?.call(&[])
+    LOCALS.get_or_make(|| original_builtin(c"locals"))?.call(&[])
+}
+
+/// Imports for funcvm's own use, past any `__import__` that a program has replaced or removed.
+pub fn import(module: &CStr) -> Fallible<Ref> {
+    let name = Str::new(&module.to_string_lossy())?;
+    let nothing = std::ptr::null_mut();
+    // SAFETY: an absolute import needs no namespaces. It gives the outermost package.
+    let package: Ref = unsafe {
+        Ref::from_result(ffi::PyImport_ImportModuleLevelObject(
+            name.as_ptr(),
+            nothing,
+            nothing,
+            nothing,
+            0,
+        ))
+    }?;
+    Ok(imported_module(&name)?.unwrap_or(package))
 }
 
 /// The entry of `sys.modules`, once any thread that is importing it has finished.

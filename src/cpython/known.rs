@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
-use super::{Class, Fallible, Global, List, Object, import};
+use super::{Class, Fallible, Global, List, Object, Ref, import, raise};
 
 #[derive(Clone, Copy)]
 pub enum KnownBuiltin {
@@ -19,11 +19,8 @@ static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; 3]> =
     Global::new([const { Cell::new(null_mut()) }; _]);
 
 impl KnownBuiltin {
-    /// The host's own tables are read, as the `builtins` module may have been changed.
     pub fn initialize() -> Fallible {
-        let module = import(c"builtins")?;
-        let definition = unsafe { ffi::PyModule_GetDef(module.as_ptr()).as_ref() };
-        let functions = definition.map_or(null_mut(), |definition| definition.m_methods);
+        let functions = builtin_functions(&*import(c"builtins")?);
         DEFINITIONS[Self::Len as usize].set(find(functions, c"len"));
         DEFINITIONS[Self::IsInstance as usize].set(find(functions, c"isinstance"));
         DEFINITIONS[Self::ListAppend as usize]
@@ -44,6 +41,24 @@ impl KnownBuiltin {
         };
         definition == Some(DEFINITIONS[self as usize].get())
     }
+}
+
+/// A builtin function as the host defines it, whatever a program has put in its place.
+pub fn original_builtin(name: &CStr) -> Fallible<Ref> {
+    let module = import(c"builtins")?;
+    let definition = find(builtin_functions(&module), name);
+    if definition.is_null() {
+        return Err(raise!(SystemError, "the host has no builtin {name:?}"));
+    }
+    // SAFETY: the definition is static.
+    unsafe { Ref::from_result(ffi::PyCFunction_NewEx(definition, module.as_ptr(), null_mut())) }
+}
+
+/// The host's own table, as the module's attributes may have been changed.
+fn builtin_functions(module: &Object) -> *mut ffi::PyMethodDef {
+    // SAFETY: the result is null or a module's static definition.
+    let definition = unsafe { ffi::PyModule_GetDef(module.as_ptr()).as_ref() };
+    definition.map_or(null_mut(), |definition| definition.m_methods)
 }
 
 fn find(mut table: *mut ffi::PyMethodDef, name: &CStr) -> *mut ffi::PyMethodDef {

@@ -56,15 +56,15 @@ pub use function::HostFunction;
 pub use global::{Field, Global, Lazy};
 pub use instance::{Member, Storage};
 pub use interpreter::{
-    audit, caller_globals, caller_locals, imported_module, inherited_future_flags,
+    audit, caller_globals, caller_locals, import, imported_module, inherited_future_flags,
     is_main_interpreter, sys_attribute,
 };
 pub use iterator::{RangeIterator, Sent, SequenceIterator};
-pub use known::KnownBuiltin;
+pub use known::{KnownBuiltin, original_builtin};
 pub use number::{Float, Int, initialize_numbers};
 pub use object::{Class, Object, Ref};
 pub use passive::Weak;
-pub use protocol::{boolean, builtins, ellipsis, import, none, not_implemented};
+pub use protocol::{boolean, builtins, ellipsis, none, not_implemented};
 pub use sequence::{CellObject, List, Set, Tuple, slice};
 pub use shim::{Shim, ShimSource};
 pub use slot::Slot;

@@ -1,6 +1,5 @@
 //! The operations that every object has, one C API function each.
 
-use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use pyo3::ffi;
@@ -29,10 +28,6 @@ pub fn not_implemented() -> &'static Object {
 /// The current frame's builtins, or the interpreter's if there is no frame.
 pub fn builtins() -> Ref {
     unsafe { &*ffi::PyEval_GetBuiltins().cast::<Object>() }.owned()
-}
-
-pub fn import(module: &CStr) -> Fallible<Ref> {
-    unsafe { Ref::from_result(ffi::PyImport_ImportModule(module.as_ptr())) }
 }
 
 unsafe extern "C" {

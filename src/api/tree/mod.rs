@@ -9,12 +9,13 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
+use crate::cpython::import;
 use crate::syntax::{Mode, Module};
 use node::Node;
 
 pub fn is_tree(source: &Bound<'_, PyAny>) -> PyResult<bool> {
     let is_text = source.is_instance_of::<PyString>() || source.is_instance_of::<PyBytes>();
-    Ok(!is_text && source.is_instance(&source.py().import("_ast")?.getattr("AST")?)?)
+    Ok(!is_text && source.is_instance(&import(c"_ast")?.to_bound(source.py()).getattr("AST")?)?)
 }
 
 pub fn read(tree: &Bound<'_, PyAny>, mode: Mode) -> PyResult<Module> {

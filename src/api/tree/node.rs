@@ -4,7 +4,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use crate::cpython::Thread;
+use crate::cpython::{Thread, import};
 use crate::syntax::{Name, Span};
 
 pub struct Node<'py> {
@@ -23,7 +23,7 @@ impl<'py> Node<'py> {
     pub fn new(object: Bound<'py, PyAny>, family: &'static str) -> PyResult<Self> {
         Thread::current().check_native_stack()?;
         let mut kind = String::new();
-        let classes = object.py().import("_ast")?.dict();
+        let classes = import(c"_ast")?.to_bound(object.py()).cast_into::<PyModule>()?.dict();
         for class in object.get_type().mro() {
             let name = class.getattr("__name__")?;
             if classes.get_item(&name)?.is_some_and(|known| known.is(&class)) {
