@@ -145,10 +145,10 @@ def test_annotations_stay_unevaluated(load):
 
 
 def test_notebook_cell(monkeypatch):
-    cell = "import math\ndef root(x):\n    return math.sqrt(x)\n"
+    cell = "import math\ndef root(x):\n    return math.sqrt(x)\nawait later()\n"
     monkeypatch.setitem(linecache.cache, "<cell>", (0, None, cell.splitlines(True), "<cell>"))
     namespace = {}
-    for statement in ast.parse(cell).body:
+    for statement in ast.parse(cell).body[:2]:
         exec(compile(ast.Module([statement], []), "<cell>", "exec"), namespace)
     assert adopted(namespace["root"])(9) == 3
 

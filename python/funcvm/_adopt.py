@@ -87,7 +87,8 @@ def _recompile(original: types.CodeType, source: str | bytes) -> _native.Code:
     """Compile the whole file, since a function's meaning depends on the blocks around it."""
     name, filename = original.co_qualname, original.co_filename
     changed = ValueError(f"cannot adopt {name}: the source in {filename} no longer matches it")
-    flags = original.co_flags & _FUTURE_FLAGS
+    # A cell of a notebook may await outside any function.
+    flags = original.co_flags & _FUTURE_FLAGS | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     try:
         with warnings.catch_warnings(action="ignore"):
             span = _locate(original, source, flags)
