@@ -140,11 +140,13 @@ impl Code {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shim(&self) -> Fallible<&Shim> {
-        if let Some(shim) = self.shim.get() {
-            return Ok(shim);
-        }
+        self.shim.get().map_or_else(|| self.make_shim(), Ok)
+    }
+
+    #[cold]
+    fn make_shim(&self) -> Fallible<&Shim> {
         let shim = self.shim.get_or_make(|| Shim::new(&self.shim_source(), &self.parts.body))?;
         SHIMS.borrow_mut().insert(shim.code().as_ptr().addr(), self);
         Ok(shim)

@@ -216,10 +216,12 @@ impl Frame {
     }
 
     /// The index of the instruction that the frame is at.
+    #[inline]
     pub fn instruction(self) -> u32 {
         self.code().shim().map_or(0, |shim| shim.index(self.host().position.get()))
     }
 
+    #[inline]
     pub fn set_instruction(self, index: u32) {
         if let Ok(shim) = self.code().shim() {
             self.host().position.set(shim.unit(index));

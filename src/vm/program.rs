@@ -30,10 +30,13 @@ pub struct Program {
 }
 
 impl Program {
-    #[inline]
+    #[inline(always)]
     pub fn of(code: &Code, form: Form) -> Fallible<&Self> {
-        let kept = code.programs[form as usize].get().and_then(|kept| kept.downcast_ref());
-        kept.map_or_else(|| Self::derive(code, form), Ok)
+        let Some(kept) = code.programs[form as usize].get() else {
+            return Self::derive(code, form);
+        };
+        // SAFETY: only `derive` fills these places.
+        Ok(unsafe { &*std::ptr::from_ref(&**kept).cast() })
     }
 
     #[cold]
@@ -59,10 +62,12 @@ impl Program {
         }
     }
 
+    #[inline(always)]
     fn at(&self, operation: u32) -> Cursor {
         Cursor::new(&self.operations, operation as usize)
     }
 
+    #[inline(always)]
     pub fn start_of(&self, instruction: u32) -> Cursor {
         self.at(self.starts[instruction as usize])
     }
