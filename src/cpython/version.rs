@@ -103,6 +103,8 @@ pub const HAS_AG_SUSPENDED: bool = MINOR >= 12;
 pub const WARNS_OF_UNAWAITED_STEPS: bool = MINOR >= 13;
 /// Closing an `asend()`, `athrow()` or `aclose()` throws `GeneratorExit` into its generator.
 pub const CLOSING_STEP_THROWS: bool = MINOR >= 13;
+/// An asynchronous generator that returns while it is finalized is reported as having raised.
+pub const REPORTS_RETURN_OF_CLOSED_STREAM: bool = MINOR < 15;
 /// "'int' object can't be awaited".
 pub const SAYS_CANNOT_BE_AWAITED: bool = MINOR >= 14;
 /// An exception in a finalizer is reported with what was being done, in place of the object.

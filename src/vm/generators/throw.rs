@@ -208,6 +208,12 @@ fn close_alone(generator: &Generator, delegate_closed: Fallible) -> Fallible<Ref
     let raised = delegate_closed.err().unwrap_or_else(|| Raised::with(exit, none()));
     match raise_in(generator, raised) {
         Ok(Sent::Yielded(_)) => Err(ignored_exit(generator.kind)),
+        Ok(Sent::Returned(_))
+            if generator.kind == GeneratorKind::AsyncGenerator
+                && version::REPORTS_RETURN_OF_CLOSED_STREAM =>
+        {
+            Err(Raised::with(exception!(StopAsyncIteration), none()))
+        }
         Ok(Sent::Returned(result)) if version::CLOSE_RETURNS_VALUE => Ok(result),
         Ok(Sent::Returned(_)) => Ok(none().owned()),
         // There was no room to resume it, which has finished it all the same.
