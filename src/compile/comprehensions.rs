@@ -230,7 +230,8 @@ impl<'a> Compiler<'a> {
         let saves_all = in_class_body && self.version.hides_every_name_in_class_comprehensions();
         let mut borrowed = Borrowed::default();
         for (name, symbol) in &scope.symbols {
-            let is_free_outside = self.unit.binding(name) == Some(Binding::Free);
+            let is_free_outside = self.unit.binding(name) == Some(Binding::Free)
+                && !(kind == ScopeKind::Class && self.version.gives_class_comprehensions_cells());
             let keeps_outer_binding = symbol.binding == Binding::Free
                 || (symbol.binding == Binding::Cell && is_free_outside);
             if in_class_body || !keeps_outer_binding {

@@ -88,6 +88,12 @@ impl Version {
         self < Self::V3_14
     }
 
+    /// A captured variable of a comprehension in a class body has a cell of its own, even if the
+    /// class has a free variable of that name.
+    pub(super) fn gives_class_comprehensions_cells(self) -> bool {
+        self >= Self::V3_14
+    }
+
     /// Constants are folded before the code is checked, so `x is -1` compares with a literal.
     pub(super) fn folds_before_checking(self) -> bool {
         self < Self::V3_14
