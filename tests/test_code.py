@@ -291,13 +291,31 @@ def test_replace_keeps_all_that_the_compiler_makes():
             assert code.replace(co_varnames=code.co_varnames, co_code=code.co_code) == code, path
 
 
-def test_copying_and_the_old_line_table():
+def test_the_old_line_table_agrees_with_co_lines():
+    assert_same_behavior("""
+        def f(items):
+            total = 0
+
+            for item in items:
+                total += item
+            return total
+        code = f.__code__
+        if table := getattr(code, "co_lnotab", None):
+            starts = {start: line for start, _, line in code.co_lines()}
+            offset, line = 0, code.co_firstlineno
+            for step, lines in zip(table[::2], memoryview(table).cast("b")[1::2]):
+                offset, line = offset + step, line + lines
+                print(line, starts.get(offset) == line)
+    """)
+
+
+def test_copying():
     assert_same_behavior("""
         import copy
         def f():
             return 1
         code = f.__code__
-        print(copy.copy(code) is copy.deepcopy(code) is code, getattr(code, "co_lnotab", None))
+        print(copy.copy(code) is copy.deepcopy(code) is code)
         if hasattr(copy, "replace"):
             print(copy.replace(code, co_name="g").co_name)
     """)

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::layout::opcode;
 use super::line_table::encode_positions;
-use super::{Fallible, Object, Ref, ShimSource, Tuple, bytes, version};
+use super::{Fallible, Object, Ref, ShimSource, Tuple, bytes, none, version};
 use crate::bytecode::{Body, Opcode, Position};
 
 #[derive(Default)]
@@ -86,4 +86,10 @@ pub fn outline(body: &Body, variable_count: usize) -> Fallible<Ref> {
 /// What VM code gives as `co_linetable`: its own positions, in the host's format.
 pub fn line_table(body: &Body, first_line: u32) -> Fallible<Ref> {
     bytes(&encode_positions(first_line as i32, body.positions.iter().copied()))
+}
+
+/// A real code object that can only raise, and has the line table of `body` for the host to decode.
+pub fn with_positions(source: &ShimSource<'_>, body: &Body) -> Fallible<Ref> {
+    let line_table = encode_positions(source.first_line as i32, body.positions.iter().copied());
+    source.build(&[opcode::RAISE_VARARGS, 0], &*Tuple::of(&[none()])?, &line_table)
 }

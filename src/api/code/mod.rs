@@ -42,9 +42,7 @@ pub fn build_class() -> Fallible<&'static Type> {
         .getter(c"_co_code_adaptive", outline)
         .readonly(c"co_linetable", |code| stub::line_table(&code.parts.body, code.parts.first_line))
         .readonly(c"co_exceptiontable", |_| bytes(&[]))
-        .when(version::HAS_LNOTAB, |class| {
-            class.getter(c"co_lnotab", |code| code.shim()?.code().attribute(name!("co_lnotab")))
-        })
+        .when(version::HAS_LNOTAB, |class| class.getter(c"co_lnotab", old_line_table))
         .method(
             c"_varname_from_oparg",
             c"_varname_from_oparg($self, /, oparg)\n--\n\n",
@@ -108,6 +106,10 @@ fn variables(code: &Code, kind: u8) -> Fallible<Ref> {
 
 fn outline(code: &Code) -> Fallible<Ref> {
     stub::outline(&code.parts.body, code.variable_count())
+}
+
+fn old_line_table(code: &Code) -> Fallible<Ref> {
+    stub::with_positions(&code.shim_source(), &code.parts.body)?.attribute(name!("co_lnotab"))
 }
 
 /// The host's `dis` names variables through this, and so prints the outline's notice.
