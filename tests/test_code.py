@@ -296,8 +296,7 @@ def test_the_old_line_table_agrees_with_co_lines():
         def f(items):
             total = 0
 
-            for item in items:
-                total += item
+            total += sum(items)
             return total
         code = f.__code__
         if table := getattr(code, "co_lnotab", None):
