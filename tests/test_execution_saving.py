@@ -1,11 +1,13 @@
 """An execution that is forked or pickled at any step finishes as an uninterrupted run does."""
 
 import copy
+import gc
 import importlib
 import io
 import operator
 import pickle
 import textwrap
+import weakref
 from pathlib import Path
 
 import cloudpickle
@@ -45,6 +47,29 @@ def test_at_every_step(source, define):
             assert finish(duplicate(execution)) == expected, (way, execution)
         last = outcome(lambda: execution.step() and execution.result)
     assert (last, execution.steps) == expected
+
+
+@pytest.mark.parametrize("save", [funcvm.Execution.fork, pickle.dumps, cloudpickle.dumps])
+def test_saving_keeps_nothing_of_the_original_alive(save, define):
+    source = """
+        def main():
+            class Local: pass
+            def pending(item): yield item
+            watched = Local()
+            held = [pending(watched), lambda item=watched: item, {"key": watched}]
+            return len(held)
+    """
+    execution = funcvm.start(define(source)["main"])
+    while "held" not in execution.frames[0].locals:
+        execution.step()
+    watched = weakref.ref(execution.frames[0].locals["watched"])
+    gc.disable()
+    try:
+        save(execution)
+        execution.run()
+        assert watched() is None
+    finally:
+        gc.enable()
 
 
 MODULE = """

@@ -129,21 +129,10 @@ def _home(namespace: dict[str, Any]) -> str | None:
 
 def portable_frame(frame: FrameParts) -> StandIn:
     """What to pickle for a frame, after the `Session`. It loads as `FrameParts`."""
-    function, home = frame.function, _home(frame.function.__globals__)
-
-    def slot(number: int, value: object) -> object:
-        if home and type(value) is object:
-            # A sentinel is nothing but its identity.
-            for name in [name for name, held in function.__globals__.items() if held is value]:
-                return StandIn.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
-        for owner in frame.slots.values() if type(value) is dict else ():
-            if parts.own_dict(owner) is value:
-                # `pickle` would part the instance from its `__dict__`.
-                return StandIn(functools.partial(tuple, (vars, (slot(number, owner),))))
-        return portable(value, lambda: frame.place(number))
+    function = frame.function
 
     def recipe() -> Reduced:
-        slots = {number: slot(number, value) for number, value in frame.slots.items()}
+        slots = {number: _slot(frame, number, value) for number, value in frame.slots.items()}
         if frame.namespace is function.__globals__:
             namespace: object = _whole_globals(function)
         else:
@@ -153,6 +142,19 @@ def portable_frame(frame: FrameParts) -> StandIn:
         return loading.frame, (frame_seal(frame, shape), shape, *saved)
 
     return StandIn(recipe)
+
+
+def _slot(frame: FrameParts, number: int, value: object) -> object:
+    namespace = frame.function.__globals__
+    if type(value) is object and (home := _home(namespace)):
+        # A sentinel is nothing but its identity.
+        for name in [name for name, held in namespace.items() if held is value]:
+            return StandIn.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
+    for owner in frame.slots.values() if type(value) is dict else ():
+        if parts.own_dict(owner) is value:
+            # `pickle` would part the instance from its `__dict__`.
+            return StandIn(functools.partial(tuple, (vars, (_slot(frame, number, owner),))))
+    return portable(value, lambda: frame.place(number))
 
 
 def _bare(function: Function) -> StandIn:
