@@ -296,7 +296,9 @@ def test_the_old_line_table_agrees_with_co_lines():
         def f(items):
             total = 0
 
-            total += sum(items)
+            total += sum(
+                items
+            )
             return total
         code = f.__code__
         if table := getattr(code, "co_lnotab", None):
