@@ -10,6 +10,7 @@ import traceback
 import pytest
 
 import funcvm
+from collector import collector_off
 
 SPIN = """
     log = []
@@ -209,11 +210,8 @@ def test_finalizers_that_the_collector_calls_are_not_counted(define):
         def main():
             for _ in range(5000): Knot()
     """)
-    gc.disable()
-    try:
+    with collector_off():
         undisturbed = count(namespace["main"])
-    finally:
-        gc.enable()
     gc.collect()
     namespace["finalized"].clear()
     assert count(namespace["main"]) == undisturbed

@@ -1,7 +1,6 @@
 """An execution that is forked or pickled at any step finishes as an uninterrupted run does."""
 
 import copy
-import gc
 import importlib
 import io
 import operator
@@ -14,6 +13,7 @@ import cloudpickle
 import pytest
 
 import funcvm
+from collector import collector_off
 from execution_programs import PROGRAMS
 from funcvm._saving import loading
 
@@ -63,13 +63,10 @@ def test_saving_keeps_nothing_of_the_original_alive(save, define):
     while "held" not in execution.frames[0].locals:
         execution.step()
     watched = weakref.ref(execution.frames[0].locals["watched"])
-    gc.disable()
-    try:
+    with collector_off():
         save(execution)
         execution.run()
         assert watched() is None
-    finally:
-        gc.enable()
 
 
 MODULE = """

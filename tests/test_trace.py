@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import funcvm
+from collector import collector_off
 
 PROGRAMS = Path(__file__).parent / "programs"
 TOPICS = ("calls", "classes", "closures", "functions", "scopes")
@@ -118,13 +119,10 @@ def test_a_trace_keeps_nothing_alive(define, ending):
     function = define(f"def f(x):\n {ending}")["f"]
     argument = {1}
     watched = weakref.ref(argument)
-    gc.disable()
-    try:
+    with collector_off():
         trace = funcvm.trace(function, argument, max_steps=50)
         del argument
         assert watched() is None
-    finally:
-        gc.enable()
     watched = weakref.ref(function.__code__)
     del function
     gc.collect()
