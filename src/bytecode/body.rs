@@ -22,7 +22,7 @@ impl Position {
 
 /// Where an exception raised by the instructions `start..end` goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Handler {
+pub struct ExceptionHandler {
     pub start: u32,
     pub end: u32,
     pub target: u32,
@@ -32,7 +32,7 @@ pub struct Handler {
     pub push_lasti: bool,
 }
 
-impl Handler {
+impl ExceptionHandler {
     /// The depth of the stack when the target starts.
     pub fn entry_depth(&self) -> u32 {
         self.depth.saturating_add(1 + u32::from(self.push_lasti))
@@ -45,13 +45,13 @@ pub struct Body {
     /// One for each instruction.
     pub positions: Vec<Position>,
     /// In order, and not overlapping.
-    pub handlers: Vec<Handler>,
+    pub handlers: Vec<ExceptionHandler>,
     pub stack_size: u32,
 }
 
 impl Body {
     /// The handler for an exception raised by the instruction at `index`.
-    pub fn handler_at(&self, index: u32) -> Option<&Handler> {
+    pub fn handler_at(&self, index: u32) -> Option<&ExceptionHandler> {
         let candidate = self.handlers.partition_point(|handler| handler.end <= index);
         self.handlers.get(candidate).filter(|handler| handler.start <= index)
     }

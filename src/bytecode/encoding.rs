@@ -4,7 +4,7 @@
 //! number of instructions and the number of handlers; then each instruction as opcode, argument,
 //! line, end line, column and end column; then each handler as start, end, target, depth and lasti.
 
-use super::{Body, Handler, Instruction, Invalid, Opcode, Position};
+use super::{Body, ExceptionHandler, Instruction, Invalid, Opcode, Position};
 
 const FORMAT: u32 = 1;
 const INSTRUCTION_WORDS: usize = 6;
@@ -18,7 +18,7 @@ impl Body {
             words.extend([instruction.opcode as u32, instruction.argument]);
             words.extend([at.line, at.end_line, at.column, at.end_column].map(i32::cast_unsigned));
         }
-        for &Handler { start, end, target, depth, push_lasti } in &self.handlers {
+        for &ExceptionHandler { start, end, target, depth, push_lasti } in &self.handlers {
             words.extend([start, end, target, depth, push_lasti.into()]);
         }
         words.into_iter().flat_map(u32::to_le_bytes).collect()
@@ -50,7 +50,13 @@ impl Body {
             body.positions.push(Position { line, end_line, column, end_column });
         }
         for &[start, end, target, depth, lasti] in handlers.as_chunks::<HANDLER_WORDS>().0 {
-            body.handlers.push(Handler { start, end, target, depth, push_lasti: lasti != 0 });
+            body.handlers.push(ExceptionHandler {
+                start,
+                end,
+                target,
+                depth,
+                push_lasti: lasti != 0,
+            });
         }
         Ok(body)
     }

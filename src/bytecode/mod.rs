@@ -17,7 +17,7 @@ mod verify;
 mod workspace;
 
 pub use assembler::{Assembled, Assembler, Label, Setup};
-pub use body::{Body, Handler, Position};
+pub use body::{Body, ExceptionHandler, Position};
 pub use code::{CodeData, Variable};
 pub use constant::Constant;
 pub use instruction::{Instruction, StackEffect};

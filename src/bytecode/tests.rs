@@ -83,7 +83,7 @@ fn a_handler_moves_to_the_end_and_sees_a_deletion() {
     let body = protected_delete();
     assert_eq!(
         body.handlers,
-        [Handler { start: 0, end: 3, target: 8, depth: 0, push_lasti: false }]
+        [ExceptionHandler { start: 0, end: 3, target: 8, depth: 0, push_lasti: false }]
     );
     assert_eq!(loads(&body), [LoadFast, LoadFastCheck]);
     assert_eq!(body.handler_at(3), None);

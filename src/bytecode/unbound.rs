@@ -3,7 +3,7 @@
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 
-use super::{Body, Handler, Instruction, Opcode};
+use super::{Body, ExceptionHandler, Instruction, Opcode};
 
 /// This many variables are followed across jumps, one bit each. The rest are followed only within
 /// straight runs of code, which keeps the work linear however many there are.
@@ -57,7 +57,7 @@ impl State {
     }
 
     /// The state that `handler` starts with, if the instruction raises.
-    fn caught_by(&self, handler: &Handler) -> Self {
+    fn caught_by(&self, handler: &ExceptionHandler) -> Self {
         let popped = &self.saved >> handler.depth << handler.depth;
         Self { unbound: self.unbound, depth: handler.entry_depth(), saved: &self.saved ^ popped }
     }

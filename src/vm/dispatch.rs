@@ -2,18 +2,18 @@
 
 use std::hint::cold_path;
 
-use super::fast::{self, Operator, operator};
-use super::meter::Meter;
-use super::operation::{Action, Cursor, Target};
-use super::program::Form;
-use super::stack::{Handler, Stack};
-use super::unwind;
 use crate::cpython::{Fallible, Raised, Ref, Thread};
 use crate::runtime::{Frame, Register};
+use crate::vm::fast::{self, Operator, operator};
+use crate::vm::handlers::stack::{Handler, Stack};
+use crate::vm::program::Form;
+use crate::vm::program::operation::{Action, Cursor, Target};
+use crate::vm::supervise::meter::Meter;
+use crate::vm::transfer::unwind;
 
 /// One run of the loop: from a call by the host, through any number of VM frames, to its return.
 #[derive(Clone, Copy)]
-pub(super) struct Machine<'a> {
+pub(in crate::vm) struct Machine<'a> {
     /// The thread's innermost frame.
     pub frame: Frame,
     /// The operation that is running. The next is always the one after this, even following a jump.
@@ -31,14 +31,14 @@ pub enum Exit {
 }
 
 /// Why the loop stops.
-pub(super) enum Stop {
+pub(in crate::vm) enum Stop {
     Exit(Exit),
     Raised,
     /// An exception was raised again, by the instruction with this index.
     Reraised(u32),
 }
 
-pub(super) type Flow = Result<(), Stop>;
+pub(in crate::vm) type Flow = Result<(), Stop>;
 
 impl From<Raised> for Stop {
     #[inline(always)]

@@ -1,27 +1,26 @@
-//! The virtual machine: it derives a form that runs from the bytecode, and runs it.
+//! The virtual machine: it derives a program from the bytecode, and runs it.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `program` | Turns bytecode into the operations that `dispatch` runs |
+//! | `fast`, `handlers` | Carry out the operations that stay in one frame |
+//! | `transfer` | Moves control between frames |
+//! | `generators` | Drives generators for the host: `send`, `throw` and `close` |
+//! | `supervise` | Counts steps, and pauses |
 
-mod calls;
-mod chain;
-mod delegation;
 mod dispatch;
-mod entry;
 mod fast;
-mod functions;
 pub mod generators;
+mod handlers;
 pub mod launcher;
-mod lower;
-mod meter;
-mod operation;
-mod ops;
 mod program;
-mod stack;
 mod substitutes;
-mod suspension;
-mod unwind;
+mod supervise;
+mod transfer;
 
-pub use chain::{Chain, PausedFrame};
-pub use entry::{call, evaluate, new_function, resume};
-pub use meter::{Meter, Supervisor, Verdict};
-pub use ops::classes::substitute_class_builder;
+pub use handlers::classes::substitute_class_builder;
 pub use substitutes::substitute;
-pub use suspension::prepare_suspended;
+pub use supervise::chain::{Chain, PausedFrame};
+pub use supervise::meter::{Meter, Supervisor, Verdict};
+pub use transfer::entry::{call, evaluate, new_function, resume};
+pub use transfer::suspension::prepare_suspended;

@@ -3,20 +3,20 @@
 use super::methods::{self, Driven};
 use crate::api::saving::pickled_and_copied;
 use crate::cpython::{Class, ClassBuilder, Fallible, version};
-use crate::vm::generators::{CoroutineWrapper, Step};
+use crate::vm::generators::{AsyncCall, CoroutineWrapper};
 
 pub fn build_classes() -> Fallible {
     let doc = c"The iterator that awaiting a coroutine drives.";
     let wrapper = ClassBuilder::new(CoroutineWrapper::class(), c"coroutine_wrapper", doc);
     methods::add(pickled_and_copied(wrapper)).iterator(CoroutineWrapper::send_in).finish()?;
-    let steps = [
-        (Step::class(), c"async_generator_asend"),
-        (Step::throwing_class(), c"async_generator_athrow"),
+    let calls = [
+        (AsyncCall::class(), c"async_generator_asend"),
+        (AsyncCall::throwing_class(), c"async_generator_athrow"),
     ];
-    for (class, name) in steps {
-        let class = ClassBuilder::new(class, name, c"One step of an asynchronous generator.");
+    for (class, name) in calls {
+        let class = ClassBuilder::new(class, name, c"One call of an asynchronous generator.");
         methods::add(pickled_and_copied(class))
-            .iterator(Step::send)
+            .iterator(AsyncCall::send)
             .awaitable(|this| Ok(this.owned()))
             .when(version::WARNS_OF_UNAWAITED_STEPS, |class| {
                 class.finalizer(|this| {

@@ -5,7 +5,7 @@ use crate::cpython::{
     ClassBuilder, Fallible, Instance, Object, Raised, Ref, Sent, Tuple, none, version,
 };
 use crate::runtime::Generator;
-use crate::vm::generators::{self, Action, CoroutineWrapper, Step, Thrown};
+use crate::vm::generators::{self, AsyncCall, AsyncMethod, CoroutineWrapper, Thrown};
 
 /// Something that is driven as a generator is.
 pub trait Driven: Instance {
@@ -43,7 +43,7 @@ impl Driven for CoroutineWrapper {
     }
 }
 
-impl Driven for Step {
+impl Driven for AsyncCall {
     fn send_in(&self, value: &Object) -> Fallible<Sent> {
         self.send(value)
     }
@@ -74,7 +74,7 @@ pub fn add<T: Driven>(class: ClassBuilder<T>) -> ClassBuilder<T> {
 pub fn add_asynchronous(class: ClassBuilder<Generator>) -> ClassBuilder<Generator> {
     class
         .method(c"asend", c"An awaitable that resumes it with a value.", |this, given| {
-            Step::make(this, Action::Send(one_argument(this, "asend", given)?.owned()))
+            AsyncCall::make(this, AsyncMethod::Send(one_argument(this, "asend", given)?.owned()))
         })
         .method(c"athrow", c"An awaitable that resumes it with an exception.", |this, given| {
             let arguments = positional(this, "athrow", given)?;
@@ -82,11 +82,11 @@ pub fn add_asynchronous(class: ClassBuilder<Generator>) -> ClassBuilder<Generato
             if version::ATHROW_CHECKS_AT_ONCE {
                 Thrown::new("athrow", arguments)?;
             }
-            Step::make(this, Action::Throw(Tuple::of(arguments)?))
+            AsyncCall::make(this, AsyncMethod::Throw(Tuple::of(arguments)?))
         })
         .method(c"aclose", c"An awaitable that raises GeneratorExit in it.", |this, given| {
             no_arguments(this, "aclose", given)?;
-            Step::make(this, Action::Close)
+            AsyncCall::make(this, AsyncMethod::Close)
         })
 }
 

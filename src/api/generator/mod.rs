@@ -11,7 +11,7 @@ use crate::cpython::{
     Class, ClassBuilder, Fallible, FrameObject, Ref, Type, boolean, host_type, none, raise, version,
 };
 use crate::runtime::{Generator, GeneratorKind, GeneratorState};
-use crate::vm::generators::{self, Action, CoroutineWrapper, Step};
+use crate::vm::generators::{self, AsyncCall, AsyncMethod, CoroutineWrapper};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     awaitables::build_classes()?;
@@ -76,7 +76,7 @@ fn async_generator_class() -> Fallible<&'static Type> {
     let class = ClassBuilder::new(GeneratorKind::AsyncGenerator.class(), c"async_generator", doc);
     methods::add_asynchronous(common(class))
         .passes_for(|| host_type!(PyAsyncGen_Type))
-        .async_iterator(|this| Step::make(this, Action::Send(none().owned())))
+        .async_iterator(|this| AsyncCall::make(this, AsyncMethod::Send(none().owned())))
         .getter(c"ag_code", attributes::code)
         .getter(c"ag_frame", attributes::frame)
         .readonly(c"ag_running", |this| Ok(boolean(this.asynchronous.is_claimed.get()).owned()))

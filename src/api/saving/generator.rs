@@ -8,7 +8,7 @@ use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{Class, Fallible, Object, Ref, Str, Tuple, none, raise};
 use crate::runtime::{Frame, Generator, GeneratorKind, GeneratorState, Link};
 use crate::vm;
-use crate::vm::generators::{Action, CoroutineWrapper, Progress, Step};
+use crate::vm::generators::{AsyncCall, AsyncMethod, CoroutineWrapper, Progress};
 
 fn generator_of<'a>(object: &'a Bound<'_, PyAny>) -> Fallible<&'a Generator> {
     let object = Object::from_bound(object);
@@ -92,23 +92,23 @@ fn suspend(generator: &Generator, frame: Frame) -> Fallible<GeneratorState> {
 const PROGRESS: [Progress; 3] = [Progress::Created, Progress::Started, Progress::Ended];
 
 /// The arguments that `make_awaitable` takes, or `None` for any other object. The claim on an
-/// asynchronous generator goes with the step, so a copy that is made without one is free.
+/// asynchronous generator goes with the call, so a copy that is made without one is free.
 #[pyfunction]
 pub fn awaitable_parts(object: &Bound<'_, PyAny>) -> Option<(Ref, &'static str, Ref, usize, bool)> {
     let object = Object::from_bound(object);
     if let Some(wrapper) = object.exactly::<CoroutineWrapper>() {
         return Some((wrapper.coroutine.owned(), "__await__", none().owned(), 0, false));
     }
-    let step = Step::of(object)?;
-    let argument = match &step.action {
-        Action::Send(value) => value.owned(),
-        Action::Throw(arguments) => arguments.owned(),
-        Action::Close => none().owned(),
+    let call = AsyncCall::of(object)?;
+    let argument = match &call.method {
+        AsyncMethod::Send(value) => value.owned(),
+        AsyncMethod::Throw(arguments) => arguments.owned(),
+        AsyncMethod::Close => none().owned(),
     };
-    let progress = PROGRESS.iter().position(|&progress| progress == step.progress.get())?;
+    let progress = PROGRESS.iter().position(|&progress| progress == call.progress.get())?;
     let has_claim =
-        step.progress.get() == Progress::Started && step.generator.asynchronous.is_claimed.get();
-    Some((step.generator.owned(), step.action.method(), argument, progress, has_claim))
+        call.progress.get() == Progress::Started && call.generator.asynchronous.is_claimed.get();
+    Some((call.generator.owned(), call.method.name(), argument, progress, has_claim))
 }
 
 /// What a method of the generator gave, when it has got so far.
@@ -123,13 +123,13 @@ pub fn make_awaitable(
     use GeneratorKind::{AsyncGenerator, Coroutine};
     let (generator, argument) = (generator_of(generator)?, Object::from_bound(argument));
     let unknown = || raise!(ValueError, "no {} has such an awaitable", generator.kind.noun());
-    let action = match (generator.kind, method) {
+    let method = match (generator.kind, method) {
         (Coroutine, "__await__") => return Ok(CoroutineWrapper::around(generator)?),
-        (AsyncGenerator, "asend") => Action::Send(argument.owned()),
-        (AsyncGenerator, "athrow") => Action::Throw(part::<Tuple>(argument)?.to_ref()),
-        (AsyncGenerator, "aclose") => Action::Close,
+        (AsyncGenerator, "asend") => AsyncMethod::Send(argument.owned()),
+        (AsyncGenerator, "athrow") => AsyncMethod::Throw(part::<Tuple>(argument)?.to_ref()),
+        (AsyncGenerator, "aclose") => AsyncMethod::Close,
         _ => return Err(unknown().into()),
     };
     generator.asynchronous.is_claimed.update(|already| already || is_claimed);
-    Ok(Step::at(*PROGRESS.get(progress).ok_or_else(unknown)?, generator, action)?)
+    Ok(AsyncCall::at(*PROGRESS.get(progress).ok_or_else(unknown)?, generator, method)?)
 }

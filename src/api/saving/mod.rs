@@ -13,7 +13,7 @@ use crate::cpython::{
     name, none, raise,
 };
 use crate::runtime::{Code, Function, GeneratorKind};
-use crate::vm::generators::{CoroutineWrapper, Step};
+use crate::vm::generators::{AsyncCall, CoroutineWrapper};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     add_copy_methods()?;
@@ -67,8 +67,8 @@ fn resumable_classes() -> [&'static Type; 6] {
         GeneratorKind::Coroutine.class(),
         GeneratorKind::AsyncGenerator.class(),
         CoroutineWrapper::class(),
-        Step::class(),
-        Step::throwing_class(),
+        AsyncCall::class(),
+        AsyncCall::throwing_class(),
     ]
 }
 

@@ -12,7 +12,7 @@ struct Region {
     nesting: u32,
 }
 
-/// How the stack is prepared for a handler: see [`crate::bytecode::Handler`].
+/// How the stack is prepared for a handler: see [`crate::bytecode::ExceptionHandler`].
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
     pub depth: u32,

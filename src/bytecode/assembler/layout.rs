@@ -2,7 +2,7 @@
 
 use super::graph::{Graph, Operation, PerBlock};
 use super::handlers::Entry;
-use crate::bytecode::{Body, Handler, Instruction, Opcode};
+use crate::bytecode::{Body, ExceptionHandler, Instruction, Opcode};
 
 impl Graph {
     /// The body, all but its stack size.
@@ -42,10 +42,16 @@ fn directed_jump(opcode: Opcode, index: u32, target: u32) -> Instruction {
     Instruction::new(opcode, target)
 }
 
-fn protect(handlers: &mut Vec<Handler>, index: u32, target: u32, entry: Entry) {
+fn protect(handlers: &mut Vec<ExceptionHandler>, index: u32, target: u32, entry: Entry) {
     let Entry { depth, push_lasti } = entry;
     match handlers.last_mut() {
         Some(last) if last.end == index && last.target == target => last.end += 1,
-        _ => handlers.push(Handler { start: index, end: index + 1, target, depth, push_lasti }),
+        _ => handlers.push(ExceptionHandler {
+            start: index,
+            end: index + 1,
+            target,
+            depth,
+            push_lasti,
+        }),
     }
 }

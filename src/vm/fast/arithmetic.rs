@@ -6,7 +6,7 @@ use super::operand::Operand;
 use crate::bytecode::BinaryOperator;
 use crate::cpython::{Fallible, Float, Int, Object, Ref, Str, name};
 use crate::runtime::{Frame, Register, Source};
-use crate::vm::operation::Binary;
+use crate::vm::program::operation::Binary;
 
 /// What an operator does to numbers. `None` leaves the case, such as an error, to the host.
 pub trait Operator: Sized {

@@ -9,7 +9,7 @@ use crate::cpython::{Class, EntryHint, Member, Module, Object, Storage, Str, Typ
 
 /// Where the instances of a class get an attribute from.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum Home {
     /// Only the host can tell.
     Unknown,
     /// The commonest case of `Instance`: among its values, at this index.
@@ -28,7 +28,7 @@ pub enum Place {
     Class,
 }
 
-impl Place {
+impl Home {
     fn in_instance(storage: Storage) -> Self {
         match storage {
             Storage::Values { index } => Self::Value(index),
@@ -38,7 +38,7 @@ impl Place {
 }
 
 pub struct AttributeSite {
-    entries: [(Cell<u32>, Cell<Place>); 4],
+    entries: [(Cell<u32>, Cell<Home>); 4],
     /// The entry that the next class will take.
     oldest: Cell<u8>,
     pub name: &'static Str,
@@ -51,7 +51,7 @@ pub struct AttributeSite {
 impl AttributeSite {
     pub fn new(name: &'static Str) -> Box<Self> {
         // A class without a version has version 0, so an unused entry is right for it.
-        let entries = [const { (Cell::new(0), Cell::new(Place::Unknown)) }; _];
+        let entries = [const { (Cell::new(0), Cell::new(Home::Unknown)) }; _];
         Box::new(Self {
             entries,
             oldest: Cell::new(0),
@@ -62,7 +62,7 @@ impl AttributeSite {
     }
 
     #[inline(always)]
-    pub fn find(&self, class: &Type) -> Option<&Cell<Place>> {
+    pub fn find(&self, class: &Type) -> Option<&Cell<Home>> {
         let version = class.version();
         let [first, others @ ..] = &self.entries;
         if first.0.get() == version {
@@ -79,9 +79,9 @@ impl AttributeSite {
         found.filter(|_| version == owner.version())
     }
 
-    /// The place for a load, looked up now unless it is known.
+    /// The home for a load, looked up now unless it is known.
     #[inline(always)]
-    pub fn place_to_load(&self, owner: &Object) -> Place {
+    pub fn home_to_load(&self, owner: &Object) -> Home {
         if let Some(owner) = owner.as_type().filter(|owner| self.in_class(owner).is_none()) {
             // SAFETY: the borrow is only used while the class has the version that it has now.
             let found = owner.lookup(self.name).map(|found| unsafe { &*std::ptr::from_ref(found) });
@@ -89,50 +89,50 @@ impl AttributeSite {
         }
         let class = owner.type_of();
         match self.find(class) {
-            Some(place) if class.version() != 0 => place.get(),
+            Some(home) if class.version() != 0 => home.get(),
             _ => self.learn_load(class),
         }
     }
 
-    /// Makes the next load from an instance of this class look the place up again.
+    /// Makes the next load from an instance of this class look the home up again.
     #[cold]
     pub fn forget(&self, class: &Type) {
-        if let Some((version, place)) =
+        if let Some((version, home)) =
             self.entries.iter().find(|entry| entry.0.get() == class.version())
         {
             version.set(0);
-            place.set(Place::Unknown);
+            home.set(Home::Unknown);
         }
     }
 
     #[cold]
-    fn learn_load(&self, class: &Type) -> Place {
-        self.learn(class, |found| place_to_load(class, self.name, found))
+    fn learn_load(&self, class: &Type) -> Home {
+        self.learn(class, |found| home_to_load(class, self.name, found))
     }
 
     #[cold]
     pub fn learn_store(&self, class: &Type) {
-        self.learn(class, |found| place_to_store(class, self.name, found));
+        self.learn(class, |found| home_to_store(class, self.name, found));
     }
 
     fn learn(
         &self,
         class: &Type,
-        place: impl FnOnce(Option<&'static Object>) -> Option<Place>,
-    ) -> Place {
+        home: impl FnOnce(Option<&'static Object>) -> Option<Home>,
+    ) -> Home {
         // Further lookups may compare keys that are not strings, and so run any code.
         let held = class.lookup(self.name).map(Object::owned);
         // SAFETY: later, the borrow is only used while the class has the version that it has now.
         let found = held.as_deref().map(|found| unsafe { &*std::ptr::from_ref(found) });
-        let (version, place) = (class.version(), place(found).unwrap_or(Place::Unknown));
+        let (version, home) = (class.version(), home(found).unwrap_or(Home::Unknown));
         if version == 0 || version != class.version() {
-            return Place::Unknown;
+            return Home::Unknown;
         }
-        self.find(class).unwrap_or_else(|| self.evict(version)).set(place);
-        place
+        self.find(class).unwrap_or_else(|| self.evict(version)).set(home);
+        home
     }
 
-    fn evict(&self, version: u32) -> &Cell<Place> {
+    fn evict(&self, version: u32) -> &Cell<Home> {
         let oldest = self.oldest.replace((self.oldest.get() + 1) % self.entries.len() as u8);
         let entry = &self.entries[usize::from(oldest)];
         entry.0.set(version);
@@ -140,36 +140,36 @@ impl AttributeSite {
     }
 }
 
-fn place_to_load(class: &Type, name: &Str, found: Option<&'static Object>) -> Option<Place> {
+fn home_to_load(class: &Type, name: &Str, found: Option<&'static Object>) -> Option<Home> {
     if class.is(Module::class()) {
-        return found.is_none().then_some(Place::Module);
+        return found.is_none().then_some(Home::Module);
     } else if class.is_metaclass() {
         return (found.is_none() && class.gets_attributes_like(Type::class()))
-            .then_some(Place::Class);
+            .then_some(Home::Class);
     } else if !class.gets_attributes_like(Object::class()) {
         return None;
     }
-    let Some(found) = found else { return class.storage_of(name).map(Place::in_instance) };
+    let Some(found) = found else { return class.storage_of(name).map(Home::in_instance) };
     if let Some(member) = Member::new(found, class) {
-        Some(Place::Slot(member))
+        Some(Home::Slot(member))
     } else if found.property_getter().is_some() {
-        class.lookup(name!("__getattr__")).is_none().then_some(Place::Property(found))
+        class.lookup(name!("__getattr__")).is_none().then_some(Home::Property(found))
     } else if found.type_of().is_method_descriptor() {
-        Some(Place::Method(class.storage_of(name)?, found))
+        Some(Home::Method(class.storage_of(name)?, found))
     } else {
-        Some(Place::Shared(class.storage_of(name)?, found))
+        Some(Home::Shared(class.storage_of(name)?, found))
     }
 }
 
-fn place_to_store(class: &Type, name: &Str, found: Option<&'static Object>) -> Option<Place> {
+fn home_to_store(class: &Type, name: &Str, found: Option<&'static Object>) -> Option<Home> {
     if !class.sets_attributes_generically() {
         return None;
     }
     match found {
-        None => class.storage_of(name).map(Place::in_instance),
+        None => class.storage_of(name).map(Home::in_instance),
         Some(found) => match Member::new(found, class) {
-            Some(member) => Some(Place::Slot(member)),
-            None => Some(Place::Shared(class.storage_of(name)?, found)),
+            Some(member) => Some(Home::Slot(member)),
+            None => Some(Home::Shared(class.storage_of(name)?, found)),
         },
     }
 }

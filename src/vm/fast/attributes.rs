@@ -3,13 +3,13 @@
 use std::cell::Cell;
 use std::hint::cold_path;
 
-use super::attribute_cache::{AttributeSite, Place};
+use super::attribute_cache::{AttributeSite, Home};
 use crate::cpython::services::is_lazy_import;
 use crate::cpython::{Class, Fallible, Lookup, Method, Module, Object, Ref, Storage};
 use crate::runtime::{Code, Frame, Function, Register, Source};
-use crate::vm::calls::Caller;
 use crate::vm::dispatch::Machine;
-use crate::vm::stack::Stack;
+use crate::vm::handlers::stack::Stack;
+use crate::vm::transfer::calls::Caller;
 
 impl Machine<'_> {
     #[inline(always)]
@@ -20,17 +20,17 @@ impl Machine<'_> {
         site: &AttributeSite,
     ) -> Fallible {
         let (frame, object) = (self.frame, self.frame.read(owner));
-        let place = site.find(object.type_of());
-        let value = match place.map(Cell::get) {
-            Some(Place::Value(index)) => object.value_at(index),
+        let home = site.find(object.type_of());
+        let value = match home.map(Cell::get) {
+            Some(Home::Value(index)) => object.value_at(index),
             other => {
                 cold_path();
-                if let Some(Place::Slot(member)) = other { member.of(object).peek() } else { None }
+                if let Some(Home::Slot(member)) = other { member.of(object).peek() } else { None }
             }
         };
         let value = value.or_else(|| {
             cold_path();
-            plain_value(object, place?, site)
+            plain_value(object, home?, site)
         });
         let Some(value) = value.map(Object::owned) else {
             return self.enter_if_any(load_any_attribute(
@@ -49,15 +49,15 @@ impl Machine<'_> {
 #[inline(never)]
 fn plain_value<'a>(
     owner: &'a Object,
-    place: &Cell<Place>,
+    home: &Cell<Home>,
     site: &AttributeSite,
 ) -> Option<&'a Object> {
-    let dict = match place.get() {
-        Place::Value(index) => owner.own_dict(Storage::Values { index }),
-        Place::Instance(storage) => owner.own_dict(storage),
-        Place::Module => owner.exactly::<Module>()?.dict(),
-        Place::Class => return site.in_class(owner.as_type()?).filter(|value| is_plain(value)),
-        Place::Shared(storage, value) => {
+    let dict = match home.get() {
+        Home::Value(index) => owner.own_dict(Storage::Values { index }),
+        Home::Instance(storage) => owner.own_dict(storage),
+        Home::Module => owner.exactly::<Module>()?.dict(),
+        Home::Class => return site.in_class(owner.as_type()?).filter(|value| is_plain(value)),
+        Home::Shared(storage, value) => {
             return (is_plain(value) && owner.lacks_attribute(storage)).then_some(value);
         }
         _ => None,
@@ -77,14 +77,14 @@ fn load_any_attribute(
     owner: Ref,
     site: &AttributeSite,
 ) -> Fallible<Option<Frame>> {
-    let place = site.place_to_load(&owner);
-    if let Place::Property(property) = place
+    let home = site.home_to_load(&owner);
+    if let Home::Property(property) = home
         && let Some(getter) = property.property_getter().and_then(Object::exactly::<Function>)
         && caller.may_enter_anywhere()
     {
         return caller.call_implicitly(getter.to_ref(), &[&owner]);
     }
-    let value = match look_up(&owner, place, site) {
+    let value = match look_up(&owner, home, site) {
         Some(Found::Value(value)) => value.owned(),
         Some(Found::Method(method, receiver)) if method.exactly::<Function>().is_some() => {
             Method::make(&method.owned(), &receiver.owned())?
@@ -104,15 +104,15 @@ enum Found<'a> {
 
 /// Finds an attribute without running any Python code, if that can be done.
 #[inline(always)]
-fn look_up<'a>(owner: &'a Object, place: Place, site: &AttributeSite) -> Option<Found<'a>> {
-    let (storage, inherited) = match place {
-        Place::Value(index) => (Storage::Values { index }, None),
-        Place::Instance(storage) => (storage, None),
-        Place::Method(storage, method) => (storage, Some(Found::Method(method, owner))),
-        Place::Shared(storage, value) => (storage, Some(of_class(value, owner.type_of())?)),
-        Place::Slot(member) => return member.of(owner).peek().map(Found::Value),
-        Place::Module => return of_module(owner.exactly()?, site).map(Found::Value),
-        Place::Class => {
+fn look_up<'a>(owner: &'a Object, home: Home, site: &AttributeSite) -> Option<Found<'a>> {
+    let (storage, inherited) = match home {
+        Home::Value(index) => (Storage::Values { index }, None),
+        Home::Instance(storage) => (storage, None),
+        Home::Method(storage, method) => (storage, Some(Found::Method(method, owner))),
+        Home::Shared(storage, value) => (storage, Some(of_class(value, owner.type_of())?)),
+        Home::Slot(member) => return member.of(owner).peek().map(Found::Value),
+        Home::Module => return of_module(owner.exactly()?, site).map(Found::Value),
+        Home::Class => {
             let value = site.in_class(owner.as_type()?)?;
             let is_function = value.exactly::<Function>().is_some();
             return if is_function { Some(Found::Value(value)) } else { of_class(value, owner) };
@@ -154,8 +154,7 @@ fn of_module<'a>(module: &'a Module, site: &AttributeSite) -> Option<&'a Object>
 #[inline(always)]
 pub fn load_method(frame: Frame, to: Register, owner: Source, site: &AttributeSite) -> Fallible {
     let owner = frame.take(owner);
-    if let Some(Place::Method(storage, method)) =
-        site.find(owner.type_of()).map(|place| place.get())
+    if let Some(Home::Method(storage, method)) = site.find(owner.type_of()).map(|home| home.get())
         && owner.lacks_attribute(storage)
     {
         frame.slot(to).fill(method.owned());
@@ -168,7 +167,7 @@ pub fn load_method(frame: Frame, to: Register, owner: Source, site: &AttributeSi
 
 #[inline(never)]
 fn load_any_method(frame: Frame, to: Register, owner: Ref, site: &AttributeSite) -> Fallible {
-    let (found, receiver) = match look_up(&owner, site.place_to_load(&owner), site) {
+    let (found, receiver) = match look_up(&owner, site.home_to_load(&owner), site) {
         Some(Found::Value(value)) => (value.owned(), None),
         Some(Found::Method(method, receiver)) => (method.owned(), Some(receiver.owned())),
         None => {
@@ -193,9 +192,9 @@ pub fn store_attribute(
     site: &AttributeSite,
 ) -> Fallible {
     let (object, value) = (frame.read(owner), frame.take(value));
-    let replaced = match site.find(object.type_of()).map(|place| place.get()) {
-        Some(Place::Value(index)) => object.replace_value(index, value),
-        Some(Place::Slot(member)) => Ok(member.of(object).replace(Some(value))),
+    let replaced = match site.find(object.type_of()).map(|home| home.get()) {
+        Some(Home::Value(index)) => object.replace_value(index, value),
+        Some(Home::Slot(member)) => Ok(member.of(object).replace(Some(value))),
         _ => Err(value),
     };
     match replaced {
@@ -213,8 +212,8 @@ pub fn store_attribute(
 
 #[inline(never)]
 fn store_any_attribute(owner: Ref, mut value: Ref, site: &AttributeSite) -> Fallible {
-    let place = site.find(owner.type_of()).map(|place| place.get());
-    if let Some(Place::Shared(Storage::Values { index }, shadowed)) = place
+    let home = site.find(owner.type_of()).map(|home| home.get());
+    if let Some(Home::Shared(Storage::Values { index }, shadowed)) = home
         && !shadowed.type_of().is_data_descriptor()
     {
         match owner.replace_value(index, value) {
@@ -222,9 +221,9 @@ fn store_any_attribute(owner: Ref, mut value: Ref, site: &AttributeSite) -> Fall
             Err(unstored) => value = unstored,
         }
     }
-    let storage = match place {
-        Some(Place::Value(index)) => Some(Storage::Values { index }),
-        Some(Place::Instance(storage)) => Some(storage),
+    let storage = match home {
+        Some(Home::Value(index)) => Some(Storage::Values { index }),
+        Some(Home::Instance(storage)) => Some(storage),
         _ => None,
     };
     if let Some(storage) = storage
@@ -236,9 +235,8 @@ fn store_any_attribute(owner: Ref, mut value: Ref, site: &AttributeSite) -> Fall
     // The first store is what gives a name its place among the values.
     if let None
     | Some(
-        Place::Instance(Storage::NotInValues { .. })
-        | Place::Shared(Storage::NotInValues { .. }, _),
-    ) = place
+        Home::Instance(Storage::NotInValues { .. }) | Home::Shared(Storage::NotInValues { .. }, _),
+    ) = home
     {
         site.learn_store(owner.type_of());
     }

@@ -7,11 +7,11 @@ use crate::cpython::{
     Dict, Fallible, Int, List, Object, Raised, Ref, Str, Thread, Tuple, exception, name,
 };
 use crate::runtime::{Frame, Register, Source};
-use crate::vm::calls::{Caller, special_method};
 use crate::vm::dispatch::Machine;
-use crate::vm::ops::containers::unpack_sequence;
-use crate::vm::ops::operators::binary_slice;
-use crate::vm::stack::Stack;
+use crate::vm::handlers::containers::unpack_sequence;
+use crate::vm::handlers::operators::binary_slice;
+use crate::vm::handlers::stack::Stack;
+use crate::vm::transfer::calls::{Caller, special_method};
 
 /// An index that counts from the start. One that is out of range stays so.
 #[inline(always)]

@@ -7,7 +7,7 @@ use crate::cpython::{
     AbsenceHint, CellObject, Dict, EntryHint, Fallible, Object, Raised, Ref, Str, Tuple,
 };
 use crate::runtime::{Frame, Register, Source};
-use crate::vm::ops::names;
+use crate::vm::handlers::names;
 
 #[inline(always)]
 pub fn load(frame: Frame, to: Register, from: Register) {

@@ -1,0 +1,51 @@
+//! Making functions: what `def` and `lambda` do when they run.
+
+use crate::bytecode::flags::make_function as part;
+use crate::cpython::{CellObject, Fallible, Str, Tuple, name, raise, version};
+use crate::runtime::{Code, Function};
+use crate::vm::handlers::stack::Stack;
+use crate::vm::transfer::entry;
+
+pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
+    let (frame, code) = (stack.frame, stack.pop().into_expected::<Code>()?);
+    let mut pop = |part| (parts & part != 0).then(|| stack.pop());
+    let closure = pop(part::CLOSURE).map(|cells| cells.into_expected::<Tuple>()).transpose()?;
+    let cells = closure.as_deref().map_or(&[][..], Tuple::items);
+    if cells.len() != code.free_count
+        || cells.iter().any(|cell| cell.exactly::<CellObject>().is_none())
+    {
+        return Err(raise!(
+            SystemError,
+            "the closure does not fit the code of {}",
+            code.parts.name
+        ));
+    }
+    let sibling = frame.host().stand_in.peek();
+    let function = Function::new(code, frame.globals(), sibling, entry::VECTORCALL)?;
+    function.closure.set(closure);
+    function.annotate.set(pop(part::ANNOTATE));
+    function.annotations.set(pop(part::ANNOTATIONS));
+    function
+        .keyword_defaults
+        .set(pop(part::KEYWORD_DEFAULTS).map(|all| all.into_expected()).transpose()?);
+    function.defaults.set(pop(part::DEFAULTS).map(|all| all.into_expected()).transpose()?);
+    if parts & part::ANNOTATE != 0 && version::renames_annotate_functions() {
+        qualify_annotate(&function)?;
+    }
+    stack.push(function.erase());
+    Ok(())
+}
+
+fn qualify_annotate(function: &Function) -> Fallible {
+    let name = Str::concatenate(&[&function.code().parts.qualname, name!(".__annotate__")])?;
+    function.annotate.get_or_none().set_attribute(name!("__qualname__"), &name)
+}
+
+/// Gives a module's or class's body its globals for a namespace, unless it has one.
+pub fn default_namespace(stack: &mut Stack, _: u32) -> Fallible {
+    let locals = &stack.frame.host().locals;
+    if locals.peek().is_none() {
+        locals.fill(stack.frame.globals().owned());
+    }
+    Ok(())
+}

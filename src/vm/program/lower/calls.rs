@@ -1,0 +1,82 @@
+//! Lowering calls and returns.
+
+use super::Lowering;
+use crate::bytecode::{Instruction, Opcode};
+use crate::cpython::{Object, Tuple};
+use crate::runtime::{Register, Source};
+use crate::vm::program::Form;
+use crate::vm::program::operation::Action;
+use crate::vm::transfer::calls::{CallSite, SpreadSite};
+
+impl Lowering<'_> {
+    /// The callee can change this frame's variables through `f_locals`, and can be paused.
+    fn settle_before_call(&mut self) {
+        match self.form {
+            Form::Metered => self.settle(),
+            Form::Plain => {
+                let stack = self.place(0).index();
+                self.settle_where(|from| from.index() < stack);
+            }
+        }
+    }
+
+    pub(super) fn call(&mut self, count: usize) {
+        self.settle_one(self.stack.len() - count - 2);
+        let operands = self.pop_many(count + 2);
+        self.settle_before_call();
+        let previous = self.instruction_at(self.current.saturating_sub(1));
+        let to = self.destination();
+        let names = (previous.opcode == Opcode::KwNames).then(|| self.constant(previous.argument));
+        let (first, second) = (operands[0].register(), operands[1]);
+        let site = CallSite::new(operands, names.and_then(Object::exactly::<Tuple>));
+        self.emit(Action::Call { to, first, second, site });
+    }
+
+    /// Whether an empty dict is only made to hold a copy of a variable: `f(..., **keywords)`.
+    pub(super) fn forwards_keywords(&self) -> bool {
+        use Opcode::{CallFunctionEx, DictMerge, LoadFast};
+        let [load, merge, call, ..] = self.upcoming() else { return false };
+        self.form == Form::Plain
+            && load.opcode == LoadFast
+            && *merge == Instruction::new(DictMerge, 1)
+            && *call == Instruction::new(CallFunctionEx, 1)
+    }
+
+    pub(super) fn forward_keywords(&mut self) {
+        let variable = Register::new(self.upcoming()[0].argument);
+        self.skip(3);
+        self.call_spread(Some(Source::kept(variable)));
+    }
+
+    pub(super) fn call_with_stars(&mut self, has_keywords: bool) {
+        if has_keywords {
+            self.settle_one(self.stack.len() - 1);
+        }
+        let keywords = has_keywords.then(|| self.pop());
+        self.call_spread(keywords);
+    }
+
+    fn call_spread(&mut self, keywords: Option<Source>) {
+        let [_, callable, sequence] = self.pop_array();
+        self.settle_before_call();
+        let (base, to) = (self.top(), self.destination());
+        let site = Box::new(SpreadSite { base, callable, sequence, keywords });
+        self.emit(Action::CallSpread { to, site });
+    }
+
+    pub(super) fn empty_stack(&mut self) {
+        while !self.stack.is_empty() {
+            self.pop_top();
+        }
+    }
+
+    pub(super) fn return_value(&mut self) {
+        let value = self.pop();
+        self.empty_stack();
+        self.emit(if self.is_generator {
+            Action::Finish { value }
+        } else {
+            Action::Return { value }
+        });
+    }
+}

@@ -1,0 +1,117 @@
+//! The operations that each instruction becomes.
+
+use super::{LATER, Lowering};
+use crate::bytecode::{Instruction, Opcode};
+use crate::cpython::Object;
+use crate::runtime::Register;
+use crate::vm::handlers;
+use crate::vm::handlers::functions;
+use crate::vm::handlers::operators;
+use crate::vm::handlers::stack::Handler;
+use crate::vm::program::operation::Action;
+
+impl Lowering<'_> {
+    pub(super) fn instruction(&mut self, Instruction { opcode, argument }: Instruction) {
+        use Opcode::*;
+        let variable = || Register::new(argument);
+        match opcode {
+            Nop | Resume | KwNames => {}
+            PushNull => _ = self.push(),
+            PopTop => self.pop_top(),
+            Copy => self.copy(argument as usize),
+            Swap => self.swap(argument as usize),
+            LoadConst if self.with_known_int(argument) => {}
+            LoadConst => self.load_constant(argument),
+
+            LoadFast => self.push_later(variable()),
+            LoadFastCheck | LoadClosure => {
+                self.produce(|to| Action::LoadChecked { to, variable: variable() })
+            }
+            StoreFast => self.store_variable(argument),
+            MakeCell => self.make_cell(argument),
+            CopyFreeVars => self.copy_free_variables(argument),
+            LoadDeref => self.produce(|to| Action::LoadCell { to, cell: variable() }),
+            StoreDeref => self.consume(|[from]| Action::StoreCell { cell: variable(), from }),
+            LoadGlobal => self.load_global(argument),
+
+            BinaryOp => self.binary(argument),
+            UnaryNegative => self.unary(operators::negative),
+            UnaryInvert => self.unary(operators::invert),
+            UnaryNot => self.unary(operators::not),
+            GetIter => self.unary(Object::iterate),
+            CompareOp => self.compare(argument),
+            IsOp => self.is(argument == 1),
+            ContainsOp => self.apply(|to, [item, container]| Action::Contains {
+                negate: argument == 1,
+                to,
+                item,
+                container,
+            }),
+
+            LoadAttr => self.load_attribute(argument),
+            LoadSuperAttr => self.load_super_attribute(argument),
+            StoreAttr => self.store_attribute(argument),
+            BinarySubscr => {
+                self.apply(|to, [container, key]| Action::LoadItem { to, container, key })
+            }
+            StoreSubscr => {
+                self.consume(|[value, container, key]| Action::StoreItem { container, key, value })
+            }
+            BinarySlice => self.apply(|to, operands| Action::LoadSlice { to, operands }),
+            BuildTuple => self.build(argument, |to, items| Action::BuildTuple { to, items }),
+            BuildList => self.build(argument, |to, items| Action::BuildList { to, items }),
+            UnpackSequence => self.unpack(argument),
+            ListAppend => self.list_append(argument as usize),
+
+            JumpForward | JumpBackwardNoInterrupt => {
+                self.emit_jump(Action::Jump { target: LATER }, argument)
+            }
+            JumpBackward => self.jump_back(argument),
+            PopJumpIfTrue | PopJumpIfFalse => {
+                let (when, value) = (opcode == PopJumpIfTrue, self.pop());
+                self.emit_jump(Action::JumpIf { when, value, target: LATER }, argument);
+            }
+            PopJumpIfNone | PopJumpIfNotNone => {
+                let (when, value) = (opcode == PopJumpIfNone, self.pop());
+                self.emit_jump(Action::JumpIfNone { when, value, target: LATER }, argument);
+            }
+            ForIter => self.for_iter(argument),
+            EndFor => self.end_for(),
+
+            MakeFunction => self.on_stack(functions::make_function),
+            Call => self.call(argument as usize),
+            BuildMap if argument == 0 && self.forwards_keywords() => self.forward_keywords(),
+            CallFunctionEx => self.call_with_stars(argument == 1),
+            ReturnValue => self.return_value(),
+            ReturnConst => {
+                self.empty_stack();
+                self.load_constant(argument);
+                self.return_value();
+            }
+
+            ReturnGenerator => self.return_generator(),
+            YieldValue => self.yield_value(),
+            Send => {
+                self.emit_jump(Action::Send { value: self.top().minus(1), target: LATER }, argument)
+            }
+            EndSend => self.end_send(),
+
+            _ => self.on_stack(handlers::handler(opcode)),
+        }
+    }
+
+    /// Runs the current instruction by a handler that works on the stack.
+    pub(super) fn on_stack(&mut self, handler: Handler) {
+        let instruction = self.instruction_at(self.current);
+        self.settle();
+        self.emit(Action::Stack { top: self.top(), argument: instruction.argument, handler });
+        let depth = instruction.stack_effect().apply(self.stack.len() as u32);
+        self.start_stack(depth.expect("the depths were checked"));
+    }
+
+    /// A module's or class's body that is called as a function has its globals for a namespace.
+    pub(super) fn default_namespace(&mut self) {
+        let handler = functions::default_namespace;
+        self.emit(Action::Stack { top: self.top(), argument: 0, handler });
+    }
+}

@@ -1,0 +1,210 @@
+//! Lowering: from stack bytecode to operations, a block at a time.
+//!
+//! Place *i* of the value stack is the register after the variables and *i* others. Between blocks
+//! every value is in its place. Within one, loads of variables and constants are put off so that
+//! they become operands, and a store that follows a result becomes its destination.
+
+mod calls;
+mod instructions;
+mod objects;
+mod operands;
+mod operators;
+mod suspension;
+mod variables;
+
+use std::ops::Range;
+
+use crate::bytecode::flags::code as flag;
+use crate::bytecode::{Body, Instruction, Opcode};
+use crate::cpython::{Fallible, Object, Shim, Str, raise};
+use crate::runtime::{Code, Source};
+use crate::vm::program::operation::{Action, Operation, Target};
+use crate::vm::program::{Form, Program};
+
+/// Stands for a target until all of them are known.
+const LATER: Target = Target::NEXT;
+
+pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
+    let body = &*code.parts.body;
+    let mut lowering = Lowering {
+        code,
+        body,
+        shim: code.shim()?,
+        depths: body.stack_depths().map_err(|invalid| raise!(SystemError, "{invalid}"))?,
+        is_generator: body.instructions.iter().any(|one| one.opcode == Opcode::ReturnGenerator),
+        form,
+        operations: Vec::with_capacity(body.instructions.len()),
+        starts: vec![0; body.instructions.len()],
+        jumps: Vec::new(),
+        stack: Vec::new(),
+        settled: 0,
+        current: 0,
+        remaining: 0..0,
+    };
+    if !code.has_flag(flag::OPTIMIZED) {
+        lowering.default_namespace();
+    }
+    let blocks = lowering.blocks();
+    let steps = match form {
+        Form::Plain => {
+            blocks.into_iter().for_each(|block| lowering.plain(block));
+            Vec::new()
+        }
+        Form::Metered => lowering.metered(&blocks),
+    };
+    Ok(lowering.finish(steps))
+}
+
+struct Lowering<'a> {
+    code: &'a Code,
+    body: &'a Body,
+    shim: &'a Shim,
+    depths: Vec<Option<u32>>,
+    is_generator: bool,
+    form: Form,
+    operations: Vec<Operation>,
+    starts: Vec<u32>,
+    /// Each jump's operation, and the instruction that it goes to.
+    jumps: Vec<(usize, u32)>,
+    /// Where each value of the stack really is.
+    stack: Vec<Source>,
+    /// So many values at the bottom of the stack are known to be in their places.
+    settled: usize,
+    /// The instruction that new operations stand for.
+    current: u32,
+    /// The rest of its block.
+    remaining: Range<u32>,
+}
+
+impl Lowering<'_> {
+    /// The runs of reachable instructions that control only enters at the top.
+    fn blocks(&self) -> Vec<Range<u32>> {
+        let instructions = &self.body.instructions;
+        let mut opens = vec![false; instructions.len() + 1];
+        for handler in &self.body.handlers {
+            opens[handler.target as usize] = true;
+        }
+        for (index, instruction) in instructions.iter().enumerate() {
+            if let Some(target) = instruction.jump_target() {
+                opens[target as usize] = true;
+            }
+            opens[index + 1] |= !instruction.opcode.falls_through()
+                || self.form == Form::Metered && may_leave_block(instruction.opcode);
+        }
+        opens[instructions.len()] = true;
+        let ends = (1..opens.len() as u32).filter(|&index| opens[index as usize]);
+        let blocks = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
+        blocks.filter(|block| self.depths[block.start as usize].is_some()).collect()
+    }
+
+    fn plain(&mut self, block: Range<u32>) {
+        self.starts[block.start as usize] = self.operations.len() as u32;
+        self.block(block);
+    }
+
+    /// Lowers each block twice: whole and paid for in advance, then one instruction at a time.
+    fn metered(&mut self, blocks: &[Range<u32>]) -> Vec<(u32, u32)> {
+        for block in blocks {
+            self.current = block.start;
+            self.starts[block.start as usize] = self.operations.len() as u32;
+            self.emit(Action::Charge { steps: block.len() as u32, target: LATER });
+            self.block(block.clone());
+        }
+        let mut steps = vec![(0, 0); self.body.instructions.len()];
+        for block in blocks {
+            let charge = self.starts[block.start as usize] as usize;
+            let copy = Target::between(charge, self.operations.len());
+            self.operations[charge].action.set_target(copy);
+            for index in block.clone() {
+                let step = self.operations.len() as u32;
+                steps[index as usize] = (step, block.end - index - 1);
+                if index != block.start {
+                    self.starts[index as usize] = step;
+                }
+                self.current = index;
+                self.emit(Action::Step);
+                self.block(index..index + 1);
+            }
+            if self.instruction_at(block.end - 1).opcode.falls_through() {
+                self.emit_jump(Action::Jump { target: LATER }, block.end);
+            }
+        }
+        steps
+    }
+
+    fn block(&mut self, block: Range<u32>) {
+        self.start_stack(self.depths[block.start as usize].unwrap_or(0));
+        self.remaining = block;
+        while let Some(index) = self.remaining.next() {
+            self.current = index;
+            if let Some(handler) = self.body.handler_at(index) {
+                self.settle_below(handler.depth as usize);
+            }
+            self.instruction(self.instruction_at(index));
+        }
+        self.settle();
+    }
+
+    fn finish(mut self, steps: Vec<(u32, u32)>) -> Program {
+        for (jump, instruction) in self.jumps {
+            let target = Target::between(jump, self.starts[instruction as usize] as usize);
+            self.operations[jump].action.set_target(target);
+        }
+        Program {
+            operations: self.operations.into(),
+            starts: self.starts.into(),
+            steps: steps.into(),
+        }
+    }
+
+    fn instruction_at(&self, index: u32) -> Instruction {
+        self.body.instructions[index as usize]
+    }
+
+    fn constant(&self, index: u32) -> &'static Object {
+        // SAFETY: the code owns both its constants and its operations.
+        unsafe { &*std::ptr::from_ref(self.code.constant(index)) }
+    }
+
+    fn name(&self, index: u32) -> &'static Str {
+        // SAFETY: the code owns both its names and its operations.
+        unsafe { &*std::ptr::from_ref(self.code.name_at(index)) }
+    }
+
+    /// The instructions of this block that are still to be lowered.
+    fn upcoming(&self) -> &[Instruction] {
+        &self.body.instructions[self.remaining.start as usize..self.remaining.end as usize]
+    }
+
+    /// Takes the next instruction that does anything, if it is `opcode`, and gives its argument.
+    fn absorb(&mut self, opcode: Opcode) -> Option<u32> {
+        let is_idle = |one: &Instruction| matches!(one.opcode, Opcode::Nop | Opcode::Resume);
+        let (skipped, &next) = self.upcoming().iter().enumerate().find(|(_, one)| !is_idle(one))?;
+        (next.opcode == opcode).then(|| {
+            self.remaining.start += skipped as u32 + 1;
+            next.argument
+        })
+    }
+
+    /// Makes the `count`th of the upcoming instructions the current one.
+    fn skip(&mut self, count: u32) {
+        self.remaining.start += count;
+        self.current = self.remaining.start - 1;
+    }
+
+    fn emit(&mut self, action: Action) {
+        self.operations.push(Operation { action, position: self.shim.unit(self.current) });
+    }
+
+    fn emit_jump(&mut self, action: Action, instruction: u32) {
+        self.settle();
+        self.jumps.push((self.operations.len(), instruction));
+        self.emit(action);
+    }
+}
+
+/// Whether other instructions, of this frame or another, may run before the next one in line.
+fn may_leave_block(opcode: Opcode) -> bool {
+    use Opcode::*;
+    opcode.is_jump() || matches!(opcode, Call | CallFunctionEx | YieldValue | ReturnGenerator)
+}

@@ -1,0 +1,119 @@
+//! Calls with `*` and `**`.
+
+use smallvec::SmallVec;
+
+use super::caller::{Caller, Invocation};
+use crate::bytecode::Opcode;
+use crate::cpython::{Arguments, Dict, Fallible, List, Object, Ref, Tuple, raise, version};
+use crate::runtime::{Frame, Function, Register, Source};
+use crate::vm::handlers;
+use crate::vm::handlers::stack::Stack;
+use crate::vm::program::Form;
+use crate::vm::substitutes;
+use crate::vm::supervise::meter::Meter;
+
+pub struct SpreadSite {
+    /// The place of the NULL below the other operands.
+    pub base: Register,
+    pub callable: Source,
+    pub sequence: Source,
+    /// On the stack, a dict that was made for this call. A variable stands in for a copy of itself.
+    pub keywords: Option<Source>,
+}
+
+impl Caller {
+    /// A VM function is bound straight from a tuple and a dict of names, as in a decorator.
+    #[inline(never)]
+    pub(super) fn call_spread(&self, site: &SpreadSite) -> Fallible<Option<Frame>> {
+        let frame = self.frame;
+        let has_names = |keywords| frame.read(keywords).exactly().is_some_and(Dict::has_only_names);
+        if self.form == Form::Metered
+            || frame.read(site.callable).exactly::<Function>().is_none()
+            || !is_plain_sequence(frame.read(site.sequence))
+            || !site.keywords.is_none_or(has_names)
+        {
+            return self.spread_anything(site);
+        }
+        let function = Invocation::plain(frame.take(site.callable).into_known());
+        let keywords = site.keywords.map(|keywords| frame.take(keywords).into_known::<Dict>());
+        let given = frame.take(site.sequence).into_exactly().or_else(|list| list.to_tuple())?;
+        self.invoke(
+            function,
+            site.base,
+            #[inline(always)]
+            |callee, _| match keywords.as_deref().filter(|keywords| keywords.length() > 0) {
+                None => callee.bind(Arguments::new(given.items())),
+                Some(keywords) => callee.code().parameters.bind_parts(
+                    callee.function(),
+                    given.items(),
+                    keywords.borrow_entries(),
+                    callee.variables(),
+                ),
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn spread_anything(&self, site: &SpreadSite) -> Fallible<Option<Frame>> {
+        let (callable, sequence) = (self.frame.take(site.callable), self.frame.take(site.sequence));
+        let keywords = match site.keywords {
+            Some(made) if made.is_temporary() => Some(self.frame.take(made).into_expected()?),
+            Some(variable) => {
+                self.copy_keywords(site.base, &callable, self.frame.take(variable))?
+            }
+            None => None,
+        };
+        let positional = sequence.into_exactly().or_else(|other| to_tuple(&callable, other))?;
+        let Some(invocation) = Invocation::of(&callable)? else {
+            let result =
+                substitutes::resolve(&callable).call_spread(&positional, keywords.as_deref());
+            drop((callable, positional, keywords));
+            return self.finish(result?).map(|()| None);
+        };
+        self.invoke(invocation, site.base, |callee, receiver| {
+            let mut given: SmallVec<[_; 8]> = receiver.as_deref().into_iter().collect();
+            given.extend_from_slice(positional.items());
+            Arguments::spread(&given, keywords.as_deref(), |arguments| {
+                if let Some(meter) = Meter::current(self.thread) {
+                    meter.announce_call(callee, receiver.is_some(), arguments)?;
+                }
+                callee.bind(arguments)
+            })
+        })
+    }
+
+    /// The `BUILD_MAP` and `DICT_MERGE` that were put off.
+    fn copy_keywords(
+        &self,
+        base: Register,
+        callable: &Object,
+        mapping: Ref,
+    ) -> Fallible<Option<Ref<Dict>>> {
+        if let Some(dict) = mapping.exactly::<Dict>() {
+            return (dict.length() > 0).then(|| dict.copy()).transpose();
+        }
+        let (copy, mut stack) = (Dict::new()?, Stack::new(self.frame, self.thread, base.plus(1)));
+        for operand in [callable.owned(), Tuple::empty().owned(), copy.owned(), mapping] {
+            stack.push(operand);
+        }
+        handlers::handler(Opcode::DictMerge)(&mut stack, 1)?;
+        stack.pop_many(3).for_each(drop);
+        Ok(Some(copy))
+    }
+}
+
+#[inline(always)]
+fn is_plain_sequence(sequence: &Object) -> bool {
+    sequence.exactly::<Tuple>().is_some() || sequence.exactly::<List>().is_some()
+}
+
+fn to_tuple(callable: &Object, sequence: Ref) -> Fallible<Ref<Tuple>> {
+    if sequence.is_iterable() {
+        return sequence.to_tuple();
+    }
+    let subject = match version::NAMES_CALLEE_OF_BAD_STAR {
+        true => format!("{} argument", callable.callable_name()?),
+        false => "Value".to_owned(),
+    };
+    Err(raise!(TypeError, "{subject} after * must be an iterable, not {}", sequence.type_name()))
+}

@@ -1,0 +1,85 @@
+//! The ways in from the host: calling a function, running a block and resuming a generator.
+
+use crate::cpython::{
+    Arguments, Class, Dict, Fallible, Raised, Ref, Sent, Thread, Vectorcall, raise,
+    vectorcall_entry,
+};
+use crate::runtime::{Code, Frame, Function, Generator, Link};
+use crate::vm::dispatch::{Exit, Machine};
+use crate::vm::program::Form;
+use crate::vm::supervise::meter::Meter;
+use crate::vm::transfer::calls;
+use crate::vm::transfer::suspension;
+
+/// What the host calls every VM function through.
+pub(in crate::vm) const VECTORCALL: Vectorcall = vectorcall_entry(call);
+
+/// A function with no defaults and, so far, no closure.
+pub fn new_function(code: Ref<Code>, globals: &Dict) -> Fallible<Ref<Function>> {
+    Function::new(code, globals, None, VECTORCALL)
+}
+
+#[inline(always)]
+pub fn call(function: &Function, arguments: Arguments<'_>) -> Fallible<Ref> {
+    start(function, arguments, None)
+}
+
+/// Runs a module's or a class's body, which takes no arguments, with `locals` as its namespace.
+pub fn evaluate(function: &Function, locals: Ref) -> Fallible<Ref> {
+    start(function, Arguments::new(&[]), Some(locals))
+}
+
+#[inline(always)]
+fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> Fallible<Ref> {
+    let thread = Thread::current();
+    thread.check_native_stack()?;
+    thread.poll()?;
+    let (Sent::Returned(result) | Sent::Yielded(result)) = run(
+        thread,
+        #[inline(always)]
+        move |meter| {
+            let frame = Frame::new(function.to_ref())?;
+            if let Some(locals) = locals {
+                frame.host().locals.fill(locals);
+            }
+            let told = meter.map_or(Ok(()), |meter| meter.announce_call(frame, false, arguments));
+            let bound = told.and_then(|()| frame.bind(arguments));
+            let entry = calls::entry_of(frame, bound, thread, Form::of(meter))?;
+            frame.push(thread, Link::Host);
+            Machine::new(frame, entry, thread, meter).run(Ok(()))
+        },
+    )?;
+    Ok(result)
+}
+
+/// Runs a generator that is created or suspended until it yields or ends. Its `yield` gives the
+/// value that is `sent`, or raises the exception that is set.
+#[inline(always)]
+pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
+    let thread = Thread::current();
+    thread.check_native_stack().map_err(|raised| suspension::overflow(generator, raised))?;
+    run(
+        thread,
+        #[inline(always)]
+        move |meter| {
+            let first = if sent.is_ok() { Ok(()) } else { Err(Raised) };
+            let (frame, next) =
+                suspension::enter(generator, thread, Form::of(meter), Link::Resume, sent.ok())?;
+            Machine::new(frame, next, thread, meter).run(first)
+        },
+    )
+}
+
+/// A run without a meter has its own copy of `body`, from which all thought of one is gone.
+#[inline(always)]
+fn run(thread: Thread, body: impl FnOnce(Option<&Meter<'_>>) -> Fallible<Exit>) -> Fallible<Sent> {
+    let exit = match Meter::current(thread) {
+        None => body(None),
+        Some(meter) => meter.calling_back(move || body(Some(meter))),
+    };
+    match exit? {
+        Exit::Returned(result) => Ok(Sent::Returned(result)),
+        Exit::Yielded(item) => Ok(Sent::Yielded(item)),
+        Exit::Paused => Err(raise!(SystemError, "a call from the host was paused")),
+    }
+}

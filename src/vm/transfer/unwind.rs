@@ -1,0 +1,72 @@
+//! Unwinding: taking an exception to its handler, through as many frames as that needs.
+
+use crate::bytecode::ExceptionHandler;
+use crate::cpython::{Fallible, Int, Raised, Slot, Thread, add_traceback_entry, none};
+use crate::runtime::{Frame, Generator, Link};
+use crate::vm::dispatch::Machine;
+use crate::vm::program::Program;
+
+impl Machine<'_> {
+    /// Goes to the handler of the exception that is set, or leaves every frame of this run.
+    #[cold]
+    #[inline(never)]
+    pub(in crate::vm) fn unwind(&mut self, mut reraised_at: Option<u32>) -> Fallible {
+        self.refund(reraised_at.unwrap_or_else(|| self.frame.instruction()));
+        self.meter.inspect(|meter| meter.announce_exception());
+        loop {
+            let instruction = reraised_at.take().unwrap_or_else(|| {
+                add_traceback_entry(&Raised);
+                self.frame.instruction()
+            });
+            let may_handle = !self.meter.is_some_and(|meter| meter.is_stopped());
+            if let Some(handler) = self.frame.code().parts.body.handler_at(instruction)
+                && may_handle
+                && let Ok(program) = Program::of(self.frame.code(), self.form())
+            {
+                prepare_stack(self.frame, handler);
+                self.go_to(self.frame, program.start_of(handler.target));
+                return Ok(());
+            }
+            self.frame = leave(self.frame, self.thread).ok_or(Raised)?;
+        }
+    }
+}
+
+/// Cuts the stack to the handler's depth, and pushes what the handler expects.
+fn prepare_stack(frame: Frame, handler: &ExceptionHandler) {
+    let exception = Raised.take();
+    let free = &frame.stack()[handler.depth as usize..];
+    free.iter().rev().for_each(Slot::clear);
+    if handler.push_lasti {
+        let instruction = Int::make(frame.instruction().into()).map_err(Raised::clear);
+        free[0].fill(instruction.unwrap_or_else(|()| none().owned()));
+    }
+    free[usize::from(handler.push_lasti)].fill(exception);
+}
+
+/// Ends the innermost frame without a result, and gives its caller if that is in the same run.
+fn leave(frame: Frame, thread: Thread) -> Option<Frame> {
+    frame.stack().iter().rev().for_each(Slot::clear);
+    let (link, caller) = (frame.link().get(), frame.pop(thread));
+    if link.is_generator() {
+        Generator::leave(thread).finish();
+    } else {
+        frame.release();
+    }
+    // SAFETY: any other link is to a VM frame.
+    (!matches!(link, Link::Host | Link::Resume)).then(|| unsafe { Frame::around(caller) })
+}
+
+/// If a run ends in a panic, this takes its frames off the thread.
+pub(in crate::vm) struct PanicGuard(pub Thread);
+
+impl Drop for PanicGuard {
+    #[cold]
+    fn drop(&mut self) {
+        // SAFETY: a panic never passes through the host, so the innermost frame is this run's.
+        let mut frame = Some(unsafe { Frame::around(self.0.frame().get()) });
+        while let Some(innermost) = frame {
+            frame = leave(innermost, self.0);
+        }
+    }
+}
