@@ -61,6 +61,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(behind_launcher, module)?)?;
     module.add_function(wrap_pyfunction!(call_as_main, module)?)?;
     module.add_function(wrap_pyfunction!(recording::record, module)?)?;
+    module.add_function(wrap_pyfunction!(shuffle_forms, module)?)?;
     module.add_function(wrap_pyfunction!(layout_facts, module)?)?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
 }
@@ -91,6 +92,19 @@ fn add_by_name(module: &Object, members: &[Ref]) -> Fallible {
 #[pyfunction]
 fn layout_facts() -> Vec<(String, usize)> {
     layout::facts()
+}
+
+/// Has frames change form at random from now on, or with 0 no longer. Gives how many changes there
+/// have been since the last call, or `None` in a release build, which cannot do this.
+#[pyfunction]
+fn shuffle_forms(seed: u64) -> Option<u64> {
+    #[cfg(debug_assertions)]
+    return Some(crate::vm::shuffle_forms(seed));
+    #[cfg(not(debug_assertions))]
+    {
+        _ = seed;
+        None
+    }
 }
 
 /// Calls a function as the interpreter starts a program: with no frames below it.

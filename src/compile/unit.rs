@@ -102,12 +102,17 @@ impl<'a> Unit<'a> {
         let mut prologue = Vec::new();
         let mut add =
             |opcode, argument, at| prologue.push((Instruction::new(opcode, argument), at));
+        // The host reads these in the outline, where each further byte of an argument takes a unit.
+        let mut add_wide = |opcode, argument: u32| {
+            (0..argument.max(1).ilog(256)).for_each(|_| add(Opcode::Nop, 0, Position::NONE));
+            add(opcode, argument, Position::NONE);
+        };
         let free_count = self.slots[Slots::Free as usize].len() as u32;
         if free_count > 0 {
-            add(Opcode::CopyFreeVars, free_count, Position::NONE);
+            add_wide(Opcode::CopyFreeVars, free_count);
         }
         for (slot, _) in (0..).zip(variables).filter(|(_, each)| each.kind & variable::CELL != 0) {
-            add(Opcode::MakeCell, slot, Position::NONE);
+            add_wide(Opcode::MakeCell, slot);
         }
         if self.code.flags & code::SUSPENDS != 0 {
             let line = self.code.first_line as i32;

@@ -29,7 +29,7 @@ pub trait Instance: Class {
         true
     }
 
-    /// The stock of dead objects, for a kind that is made and freed often.
+    /// The spares, for a kind that is made and freed often.
     fn spares() -> Option<&'static Spares> {
         None
     }
@@ -76,6 +76,7 @@ pub fn allocate<T: Instance>(class: &Type, fill: impl FnOnce(Head) -> T) -> Fall
         let object = match T::spares().and_then(Spares::take) {
             Some(spare) => spare.as_ptr(),
             None => {
+                T::spares().inspect(|spares| spares.note_shortage());
                 Ref::<Object>::from_result(ffi::PyObject_GC_New(class.as_type_ptr()))?.into_ptr()
             }
         };
@@ -149,6 +150,7 @@ unsafe fn destroy<T: Instance>(object: Pointer) {
         // The collector's word before the header remembers a finalizer that has run.
         let is_unmarked = *object.cast::<usize>().sub(1) == 0;
         if !(is_unmarked && T::spares().is_some_and(|spares| spares.keep(&*object.cast()))) {
+            T::spares().inspect(|spares| spares.note_overflow());
             ffi::PyObject_GC_Del(object.cast());
         }
     }

@@ -88,7 +88,8 @@ impl Thread {
     }
 
     pub fn hide(self, frame: &HostFrame) {
-        self.frame().set(frame.previous.replace(std::ptr::null_mut()));
+        self.leave(frame);
+        frame.previous.set(std::ptr::null_mut());
     }
 }
 

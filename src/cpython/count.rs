@@ -64,7 +64,7 @@ impl Object {
 /// which spares every place that drops a reference a landing pad.
 #[inline(never)]
 pub(super) unsafe extern "C" fn release(object: &Object) {
-    if !object.has_carried() && !number::keep_spare(object) {
+    if !object.has_carried() && !unsafe { number::keep_spare(object) } {
         unsafe { _Py_Dealloc(object.as_ptr()) };
     }
 }

@@ -85,6 +85,24 @@ impl Raised {
         }
     }
 
+    /// Says in an `AttributeError` what was being read, unless it says so already.
+    pub fn while_reading(self, owner: &Object, name: &Object) -> Self {
+        if !self.matches(exception!(AttributeError)) {
+            return self;
+        }
+        self.amend(|error| {
+            // SAFETY: `obj` and `name` follow the fields of any exception.
+            let known = unsafe {
+                *error.as_ptr().cast::<ffi::PyBaseExceptionObject>().add(1).cast::<[Pointer; 2]>()
+            };
+            if known != [null_mut(); 2] {
+                return Ok(());
+            }
+            error.set_attribute(super::name!("name"), name)?;
+            error.set_attribute(super::name!("obj"), owner)
+        })
+    }
+
     /// The result of the iterator that raised this, if it is a `StopIteration`.
     pub fn into_result(self) -> Fallible<Ref> {
         let exception = self.take();

@@ -3,9 +3,12 @@
 use std::mem::offset_of;
 
 use pyo3::ffi::{self, PyFunctionObject};
+use smallvec::SmallVec;
 
 use super::object::host_class;
-use super::{Class, Dict, Field, Object, Str, Tuple, host_type};
+use super::{
+    Class, Dict, Fallible, Field, Lazy, Object, Ref, StandIn, Str, Tuple, host_type, none,
+};
 
 #[repr(transparent)]
 pub struct HostFunction(Object);
@@ -36,6 +39,47 @@ impl HostFunction {
         dict: Dict = func_dict;
         /// A dict, or the tuple of names and values that one is made from at first use.
         annotations: Object = func_annotations;
+    }
+
+    #[inline(always)]
+    fn entry(function: &Object) -> Option<usize> {
+        // SAFETY: this is only given real functions.
+        unsafe { (*function.as_ptr().cast::<PyFunctionObject>()).vectorcall }.map(|it| it as usize)
+    }
+
+    /// Calls the function as the host's own loop does: its frame takes the arguments over, so they
+    /// have no more references there than they would have had.
+    ///
+    /// The host's entry adds a reference to each argument before it does anything else. Ours are
+    /// therefore given up just before, which leaves a count at zero for that moment.
+    #[inline(always)]
+    pub fn call_handing_over(
+        &self,
+        values: SmallVec<[Ref; 8]>,
+        keywords: Option<&Tuple>,
+    ) -> Fallible<Ref> {
+        static USUAL: Lazy<Option<usize>> = Lazy::new();
+        let usual = USUAL.get_or_make(|| Ok(Self::entry(StandIn::new(none())?.as_object())))?;
+        let count = values.len() - keywords.map_or(0, |names| names.items().len());
+        let keywords = keywords.map_or(std::ptr::null_mut(), |names| names.as_ptr());
+        let mut values = values;
+        // SAFETY: a `Ref` is a pointer. Once given up, the references are not touched again.
+        unsafe {
+            let first = values.as_ptr().cast();
+            if Self::entry(self) != *usual {
+                std::hint::cold_path();
+                return Ref::from_result(ffi::PyObject_Vectorcall(
+                    self.as_ptr(),
+                    first,
+                    count,
+                    keywords,
+                ));
+            }
+            values.iter().for_each(|value| _ = value.change_count(-1, true));
+            values.set_len(0);
+            let entry = (*self.as_ptr().cast::<PyFunctionObject>()).vectorcall.unwrap_unchecked();
+            Ref::from_result(entry(self.as_ptr(), values.as_ptr().cast(), count, keywords))
+        }
     }
 }
 

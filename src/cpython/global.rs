@@ -72,6 +72,12 @@ impl<T: Class> Field<T> {
         self.peek().map(T::to_ref)
     }
 
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        // SAFETY: the borrow ends at once.
+        unsafe { (*self.0.get()).is_none() }
+    }
+
     pub fn get_or_none(&self) -> Ref {
         self.peek().map_or(super::none(), T::as_object).owned()
     }
@@ -91,6 +97,7 @@ impl<T: Class> Field<T> {
     /// Stores into a field that is known to be empty. Anything that it did hold is leaked.
     #[inline(always)]
     pub fn fill(&self, value: Ref<T>) {
+        debug_assert!(self.is_empty(), "a field is filled twice");
         std::mem::forget(self.replace(Some(value)));
     }
 
@@ -99,12 +106,15 @@ impl<T: Class> Field<T> {
         self.replace(None)
     }
 
-    /// Moves the value out, and leaves the field as it is.
+    /// Moves the value out. Only a debug build takes the time to empty the field.
     ///
     /// # Safety
     /// The field must be full, and nothing but `fill` may be done to it next.
     #[inline(always)]
     pub unsafe fn vacate(&self) -> Ref<T> {
+        if cfg!(debug_assertions) {
+            return self.take().expect("a field that is vacated is full");
+        }
         unsafe { self.0.get().read().unwrap_unchecked() }
     }
 }

@@ -162,6 +162,14 @@ impl Object {
         self.wrapped_by(host_type!(PyProperty_Type))
     }
 
+    /// The setter of an exact `property`.
+    #[inline]
+    pub fn property_setter(&self) -> Option<&Self> {
+        // SAFETY: it is the second field.
+        let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>().add(1) };
+        self.type_of().is(host_type!(PyProperty_Type)).then(field)?.peek()
+    }
+
     /// The function of an exact `classmethod`.
     #[inline]
     pub fn class_method_function(&self) -> Option<&Self> {

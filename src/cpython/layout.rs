@@ -15,6 +15,10 @@ pub(super) const THREAD_INTERPRETER: usize = 16;
 pub(super) const THREAD_FRAME: usize = by_version([56, 56, 72, 72, 72]);
 pub(super) const CFRAME_CURRENT: usize = by_version([8, 0, 0, 0, 0]);
 pub(super) const THREAD_RECURSION_REMAINING: usize = by_version([32, 28, 44, 48, 52]);
+/// Each of these three is only on some hosts.
+pub(super) const THREAD_C_RECURSION_REMAINING: usize = by_version([0, 36, 52, 0, 0]);
+pub(super) const THREAD_PROFILED_FRAME: usize = by_version([0, 0, 0, 0, 88]);
+pub(super) const THREAD_PROFILED_SEQUENCE: usize = by_version([0, 0, 0, 0, 96]);
 pub(super) const THREAD_EXCEPTION_STACK: usize = by_version([120, 104, 120, 120, 144]);
 /// It comes after the thread's two ids, which are narrower on Windows.
 pub(super) const THREAD_ORIGIN_DEPTH: usize =
@@ -53,6 +57,16 @@ pub(super) mod opcode {
     pub const UNARY_INVERT: u8 = by_version([15, 15, 41, 40, 38]);
     pub const LOAD_GLOBAL: u8 = by_version([116, 116, 91, 92, 91]);
     pub const LOAD_ATTR: u8 = by_version([106, 106, 82, 80, 79]);
+    pub const STORE_SUBSCR: u8 = by_version([60, 60, 39, 38, 36]);
+    pub const STORE_SLICE: u8 = by_version([0, 27, 38, 37, 35]);
+    pub const YIELD_VALUE: u8 = by_version([86, 150, 118, 120, 119]);
+    pub const RERAISE: u8 = by_version([119, 119, 102, 105, 104]);
+    pub const JUMP_FORWARD: u8 = by_version([110, 110, 79, 77, 76]);
+    #[cfg(not(Py_3_13))]
+    pub const JUMP_BACKWARD: u8 = 140;
+    pub const JUMP_BACKWARD_NO_INTERRUPT: u8 = by_version([134, 134, 78, 76, 75]);
+    /// On 3.11 it is `POP_JUMP_FORWARD_IF_FALSE`.
+    pub const POP_JUMP_IF_FALSE: u8 = by_version([114, 114, 97, 100, 99]);
 
     /// How many units of inline cache follow an instruction.
     pub fn cache_count(opcode: u8) -> usize {
@@ -60,6 +74,8 @@ pub(super) mod opcode {
             LOAD_GLOBAL => by_version([5, 4, 4, 4, 4]),
             LOAD_ATTR => by_version([4, 9, 9, 9, 9]),
             RESUME => by_version([0, 0, 0, 0, 1]),
+            STORE_SUBSCR => 1,
+            POP_JUMP_IF_FALSE => by_version([0, 0, 1, 1, 1]),
             _ => 0,
         }
     }
@@ -150,6 +166,13 @@ pub fn facts() -> Vec<(String, usize)> {
     offset(thread, "async_gen_finalizer", THREAD_FINALIZER_HOOK);
     let remaining = if cfg!(Py_3_12) { "py_recursion_remaining" } else { "recursion_remaining" };
     offset(thread, remaining, THREAD_RECURSION_REMAINING);
+    if super::version::COUNTS_C_LEVELS {
+        offset(thread, "c_recursion_remaining", THREAD_C_RECURSION_REMAINING);
+    }
+    if super::version::MARKS_PROFILED_FRAMES {
+        offset(thread, "last_profiled_frame", THREAD_PROFILED_FRAME);
+        offset(thread, "last_profiled_frame_seq", THREAD_PROFILED_SEQUENCE);
+    }
     if cfg!(Py_3_13) {
         offset(thread, "eval_breaker", EVAL_BREAKER);
         offset(thread, "current_frame", THREAD_FRAME);
@@ -215,6 +238,11 @@ pub fn facts() -> Vec<(String, usize)> {
         ("UNARY_INVERT", opcode::UNARY_INVERT.into()),
         ("LOAD_GLOBAL", opcode::LOAD_GLOBAL.into()),
         ("LOAD_ATTR", opcode::LOAD_ATTR.into()),
+        ("STORE_SUBSCR", opcode::STORE_SUBSCR.into()),
+        ("YIELD_VALUE", opcode::YIELD_VALUE.into()),
+        ("RERAISE", opcode::RERAISE.into()),
+        ("JUMP_FORWARD", opcode::JUMP_FORWARD.into()),
+        ("JUMP_BACKWARD_NO_INTERRUPT", opcode::JUMP_BACKWARD_NO_INTERRUPT.into()),
         ("sizeof(_PyLoadGlobalCache) / 2", opcode::cache_count(opcode::LOAD_GLOBAL)),
         (
             if cfg!(Py_3_12) {
@@ -225,6 +253,10 @@ pub fn facts() -> Vec<(String, usize)> {
             opcode::cache_count(opcode::LOAD_ATTR),
         ),
     ];
+    if cfg!(Py_3_12) {
+        facts.push(("STORE_SLICE".to_owned(), opcode::STORE_SLICE.into()));
+        facts.push(("POP_JUMP_IF_FALSE".to_owned(), opcode::POP_JUMP_IF_FALSE.into()));
+    }
     facts.extend(constants.map(|(expression, value)| (expression.to_owned(), value)));
     facts
 }

@@ -1,4 +1,4 @@
-//! Ints and floats, read in place and made from a small stock of dead ones.
+//! Ints and floats, read in place and made from spares.
 //!
 //! Arithmetic mostly frees one number for each that it makes, so reusing them spares both trips to
 //! the allocator. Only an object with no other reference is reused, which keeps identity exact.
@@ -10,8 +10,9 @@ use std::ptr::null_mut;
 use pyo3::ffi;
 
 use super::object::host_class;
+use super::spares::{FLOATS, INTS, LONG_INTS, REUSABLE_FLOAT, REUSABLE_INT};
 use super::version::{HAS_IMMORTALS, LARGEST_SHARED_INT, PACKS_INT_TAGS};
-use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, likely};
+use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, Type, likely};
 
 pub(super) const DIGIT_BITS: u32 = 30;
 /// The parts of an int's tag, where it is packed.
@@ -32,29 +33,39 @@ pub fn initialize_numbers() {
     }
 }
 
-static SPARE_INTS: Global<Spares> = Spares::new();
-static SPARE_LONG_INTS: Global<Spares> = Spares::new();
-static SPARE_FLOATS: Global<Spares> = Spares::new();
-
 /// # Safety
-/// `spares` must be a stock of `T`s.
+/// `spares` must be those of `T`.
 #[inline(always)]
 unsafe fn reuse<T: Class>(spares: &Spares) -> Option<Ref<T>> {
     spares.take().and_then(|object| unsafe { Ref::from_result(object.as_ptr()) }.ok())
 }
 
-/// Takes over an object that nothing refers to, if it is a number worth keeping.
+/// Takes over an object, if it is a number worth keeping.
+///
+/// # Safety
+/// Nothing may refer to it.
 #[inline(always)]
-pub(super) fn keep_spare(object: &Object) -> bool {
-    if let Some(int) = object.exactly::<Int>() {
-        match int.sign_and_size().1 {
-            1 => SPARE_INTS.keep(object),
-            2 => SPARE_LONG_INTS.keep(object),
-            _ => false,
-        }
-    } else {
-        object.exactly::<Float>().is_some() && SPARE_FLOATS.keep(object)
+pub(super) unsafe fn keep_spare(object: &Object) -> bool {
+    let spares = match object.exactly::<Int>().map(|int| int.sign_and_size().1) {
+        Some(1) => &INTS,
+        Some(2) => &LONG_INTS,
+        None if object.exactly::<Float>().is_some() => &FLOATS,
+        _ => return false,
+    };
+    let is_kept = unsafe { spares.keep(object) };
+    if !is_kept {
+        spares.note_overflow();
     }
+    is_kept
+}
+
+/// The number in a slot, if it is of this class and nothing else refers to it.
+#[inline(always)]
+fn overwritable<'a, T: Class>(slot: &'a Slot, class: Option<&Type>) -> Option<&'a T> {
+    let class = class.map_or(std::ptr::null(), std::ptr::from_ref);
+    let number = slot.peek().filter(|held| std::ptr::eq(held.type_of(), class))?;
+    // SAFETY: the callers give the class of `T`.
+    number.is_unique().then(|| unsafe { number.assume() })
 }
 
 #[repr(C)]
@@ -74,6 +85,15 @@ impl Int {
             (1 - (tag & 3) as i64, tag as usize >> 3)
         } else {
             (tag.signum() as i64, tag.unsigned_abs())
+        }
+    }
+
+    /// Whether it has at most two digits. A longer one's memory is too much for a small value.
+    #[inline(always)]
+    fn is_short(&self) -> bool {
+        match PACKS_INT_TAGS {
+            true => (self.tag.get() as usize) < 3 * ONE_DIGIT as usize,
+            false => (-2..=2).contains(&self.tag.get()),
         }
     }
 
@@ -114,10 +134,13 @@ impl Int {
         object.usually::<Self>()?.small_value()
     }
 
-    /// Drops an object that `read_small` has just read.
+    /// Drops an int without a call.
+    ///
+    /// # Safety
+    /// `read_small` must give its value.
     #[inline(always)]
-    pub fn drop_small(int: Ref) {
-        int.recycle(&SPARE_INTS);
+    pub unsafe fn drop_small(int: Ref) {
+        unsafe { int.recycle(&INTS) };
     }
 
     /// The value of an exact `int` that is small enough for `value`.
@@ -166,7 +189,7 @@ impl Int {
     #[inline(always)]
     fn make_unshared(value: i64) -> Fallible<Ref> {
         if likely(Self::fits_one_digit(value))
-            && let Some(int) = unsafe { reuse::<Self>(&SPARE_INTS) }
+            && let Some(int) = unsafe { reuse::<Self>(&INTS) }
         {
             int.set(value, 1);
             return Ok(int.erase());
@@ -175,13 +198,25 @@ impl Int {
         Self::make_other(value)
     }
 
+    /// The result of one of the host's operators. A small int that came from long ones may still
+    /// have their memory, which a spare would keep, so it is made anew.
+    #[inline(always)]
+    pub fn compact(result: Ref) -> Fallible<Ref> {
+        let Some(value) = Self::read(&result).filter(|_| result.is_unique()) else {
+            return Ok(result);
+        };
+        // SAFETY: the reference is the only one, and the host frees the int without our spares.
+        unsafe { ffi::Py_DECREF(result.into_ptr()) };
+        Self::make(value)
+    }
+
     /// Puts a number in a slot. An int that only the slot refers to is given the new value.
     #[inline(always)]
     pub fn store(slot: &Slot, value: i64) -> Fallible {
         if let Some(shared) = Self::shared(value) {
             slot.set(shared);
-        } else if let Some(int) = slot.peek().and_then(Object::exactly::<Self>)
-            && int.is_unique()
+        } else if let Some(int) = overwritable::<Self>(slot, REUSABLE_INT.get())
+            && likely(int.is_short())
             && likely(Self::fits_one_digit(value))
         {
             int.set(value, 1);
@@ -195,13 +230,14 @@ impl Int {
     fn make_other(value: i64) -> Fallible<Ref> {
         let high = value.unsigned_abs() >> DIGIT_BITS;
         if (1..1 << DIGIT_BITS).contains(&high)
-            && let Some(int) = unsafe { reuse::<Self>(&SPARE_LONG_INTS) }
+            && let Some(int) = unsafe { reuse::<Self>(&LONG_INTS) }
         {
             int.set(value, 2);
-            // SAFETY: this stock holds ints of two digits.
+            // SAFETY: these spares have two digits.
             unsafe { int.second_digit().write(high as u32) };
             return Ok(int.erase());
         }
+        if high == 0 { &INTS } else { &LONG_INTS }.note_shortage();
         unsafe { Ref::from_result(ffi::PyLong_FromLongLong(value)) }
     }
 }
@@ -226,29 +262,38 @@ impl Float {
         object.usually::<Self>().map(|float| float.value.get())
     }
 
-    /// Drops an object that `read` has just read.
+    /// Drops a float without a call.
+    ///
+    /// # Safety
+    /// `read` must give its value.
     #[inline(always)]
-    pub fn drop(float: Ref) {
-        float.recycle(&SPARE_FLOATS);
+    pub unsafe fn drop(float: Ref) {
+        unsafe { float.recycle(&FLOATS) };
     }
 
     /// Puts a number in a slot. A float that only the slot refers to is given the new value.
     #[inline(always)]
     pub fn store(slot: &Slot, value: f64) -> Fallible {
-        match slot.peek().and_then(Object::exactly::<Self>) {
-            Some(float) if float.is_unique() => float.value.set(value),
-            _ => slot.set(Self::make(value)?),
+        match overwritable::<Self>(slot, REUSABLE_FLOAT.get()) {
+            Some(float) => float.value.set(value),
+            None => slot.set(Self::make(value)?),
         }
         Ok(())
     }
 
     #[inline(always)]
     pub fn make(value: f64) -> Fallible<Ref> {
-        let Some(float) = (unsafe { reuse::<Self>(&SPARE_FLOATS) }) else {
+        let Some(float) = (unsafe { reuse::<Self>(&FLOATS) }) else {
             cold_path();
-            return unsafe { Ref::from_result(ffi::PyFloat_FromDouble(value)) };
+            return Self::allocate(value);
         };
         float.value.set(value);
         Ok(float.erase())
+    }
+
+    #[inline(never)]
+    fn allocate(value: f64) -> Fallible<Ref> {
+        FLOATS.note_shortage();
+        unsafe { Ref::from_result(ffi::PyFloat_FromDouble(value)) }
     }
 }

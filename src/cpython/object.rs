@@ -228,10 +228,13 @@ impl Ref {
         Ref(ManuallyDrop::new(self).0.cast())
     }
 
-    /// Drops a number without a call. `spares` must be the stock for its kind.
+    /// Drops a number without a call.
+    ///
+    /// # Safety
+    /// `spares` must be those of its kind.
     #[inline(always)]
-    pub(super) fn recycle(self, spares: &Spares) {
-        if self.is_unique() && spares.keep(&self) {
+    pub(super) unsafe fn recycle(self, spares: &Spares) {
+        if self.is_unique() && unsafe { spares.keep(&self) } {
             std::mem::forget(self);
         }
     }

@@ -119,6 +119,12 @@ impl Object {
         usize::try_from(unsafe { ffi::PyObject_Size(self.as_ptr()) }).map_err(|_| Raised)
     }
 
+    /// An int as a size, or the host's `OverflowError`.
+    pub fn to_size(&self) -> Fallible<isize> {
+        let size = unsafe { ffi::PyNumber_AsSsize_t(self.as_ptr(), ffi::PyExc_OverflowError) };
+        Raised::check().map(|()| size)
+    }
+
     pub fn hash(&self) -> Fallible<isize> {
         Some(unsafe { ffi::PyObject_Hash(self.as_ptr()) }).filter(|&hash| hash != -1).ok_or(Raised)
     }

@@ -1,18 +1,18 @@
 //! Shims: real code objects that describe VM code to the host, and are never run.
 //!
-//! A shim has the names, flags and variables of its `Code`, and one idle instruction with the same
-//! source position for each of ours. That is all that tracebacks, `f_lineno` and `f_locals` read.
+//! A shim has the names, flags and variables of its `Code`, its constants and source positions,
+//! and an outline for bytecode. That is all that tracebacks, `f_lineno` and `f_locals` read.
 
 use std::ffi::c_int;
 
 use super::layout::{self, opcode};
 use super::line_table::encode_positions;
+use super::outline::Units;
 use super::{
-    Class, CodeUnit, Fallible, Field, Lazy, Object, Pointer, Ref, Str, Tuple, bytes, exception,
-    name,
+    Class, CodeUnit, Fallible, Field, Lazy, Object, Pointer, Ref, Str, Tuple, bytes, name,
 };
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
-use crate::bytecode::{Body, Opcode, Position};
+use crate::bytecode::{Body, Position};
 
 /// What a shim says about its code.
 pub struct ShimSource<'a> {
@@ -102,37 +102,11 @@ pub struct Shim {
 }
 
 impl Shim {
-    pub fn new(source: &ShimSource<'_>, body: &Body) -> Fallible<Self> {
-        // Before 3.13 the host only looks inside a cell if it finds that MAKE_CELL has run.
-        // It takes free variables for granted, even in a shim that was called.
-        let mut units = Vec::new();
-        let starts = |opcode| matches!(opcode, Opcode::Resume | Opcode::ReturnGenerator);
-        let prologue = body.instructions.iter().take_while(|one| !starts(one.opcode));
-        for one in prologue.clone() {
-            let opcode = match one.opcode {
-                Opcode::MakeCell => opcode::MAKE_CELL,
-                Opcode::CopyFreeVars => opcode::COPY_FREE_VARS,
-                _ => continue,
-            };
-            let [high @ .., low] = one.argument.to_be_bytes();
-            let high = high.into_iter().skip_while(|&byte| byte == 0);
-            units.extend(high.map(|byte| [opcode::EXTENDED_ARG, byte]));
-            units.push([opcode, low]);
-        }
-        // A shim that is called ends here. The rest is unreachable, so the host refuses to set
-        // `f_lineno`, which would move a frame from under the VM.
-        units.extend([[opcode::LOAD_CONST, 0], [opcode::RAISE_VARARGS, 1]]);
-        let shift = units.len();
-        // The host hides a frame until it has passed RESUME, and so until its cells are in place.
-        units.resize(shift + prologue.count(), [opcode::NOP, 0]);
-        units.push([opcode::RESUME, 0]);
-        units.resize(shift + body.instructions.len() + 1, [opcode::NOP, 0]);
-
-        let none = std::iter::repeat(Position::NONE);
-        let positions = none.clone().take(shift).chain(body.positions.iter().copied()).chain(none);
-        let line_table = encode_positions(source.first_line as i32, positions.take(units.len()));
-        let refusal = Tuple::of(&[exception!(NotImplementedError)])?;
-        let code = source.build(units.as_flattened(), &refusal, &line_table)?;
+    pub fn new(source: &ShimSource<'_>, body: &Body, constants: &Tuple) -> Fallible<Self> {
+        let line_table = encode_positions(source.first_line as i32, body.positions.iter().copied());
+        // The host may replace the items of the tuple that it is given.
+        let constants = Tuple::of(constants.items())?;
+        let code = source.build(Units::for_shim(body).0.as_flattened(), &constants, &line_table)?;
 
         // The constructor has no way to say that a variable is hidden.
         // SAFETY: the kinds are an owned bytes object, replaced by one of the same length.
@@ -143,7 +117,7 @@ impl Shim {
         }
         kinds.set(Some(bytes(source.variable_kinds)?));
         let first = code.as_ptr().wrapping_byte_add(layout::CODE_UNITS).cast::<CodeUnit>();
-        Ok(Self { code, first: first.wrapping_add(shift) })
+        Ok(Self { code, first })
     }
 
     pub fn code(&self) -> &Object {
@@ -165,24 +139,25 @@ impl Shim {
     /// The real code of a function that returns `None`.
     pub(super) fn empty() -> Fallible<&'static Object> {
         static EMPTY: Lazy = Lazy::new();
-        let made = EMPTY.get_or_make(|| {
-            let source = ShimSource {
-                name: name!("<funcvm>"),
-                qualname: name!("<funcvm>"),
-                filename: name!("<funcvm>"),
-                first_line: 1,
-                flags: crate::bytecode::flags::code::OPTIMIZED,
-                parameter_counts: [0; 3],
-                names: Tuple::empty(),
-                variable_names: Tuple::empty(),
-                variable_kinds: &[],
-            };
-            let units = [opcode::RESUME, opcode::NOP, opcode::LOAD_CONST, opcode::RETURN_VALUE];
-            let line = Position { line: 1, end_line: 1, ..Position::NONE };
-            let line_table = encode_positions(1, [line; 4].into_iter());
-            let constants = Tuple::of(&[super::none()])?;
-            source.build(units.map(|unit| [unit, 0]).as_flattened(), &constants, &line_table)
-        });
-        made.map(|code| code.as_object())
+        let units = [opcode::RESUME, opcode::NOP, opcode::LOAD_CONST, opcode::RETURN_VALUE];
+        EMPTY.get_or_make(|| Self::bare(&units.map(|unit| [unit, 0]))).map(|code| code.as_object())
+    }
+
+    /// Real code with these instructions, no variables, and `None` for its one constant.
+    pub(super) fn bare(units: &[[u8; 2]]) -> Fallible<Ref> {
+        let source = ShimSource {
+            name: name!("<funcvm>"),
+            qualname: name!("<funcvm>"),
+            filename: name!("<funcvm>"),
+            first_line: 1,
+            flags: crate::bytecode::flags::code::OPTIMIZED,
+            parameter_counts: [0; 3],
+            names: Tuple::empty(),
+            variable_names: Tuple::empty(),
+            variable_kinds: &[],
+        };
+        let line = Position { line: 1, end_line: 1, ..Position::NONE };
+        let line_table = encode_positions(1, std::iter::repeat_n(line, units.len()));
+        source.build(units.as_flattened(), &*Tuple::of(&[super::none()])?, &line_table)
     }
 }

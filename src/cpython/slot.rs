@@ -54,6 +54,7 @@ impl Slot {
     /// Stores into a slot that is known to be empty. Anything that it did hold is leaked.
     #[inline(always)]
     pub fn fill(&self, value: Ref) {
+        debug_assert!(self.is_empty(), "a slot is filled twice");
         self.0.set(value.into_ptr() as usize);
     }
 

@@ -1,33 +1,135 @@
-//! Stocks of dead objects, whose memory serves for the next object of their kind.
+//! Spares: dead objects whose memory serves for the next object of their kind.
 
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::hint::cold_path;
 use std::ptr::{NonNull, null_mut};
 
 use pyo3::ffi;
 
-use super::{Global, Object};
+use super::{Class, Float, Global, Int, Object, Type};
+
+const CAPACITY: usize = 63;
+
+/// Notices a burst: far more objects freed in a row than can be kept.
+///
+/// Those that were kept from a burst lie anywhere in the allocator's arenas, and each would stop a
+/// megabyte from going back to the system. So they are freed too, and none is kept until one is
+/// wanted again.
+#[derive(Default)]
+pub struct Burst(Cell<u32>);
+
+impl Burst {
+    const LENGTH: u32 = 4096;
+
+    /// Counts an object that there was no room for, and says whether that makes it a burst.
+    #[inline(always)]
+    pub fn overflows(&self) -> bool {
+        self.0.set(self.0.get().saturating_add(1));
+        self.0.get() == Self::LENGTH
+    }
+
+    /// Starts the count again, and says whether there was a burst.
+    #[inline(always)]
+    pub fn end(&self) -> bool {
+        self.0.take() >= Self::LENGTH
+    }
+}
 
 pub struct Spares {
     count: Cell<usize>,
-    objects: [Cell<*mut ffi::PyObject>; 63],
+    /// Zero while none are to be kept.
+    capacity: Cell<usize>,
+    burst: Burst,
+    free: unsafe extern "C" fn(*mut c_void),
+    objects: [Cell<*mut ffi::PyObject>; CAPACITY],
+}
+
+pub(super) static INTS: Global<Spares> = Spares::new(ffi::PyObject_Free);
+pub(super) static LONG_INTS: Global<Spares> = Spares::new(ffi::PyObject_Free);
+pub(super) static FLOATS: Global<Spares> = Spares::new(ffi::PyObject_Free);
+pub static FUNCTIONS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
+pub static GENERATORS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
+
+/// The classes of int and float while a number with one reference may be given a new value.
+pub(super) static REUSABLE_INT: Global<Cell<Option<&Type>>> = Global::new(Cell::new(None));
+pub(super) static REUSABLE_FLOAT: Global<Cell<Option<&Type>>> = Global::new(Cell::new(None));
+
+/// Whether `tracemalloc` or its like wants to hear of each new object, so that none may be reused.
+static IS_TRACED: Global<Cell<bool>> = Global::new(Cell::new(true));
+
+/// Looks at whether objects are traced. Called whenever the host's code may have changed that.
+#[inline(always)]
+pub fn heed_memory_tracer() {
+    #[cold]
+    #[inline(never)]
+    fn switch(is_traced: bool) {
+        IS_TRACED.set(is_traced);
+        REUSABLE_INT.set((!is_traced).then(Int::class));
+        REUSABLE_FLOAT.set((!is_traced).then(Float::class));
+        for spares in [&INTS, &LONG_INTS, &FLOATS, &FUNCTIONS, &GENERATORS] {
+            if is_traced { spares.close() } else { spares.capacity.set(CAPACITY) }
+        }
+    }
+    let is_traced = has_memory_tracer();
+    if is_traced != IS_TRACED.get() {
+        switch(is_traced);
+    }
+}
+
+#[inline(always)]
+fn has_memory_tracer() -> bool {
+    #[cfg_attr(windows, link(name = "pythonXY"))]
+    unsafe extern "C" {
+        #[cfg(Py_3_13)]
+        fn PyRefTracer_GetTracer(data: *mut *mut c_void) -> *const c_void;
+        #[cfg(all(Py_3_12, not(Py_3_13)))]
+        fn _PyTraceMalloc_IsTracing() -> std::ffi::c_int;
+        /// Its second field is `tracing`.
+        #[cfg(not(Py_3_12))]
+        static mut _Py_tracemalloc_config: [std::ffi::c_int; 2];
+    }
+    #[cfg(Py_3_13)]
+    return !unsafe { PyRefTracer_GetTracer(null_mut()) }.is_null();
+    #[cfg(all(Py_3_12, not(Py_3_13)))]
+    return unsafe { _PyTraceMalloc_IsTracing() } != 0;
+    #[cfg(not(Py_3_12))]
+    return unsafe { _Py_tracemalloc_config[1] } != 0;
 }
 
 impl Spares {
-    pub const fn new() -> Global<Self> {
-        Global::new(Self { count: Cell::new(0), objects: [const { Cell::new(null_mut()) }; _] })
+    const fn new(free: unsafe extern "C" fn(*mut c_void)) -> Global<Self> {
+        Global::new(Self {
+            count: Cell::new(0),
+            capacity: Cell::new(0),
+            burst: Burst(Cell::new(0)),
+            free,
+            objects: [const { Cell::new(null_mut()) }; _],
+        })
     }
 
-    /// Takes over an object that nothing refers to and that holds nothing, if there is room.
+    /// Takes over an object, if there is room.
+    ///
+    /// # Safety
+    /// It must be of this kind, and hold nothing. Nothing may refer to it afterwards.
     #[inline(always)]
-    pub(super) fn keep(&self, object: &Object) -> bool {
-        let Some(place) = self.objects.get(self.count.get()) else {
+    pub(super) unsafe fn keep(&self, object: &Object) -> bool {
+        if self.count.get() >= self.capacity.get() {
             cold_path();
             return false;
-        };
-        place.set(object.as_ptr());
+        }
+        // SAFETY: the capacity is at most the array's length.
+        unsafe { self.objects.get_unchecked(self.count.get()) }.set(object.as_ptr());
         self.count.set(self.count.get() + 1);
         true
+    }
+
+    /// Is told of an object that `keep` had no room for, and that is now freed.
+    #[inline(always)]
+    pub(super) fn note_overflow(&self) {
+        if self.burst.overflows() {
+            self.close();
+        }
     }
 
     /// An object with one reference, which is the caller's.
@@ -43,6 +145,25 @@ impl Spares {
             let object = NonNull::new_unchecked(self.objects.get_unchecked(index).get());
             object.cast::<usize>().write(1);
             Some(object)
+        }
+    }
+
+    /// Is told of an object that `take` did not have, and that is now allocated.
+    #[inline(always)]
+    pub(super) fn note_shortage(&self) {
+        if self.burst.end() && !IS_TRACED.get() {
+            cold_path();
+            self.capacity.set(CAPACITY);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn close(&self) {
+        self.capacity.set(0);
+        for object in &self.objects[..self.count.take()] {
+            // SAFETY: the object was dead, and this is how its kind is freed.
+            unsafe { (self.free)(object.get().cast()) };
         }
     }
 }

@@ -13,7 +13,7 @@ host_class!(Str, ffi::PyUnicode_Type);
 
 /// An interned string that is made once.
 macro_rules! name {
-    ($text:literal) => {{
+    ($text:expr) => {{
         static NAME: $crate::cpython::Lazy<&$crate::cpython::Str> = $crate::cpython::Lazy::new();
         match NAME.get() {
             Some(name) => *name,

@@ -1,19 +1,14 @@
-//! The thread state: its current frame, recursion budget, handled exceptions and pending work.
+//! The thread state: its current frame, recursion budget and handled exceptions.
 
 use std::cell::Cell;
 use std::ptr::{NonNull, null};
 
 use pyo3::ffi;
 
-use super::{Fallible, Field, Global, HostFrame, Raised, Ref, layout, raise, version};
-
-/// Native stack that is left for the host to raise and report a `RecursionError` in.
-const STACK_MARGIN: usize = 56 * 1024;
-/// How far the stack may move before its room is measured again.
-const STACK_TOLERANCE: usize = 8 * 1024;
+use super::{Fallible, Field, HostFrame, Raised, Ref, layout, raise, version};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Thread(NonNull<u8>);
+pub struct Thread(pub(super) NonNull<u8>);
 
 /// An item of the stack behind `sys.exc_info()`. Each running generator adds its own.
 #[repr(C)]
@@ -54,6 +49,23 @@ impl Thread {
             true => self.field(layout::THREAD_FRAME),
             false => Self(self.field(layout::THREAD_FRAME).get()).field(layout::CFRAME_CURRENT),
         }
+    }
+
+    /// Makes the caller of the innermost frame the innermost again, and gives it.
+    ///
+    /// A sampling profiler may have marked the frame as the last that it saw. It takes that frame
+    /// and all below it to be unchanged, so the mark moves down.
+    #[inline(always)]
+    pub fn leave(self, innermost: &HostFrame) -> *mut HostFrame {
+        let caller = innermost.previous.get();
+        self.frame().set(caller);
+        let marked = self.field::<*const HostFrame>(layout::THREAD_PROFILED_FRAME);
+        if version::MARKS_PROFILED_FRAMES && std::ptr::eq(marked.get(), innermost) {
+            std::hint::cold_path();
+            marked.set(caller);
+            self.field::<usize>(layout::THREAD_PROFILED_SEQUENCE).update(|count| count + 1);
+        }
+        caller
     }
 
     /// How many more frames the recursion limit allows. The host's frames count against it too.
@@ -108,24 +120,8 @@ impl Thread {
         if self.recursion_remaining().get() > 0 { Ok(()) } else { Err(self.recursion_error()) }
     }
 
-    /// Fails when the native stack is nearly used up, whatever the recursion limit says.
-    #[inline(always)]
-    pub fn check_native_stack(self) -> Fallible {
-        static MEASURED_AT: Global<Cell<usize>> = Global::new(Cell::new(0));
-        let marker = std::mem::MaybeUninit::<u8>::uninit();
-        let here = marker.as_ptr().addr();
-        if here.abs_diff(MEASURED_AT.get()) > STACK_TOLERANCE {
-            std::hint::cold_path();
-            if let Some(..STACK_MARGIN) = stacker::remaining_stack() {
-                return Err(self.recursion_error());
-            }
-            MEASURED_AT.set(here);
-        }
-        Ok(())
-    }
-
     #[cold]
-    fn recursion_error(self) -> Raised {
+    pub(super) fn recursion_error(self) -> Raised {
         // Making the exception is itself a call.
         let remaining = self.recursion_remaining();
         remaining.set(remaining.get() + 50);
@@ -164,45 +160,5 @@ impl Thread {
     #[inline(always)]
     pub fn pop_handled(self) {
         self.exception_stack().set(self.handled().previous.replace(null()));
-    }
-
-    /// Lets in signal handlers, other threads and the collector, if any of them is waiting.
-    #[inline(always)]
-    pub fn poll(self) -> Fallible {
-        let owner = match version::THREAD_HOLDS_EVAL_BREAKER {
-            true => self,
-            false => Self(self.field(layout::THREAD_INTERPRETER).get()),
-        };
-        // SAFETY: other threads set these flags atomically. They are in the word's low byte.
-        let flags = unsafe { owner.field::<u32>(layout::EVAL_BREAKER).as_ptr().read_volatile() };
-        if flags & 0xff == 0 { Ok(()) } else { self.do_pending_work() }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn do_pending_work(self) -> Fallible {
-        #[cfg(Py_3_13)]
-        {
-            unsafe extern "C" {
-                fn _Py_HandlePending(thread: *mut u8) -> std::ffi::c_int;
-            }
-            Raised::status(unsafe { _Py_HandlePending(self.0.as_ptr()) }).map(drop)
-        }
-        #[cfg(not(Py_3_13))]
-        {
-            // Signals first, so that their handlers see our frame. The rest has no API, but the
-            // host does it on entering any function.
-            Raised::status(unsafe { ffi::Py_MakePendingCalls() })?;
-            let remaining = self.recursion_remaining();
-            remaining.set(remaining.get() + 2);
-            let outcome = super::StandIn::new(super::none()).and_then(|empty| empty.call(&[]));
-            remaining.set(remaining.get() - 2);
-            outcome.map(drop).map_err(|raised| {
-                raised.amend(|exception| {
-                    exception.set_traceback(None);
-                    Ok(())
-                })
-            })
-        }
     }
 }

@@ -141,6 +141,22 @@ impl Type {
             || self.lookup(name!("__getattr__")).is_some() && method(self) == method(base)
     }
 
+    /// Whether instances have `__bool__` or `__len__`.
+    #[inline]
+    pub fn decides_truth(&self) -> bool {
+        // SAFETY: each table is null, or the class's own.
+        let (numbers, mapping) =
+            unsafe { (self.slots().tp_as_number.as_ref(), self.slots().tp_as_mapping.as_ref()) };
+        numbers.is_some_and(|slots| slots.nb_bool.is_some())
+            || mapping.is_some_and(|slots| slots.mp_length.is_some())
+    }
+
+    /// Whether `+` and `*` can fall back on joining and repeating, as for a list.
+    pub fn joins_or_repeats(&self) -> bool {
+        let sequence = unsafe { self.slots().tp_as_sequence.as_ref() };
+        sequence.is_some_and(|slots| slots.sq_concat.is_some() || slots.sq_repeat.is_some())
+    }
+
     pub fn sets_attributes_generically(&self) -> bool {
         let address = |class: &Self| class.slots().tp_setattro.map(|set| set as usize);
         address(self) == address(host_type!(PyBaseObject_Type))

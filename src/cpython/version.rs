@@ -31,9 +31,25 @@ pub(super) const TAGS_SLOTS: bool = MINOR >= 14;
 pub(super) const THREAD_HOLDS_FRAME: bool = MINOR >= 13;
 /// The flags of pending work are each thread's, not the interpreter's.
 pub(super) const THREAD_HOLDS_EVAL_BREAKER: bool = MINOR >= 13;
+/// The host guards its native stack by counting the levels of recursion in its C code.
+pub(super) const COUNTS_C_LEVELS: bool = matches!(MINOR, 12 | 13);
+/// A profiler in another process marks the frame that it last saw.
+pub(super) const MARKS_PROFILED_FRAMES: bool = MINOR >= 15;
+/// `a[i:j] = x` has an instruction of its own.
+pub(super) const HAS_STORE_SLICE: bool = MINOR >= 12;
 /// The low bit of the argument of the host's `LOAD_ATTR` asks for a method.
 pub(super) const FLAGS_METHOD_LOADS: bool = MINOR >= 12;
 
+/// `PyFrame_LocalsToFast` can leave a variable of a running frame without a value.
+pub const CAN_UNBIND_VARIABLES: bool = MINOR == 11;
+/// A variable that is passed to C code gains no reference for the call.
+pub const LENDS_VARIABLES: bool = MINOR >= 14;
+/// `f(*x)` enters a Python function without leaving the loop, and so does not poll afterwards.
+pub const ENTERS_SPREAD_CALLS: bool = MINOR >= 12;
+/// `sys.monitoring` has an event for each way of a branch, whose tools then read the jumps.
+pub const SPLITS_BRANCH_EVENTS: bool = MINOR >= 14;
+/// A wrong result of a special method is worded "`C.__iter__()` must return".
+pub const NAMES_BAD_SPECIAL_METHOD: bool = MINOR >= 15;
 /// PEP 695: functions have `__type_params__`.
 pub const HAS_TYPE_PARAMETERS: bool = MINOR >= 12;
 /// `throw(type, value, traceback)` warns.

@@ -12,7 +12,7 @@ use crate::bytecode::Body;
 use crate::bytecode::flags::{code as flag, variable};
 use crate::cpython::{
     Class, Fallible, Global, Head, Instance, Lazy, Object, Ref, Shim, ShimSource, Str, Tuple,
-    Visitor, allocate, version,
+    Visitor, allocate, raise, version,
 };
 
 /// Everything that makes one code object differ from another.
@@ -34,20 +34,24 @@ pub struct CodeParts {
     pub body: Rc<Body>,
 }
 
+/// How many forms the VM can derive from one code object.
+pub const FORM_COUNT: usize = 4;
+
 #[repr(C)]
 pub struct Code {
     head: Head,
     pub(super) frames: FramePool,
     /// The first operation of each form that runs, or null before the VM has derived it.
-    pub entries: [Cell<*const ()>; 2],
+    pub entries: [Cell<*const ()>; FORM_COUNT],
     /// Those forms, whose type this layer does not know.
-    pub programs: [OnceCell<Box<dyn Any>>; 2],
+    pub programs: [OnceCell<Box<dyn Any>>; FORM_COUNT],
     pub parameters: Parameters,
     /// Never used again by other code, so a cache can remember it without keeping this alive.
     pub identity: u64,
     pub free_count: usize,
     pub parts: CodeParts,
     shim: Lazy<Shim>,
+    depths: Lazy<Box<[Option<u32>]>>,
     /// Whatever other layers derive from this code, kept as long as it lives.
     derived: RefCell<Vec<Rc<dyn Any>>>,
 }
@@ -80,6 +84,7 @@ impl Code {
                 .count(),
             parts,
             shim: Lazy::new(),
+            depths: Lazy::new(),
             derived: RefCell::default(),
         })
     }
@@ -147,9 +152,24 @@ impl Code {
 
     #[cold]
     fn make_shim(&self) -> Fallible<&Shim> {
-        let shim = self.shim.get_or_make(|| Shim::new(&self.shim_source(), &self.parts.body))?;
+        let make = || Shim::new(&self.shim_source(), &self.parts.body, &self.parts.constants);
+        let shim = self.shim.get_or_make(make)?;
         SHIMS.borrow_mut().insert(shim.code().as_ptr().addr(), self);
         Ok(shim)
+    }
+
+    pub(super) fn existing_shim(&self) -> Option<&Object> {
+        self.shim.get().map(Shim::code)
+    }
+
+    /// How many values are on the stack before each instruction that can be reached.
+    #[inline]
+    pub fn stack_depths(&self) -> Fallible<&[Option<u32>]> {
+        let work_out = || match self.parts.body.stack_depths() {
+            Ok(depths) => Ok(depths.into()),
+            Err(invalid) => Err(raise!(SystemError, "{invalid}")),
+        };
+        self.depths.get_or_make(work_out).map(|depths| &**depths)
     }
 
     /// The code that a real code object is the shim of.

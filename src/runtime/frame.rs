@@ -7,7 +7,8 @@ use std::cell::Cell;
 use std::mem::offset_of;
 use std::ptr::{NonNull, null_mut};
 
-use super::{Code, Function, Register, Source};
+use super::{Code, Function, Link, Register, Source};
+use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
     Arguments, Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, Thread, Visitor, version,
 };
@@ -18,66 +19,24 @@ pub(super) struct Header {
     /// The function may be given other code while this frame runs.
     pub code: Field<Code>,
     /// The operation at which the frame entered another, or at which a suspended one will go on.
-    pub paused_at: Cell<*const ()>,
+    pub cursor: Cell<*const ()>,
     pub link: Cell<Link>,
     pub host: HostFrame,
 }
 
-/// Who waits for a frame, and so where its result goes. A register is the caller's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Link {
-    /// A call from VM code.
-    Call(Register),
-    /// A call from the host.
-    Host,
-    /// An `__init__` that VM code set off by calling a class.
-    Construct(Register),
-    /// A generator resumed by a `for` loop in VM code.
-    Iterate(Register),
-    /// A generator or coroutine resumed by `yield from` or `await` in VM code.
-    Delegate(Register),
-    /// A generator or coroutine resumed by the host.
-    Resume,
-    /// Nobody: the frame waits for a value to be sent to its own register.
-    Suspended(Wait, Register),
-}
-
-/// What a suspended frame will do with the value that it is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wait {
-    Keep,
-    Discard,
-    /// Send it on, to the iterator in the register below.
-    Forward,
-}
-
-impl Link {
-    pub fn is_generator(self) -> bool {
-        !matches!(self, Self::Call(_) | Self::Host | Self::Construct(_))
-    }
-}
-
-/// A handle to a frame. Whoever starts the frame must see that it is released once.
+/// A handle to a frame, which it does not own.
 ///
 /// The methods that take a `Register` or a `Source` trust that it was made for this frame's code.
+/// A debug build checks that, and that the frame has not been released.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Frame(pub(super) NonNull<HostFrame>);
 
 impl Frame {
-    /// A frame for a call of `function`, with all its variables unbound.
     #[inline(always)]
-    pub fn new(function: Ref<Function>) -> Fallible<Self> {
-        let code = function.code().to_ref();
-        Self::with_code(function, code)
-    }
-
-    /// As `new`, for a caller that has the function's code at hand.
-    #[inline(always)]
-    pub fn with_code(function: Ref<Function>, code: Ref<Code>) -> Fallible<Self> {
+    fn with_code(function: Ref<Function>, code: Ref<Code>) -> Fallible<Self> {
         let frame = code.frames.take(&code)?;
-        let header = frame.header();
+        let header = frame.idle_header();
         // The host must not take it for a frame that has started, and so has its cells.
         header.host.position.set(std::ptr::null());
         header.host.stand_in.fill(function.stand_in().to_ref());
@@ -105,10 +64,14 @@ impl Frame {
         self.code().parameters.bind(self.function(), arguments, self.variables())
     }
 
-    /// Ends a frame that is not running and whose stack is empty.
+    /// Ends a frame whose stack is empty.
+    ///
+    /// # Safety
+    /// The caller must own the frame, which must be on no thread. No handle to it is used again.
     #[inline(always)]
-    pub fn release(self) {
+    pub unsafe fn release(self) {
         let header = self.header();
+        debug_assert!(self.stack().iter().all(Slot::is_empty), "a value is left on the stack");
         if header.host.has_attachments() {
             self.release_attachments();
         }
@@ -137,9 +100,12 @@ impl Frame {
         }
     }
 
-    /// Ends a frame that is not running, whatever its stack holds.
+    /// Ends a frame, whatever its stack holds.
+    ///
+    /// # Safety
+    /// As for `release`.
     #[inline(never)]
-    pub fn abandon(self) {
+    pub unsafe fn abandon(self) {
         if version::RELEASES_STACK_LAST {
             if self.host().has_attachments() {
                 self.release_attachments();
@@ -148,7 +114,8 @@ impl Frame {
         } else {
             self.stack().iter().rev().for_each(Slot::clear);
         }
-        self.release();
+        // SAFETY: the caller promises the same.
+        unsafe { self.release() };
     }
 
     #[inline(always)]
@@ -158,9 +125,15 @@ impl Frame {
     }
 
     #[inline(always)]
-    fn header<'a>(self) -> &'a Header {
-        // SAFETY: a handle is only used until the frame is released.
+    pub(super) fn idle_header<'a>(self) -> &'a Header {
+        // SAFETY: a handle is only used while the frame is live or in its pool.
         unsafe { self.memory().as_ref() }
+    }
+
+    #[inline(always)]
+    fn header<'a>(self) -> &'a Header {
+        debug_assert!(!self.idle_header().code.is_empty(), "a frame is used after its release");
+        self.idle_header()
     }
 
     #[inline(always)]
@@ -211,8 +184,8 @@ impl Frame {
     }
 
     #[inline(always)]
-    pub fn paused_at<'a>(self) -> &'a Cell<*const ()> {
-        &self.header().paused_at
+    pub fn cursor<'a>(self) -> &'a Cell<*const ()> {
+        &self.header().cursor
     }
 
     /// The index of the instruction that the frame is at.
@@ -240,10 +213,9 @@ impl Frame {
     /// Makes the caller the innermost frame again, and gives its host frame.
     #[inline(always)]
     pub fn pop(self, thread: Thread) -> *mut HostFrame {
-        let (remaining, caller) = (thread.recursion_remaining(), self.host().previous.get());
-        remaining.set(remaining.get() + 1);
-        thread.frame().set(caller);
-        caller
+        debug_assert!(thread.frame().get() == self.host_address(), "only the innermost is popped");
+        thread.recursion_remaining().update(|left| left + 1);
+        thread.leave(self.host())
     }
 
     /// The VM frames below this running one, the nearest first.
@@ -263,16 +235,22 @@ impl Frame {
 
     #[inline(always)]
     pub fn slot<'a>(self, register: Register) -> &'a Slot {
+        debug_assert!(self.has_registers(register, 1), "{register:?} is out of bounds");
         // SAFETY: the register was made for this frame's code.
         unsafe { self.0.byte_add(register.0 as usize).cast().as_ref() }
     }
 
     #[inline(always)]
     pub fn slots<'a>(self, first: Register, count: usize) -> &'a [Slot] {
+        debug_assert!(self.has_registers(first, count), "{first:?} + {count} is out of bounds");
         // SAFETY: the range was made for this frame's code.
         unsafe {
             std::slice::from_raw_parts(self.0.byte_add(first.0 as usize).cast().as_ptr(), count)
         }
+    }
+
+    fn has_registers(self, first: Register, count: usize) -> bool {
+        first.0 >= Register::new(0).0 && first.index() as usize + count <= self.code().slot_count()
     }
 
     #[inline(always)]
@@ -290,6 +268,7 @@ impl Frame {
     /// Borrows an operand. The borrow must end before any Python code can run.
     #[inline(always)]
     pub fn read<'a>(self, source: Source) -> &'a Object {
+        debug_assert!(!self.slot(source.register()).is_empty(), "{source:?} has no value");
         // SAFETY: an operand is a bound variable, a constant or a value on the stack.
         unsafe { self.slot(source.register()).peek().unwrap_unchecked() }
     }
@@ -300,6 +279,7 @@ impl Frame {
         if !source.is_temporary() {
             return self.read(source).owned();
         }
+        debug_assert!(!self.slot(source.register()).is_empty(), "{source:?} has no value");
         // SAFETY: as for `read`.
         unsafe { self.slot(source.register()).take().unwrap_unchecked() }
     }
@@ -330,6 +310,14 @@ impl Frame {
         self.slot(register).set(value);
     }
 
+    /// Whether a debugger may have taken the value from a variable that was sure to have one.
+    #[inline(always)]
+    pub fn may_have_lost_variables(self) -> bool {
+        version::CAN_UNBIND_VARIABLES
+            && !self.host().locals.is_empty()
+            && self.code().has_flag(OPTIMIZED)
+    }
+
     /// Shows the collector what a frame that is not running owns.
     pub fn traverse(self, visitor: &mut Visitor) {
         let header = self.header();
@@ -341,5 +329,46 @@ impl Frame {
         for slot in self.variables().iter().chain(self.stack()) {
             visitor.visit(slot.peek());
         }
+    }
+}
+
+/// A frame that is on no thread and belongs to nothing else yet. It is abandoned if this is dropped.
+pub struct NewFrame(Frame);
+
+impl NewFrame {
+    /// A frame for a call of `function`, with all its variables unbound.
+    #[inline(always)]
+    pub fn new(function: Ref<Function>) -> Fallible<Self> {
+        let code = function.code().to_ref();
+        Self::with_code(function, code)
+    }
+
+    /// As `new`, for a caller that has the function's code at hand.
+    #[inline(always)]
+    pub fn with_code(function: Ref<Function>, code: Ref<Code>) -> Fallible<Self> {
+        Frame::with_code(function, code).map(Self)
+    }
+
+    /// Hands the frame to whatever will end it: the thread, a generator or a chain.
+    #[inline(always)]
+    pub fn hand_over(self) -> Frame {
+        std::mem::ManuallyDrop::new(self).0
+    }
+}
+
+impl std::ops::Deref for NewFrame {
+    type Target = Frame;
+
+    #[inline(always)]
+    fn deref(&self) -> &Frame {
+        &self.0
+    }
+}
+
+impl Drop for NewFrame {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the frame has not been handed over.
+        unsafe { self.0.abandon() };
     }
 }

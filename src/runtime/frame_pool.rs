@@ -5,12 +5,14 @@
 
 use std::cell::{Cell, OnceCell};
 use std::hint::cold_path;
-use std::ptr::null;
+use std::ptr::{NonNull, null, null_mut};
 
 use super::frame::Header;
 use super::{Code, Frame, Link, Register};
 use crate::bytecode::{Opcode, flags};
-use crate::cpython::{Fallible, Field, HostFrame, Object, Slot, allocate_memory, free_memory};
+use crate::cpython::{
+    Burst, Fallible, Field, HostFrame, Object, Slot, allocate_memory, free_memory,
+};
 
 /// How much memory one code object may keep in idle frames.
 const KEPT_BYTES: usize = 64 * 1024;
@@ -18,16 +20,18 @@ const KEPT_BYTES: usize = 64 * 1024;
 const RESIDENT_CONSTANTS: usize = 24;
 
 pub struct FramePool {
-    /// The idle frames, chained through `paused_at`.
+    /// The idle frames, chained through the field that otherwise leads to the caller.
     first: Cell<Option<Frame>>,
     /// How many more may be kept.
     room: Cell<usize>,
+    burst: Burst,
     resident: OnceCell<Box<[u32]>>,
 }
 
 impl FramePool {
     pub(super) fn new() -> Self {
-        Self { first: Cell::new(None), room: Cell::new(0), resident: OnceCell::new() }
+        let (first, room) = (Cell::new(None), Cell::new(0));
+        Self { first, room, burst: Burst::default(), resident: OnceCell::new() }
     }
 
     #[inline(always)]
@@ -41,8 +45,7 @@ impl FramePool {
             cold_path();
             return None;
         };
-        self.first
-            .set(std::ptr::NonNull::new(frame.paused_at().get().cast_mut().cast()).map(Frame));
+        self.first.set(NonNull::new(frame.idle_header().host.previous.get()).map(Frame));
         self.room.set(self.room.get() + 1);
         Some(frame)
     }
@@ -51,28 +54,42 @@ impl FramePool {
     pub(super) fn give_back(&self, frame: Frame) {
         let Some(room) = self.room.get().checked_sub(1) else {
             cold_path();
-            return free_frame(frame);
+            return self.overflow(frame);
         };
         self.room.set(room);
         let next = self.first.replace(Some(frame));
-        frame.paused_at().set(next.map_or(null(), |next| next.0.as_ptr().cast()));
+        frame.idle_header().host.previous.set(next.map_or(null_mut(), Frame::host_address));
+    }
+
+    /// It cannot unwind, so a return needs no landing pad.
+    #[inline(never)]
+    extern "C" fn overflow(&self, frame: Frame) {
+        free_frame(frame);
+        if self.burst.overflows() {
+            self.close();
+        }
+    }
+
+    fn close(&self) {
+        std::iter::from_fn(|| self.take_idle()).for_each(free_frame);
+        self.room.set(0);
     }
 }
 
 impl Drop for FramePool {
     fn drop(&mut self) {
-        std::iter::from_fn(|| self.take_idle()).for_each(|frame| free_frame(frame));
+        self.close();
     }
 }
 
 impl Code {
     /// The constants that each frame has a copy of, so that they can be operands like variables.
     fn resident_constants(&self) -> &[u32] {
-        self.frames.resident.get_or_init(|| {
-            let chosen = choose_constants(self);
-            self.frames.room.set((KEPT_BYTES / frame_size(self, chosen.len())).max(1));
-            chosen
-        })
+        self.frames.resident.get_or_init(|| choose_constants(self))
+    }
+
+    pub(super) fn slot_count(&self) -> usize {
+        self.working_slots() + self.resident_constants().len()
     }
 
     /// `RETURN_CONST` needs a place for its constant, which the stack's size does not count.
@@ -84,6 +101,12 @@ impl Code {
     pub fn register_of_constant(&self, index: u32) -> Option<Register> {
         let place = self.resident_constants().iter().position(|&resident| resident == index)?;
         Some(Register::new((self.working_slots() + place) as u32))
+    }
+
+    /// The constant that frames keep in a register, if it is one of those.
+    pub fn constant_in(&self, register: Register) -> Option<&Object> {
+        let place = (register.index() as usize).checked_sub(self.working_slots())?;
+        self.resident_constants().get(place).map(|&index| self.constant(index))
     }
 }
 
@@ -112,22 +135,22 @@ fn choose_constants(code: &Code) -> Box<[u32]> {
     chosen.into()
 }
 
-fn frame_size(code: &Code, constants: usize) -> usize {
-    size_of::<Header>() + (code.working_slots() + constants) * size_of::<Slot>()
-}
-
 #[inline(never)]
 fn make_frame(code: &Code) -> Fallible<Frame> {
     let (shim, constants) = (code.shim()?, code.resident_constants());
-    let header = allocate_memory(frame_size(code, constants.len()))?.cast::<Header>();
+    let size = size_of::<Header>() + code.slot_count() * size_of::<Slot>();
+    let header = allocate_memory(size)?.cast::<Header>();
+    // The pool is empty, so all its room is free.
+    code.frames.burst.end();
+    code.frames.room.set((KEPT_BYTES / size).max(1));
     // SAFETY: each write is within the size asked for. The code outlives its frames, so they
     // borrow its shim and constants.
     unsafe {
         let place = header.as_ptr();
         (&raw mut (*place).function).write(Field::default());
         (&raw mut (*place).code).write(Field::default());
-        (&raw mut (*place).paused_at).write(Cell::new(null()));
-        (&raw mut (*place).link).write(Cell::new(Link::Host));
+        (&raw mut (*place).cursor).write(Cell::new(null()));
+        (&raw mut (*place).link).write(Cell::new(Link::HostCall));
         HostFrame::initialize(&raw mut (*place).host, shim.code(), code.variable_count());
         let slots = place.add(1).cast::<Slot>();
         (0..code.working_slots()).for_each(|index| slots.add(index).write(Slot::empty()));
@@ -139,9 +162,7 @@ fn make_frame(code: &Code) -> Fallible<Frame> {
     }
 }
 
-/// It cannot unwind, so a return needs no landing pad.
-#[inline(never)]
-extern "C" fn free_frame(frame: Frame) {
+fn free_frame(frame: Frame) {
     // SAFETY: an idle frame owns nothing, and `make_frame` allocated it.
     unsafe { free_memory(frame.memory().cast()) }
 }

@@ -3,7 +3,7 @@
 use super::{Callee, Code, own_class};
 use crate::cpython::{
     Class, Dict, EntryHint, Fallible, Field, Global, Head, Instance, Module, Object, Ref, Spares,
-    StandIn, Str, Tuple, Vectorcall, Visitor, allocate, builtins, name, none,
+    StandIn, Str, Tuple, Vectorcall, Visitor, allocate, builtins, name, none, spares,
 };
 
 #[repr(C)]
@@ -132,6 +132,8 @@ impl Callee for Function {
 impl Instance for Function {
     fn traverse(&self, visitor: &mut Visitor) {
         visitor.field(&self.code);
+        // The collector ignores real code, but `gc.get_referrers(frame.f_code)` then finds this.
+        visitor.visit(self.code().existing_shim());
         visitor.visit(Some(&*self.globals));
         visitor.visit(Some(&*self.builtins));
         visitor.field(&self.stand_in);
@@ -161,7 +163,6 @@ impl Instance for Function {
 
     #[inline(always)]
     fn spares() -> Option<&'static Spares> {
-        static SPARES: Global<Spares> = Spares::new();
-        Some(&SPARES)
+        Some(&spares::FUNCTIONS)
     }
 }

@@ -3,11 +3,11 @@
 use std::cell::{Cell, OnceCell};
 use std::mem::offset_of;
 
-use super::{Code, Frame, Link, Wait, own_class};
+use super::{Code, Frame, Inbox, Link, Wait, own_class};
 use crate::bytecode::flags::code as flag;
 use crate::cpython::{
-    Class, Fallible, Field, Global, HandledException, Head, Instance, Object, Ref, Spares,
-    StaticType, Str, Thread, Type, Visitor, allocate, version,
+    Class, Fallible, Field, HandledException, Head, Instance, Object, Ref, Spares, StaticType, Str,
+    Thread, Type, Visitor, allocate, spares, version,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,7 +178,7 @@ impl Generator {
     pub fn delegate(&self) -> Option<Ref> {
         let frame = self.frame.get().filter(|_| self.state.get() == GeneratorState::Suspended)?;
         match frame.link().get() {
-            Link::Suspended(Wait::Forward, register) => frame.slot(register.minus(1)).get(),
+            Link::Suspended(Inbox(Wait::Forward, register)) => frame.slot(register.minus(1)).get(),
             _ => None,
         }
     }
@@ -193,7 +193,8 @@ impl Generator {
             if frame.host().has_attachments() && !version::finished_generator_keeps_caller() {
                 frame.host().previous.set(std::ptr::null_mut());
             }
-            frame.abandon();
+            // SAFETY: the frame was this generator's, and is not running.
+            unsafe { frame.abandon() };
         }
     }
 }
@@ -225,8 +226,7 @@ impl Instance for Generator {
 
     #[inline(always)]
     fn spares() -> Option<&'static Spares> {
-        static SPARES: Global<Spares> = Spares::new();
-        Some(&SPARES)
+        Some(&spares::GENERATORS)
     }
 }
 

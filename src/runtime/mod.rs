@@ -8,14 +8,16 @@ mod frame;
 mod frame_pool;
 mod function;
 mod generator;
+mod link;
 mod register;
 
 pub use binding::{Callee, Parameters};
 pub use binding_error::suggest_keyword;
-pub use code::{Code, CodeParts};
-pub use frame::{Frame, Link, Wait};
+pub use code::{Code, CodeParts, FORM_COUNT};
+pub use frame::{Frame, NewFrame};
 pub use function::Function;
 pub use generator::{Generator, GeneratorKind, GeneratorState};
+pub use link::{Attempts, Continuation, Inbox, Link, Purpose, Wait};
 pub use register::{Register, Source};
 
 /// Gives one of our structs its class, and the methods of any object.

@@ -2,14 +2,13 @@
 
 use std::hint::cold_path;
 
+use super::fast::{self, operator};
+use super::handlers::stack::{Handler, Stack};
+use super::program::{Action, Cursor, Form, Target};
+use super::supervise::meter::Meter;
+use super::transfer::unwind;
 use crate::cpython::{Fallible, Raised, Ref, Thread};
 use crate::runtime::{Frame, Register};
-use crate::vm::fast::{self, Operator, operator};
-use crate::vm::handlers::stack::{Handler, Stack};
-use crate::vm::program::Form;
-use crate::vm::program::operation::{Action, Cursor, Target};
-use crate::vm::supervise::meter::Meter;
-use crate::vm::transfer::unwind;
 
 /// One run of the loop: from a call by the host, through any number of VM frames, to its return.
 #[derive(Clone, Copy)]
@@ -96,6 +95,8 @@ impl<'a> Machine<'a> {
     #[rustfmt::skip]
     fn execute(&mut self) -> Flow {
         use Action::*;
+        #[cfg(debug_assertions)]
+        self.shuffle();
         self.at = self.at.following();
         let (frame, operation) = (self.frame, self.at.operation());
         frame.host().position.set(operation.position);
@@ -116,49 +117,52 @@ impl<'a> Machine<'a> {
             LoadCell { to, cell } => fast::load_cell(frame, to, cell)?,
             StoreCell { cell, from } => fast::store_cell(frame, cell, from)?,
 
-            Add(ref operands) => operator::Add::apply(frame, operands)?,
-            Subtract(ref operands) => operator::Subtract::apply(frame, operands)?,
-            Multiply(ref operands) => operator::Multiply::apply(frame, operands)?,
-            TrueDivide(ref operands) => operator::TrueDivide::apply(frame, operands)?,
-            FloorDivide(ref operands) => operator::FloorDivide::apply(frame, operands)?,
-            Remainder(ref operands) => operator::Remainder::apply(frame, operands)?,
-            Binary(ref operands) => operator::Other::apply(frame, operands)?,
-            AddInt(ref operands) => operator::Add::apply(frame, operands)?,
-            SubtractInt(ref operands) => operator::Subtract::apply(frame, operands)?,
-            MultiplyInt(ref operands) => operator::Multiply::apply(frame, operands)?,
-            FloorDivideInt(ref operands) => operator::FloorDivide::apply(frame, operands)?,
-            RemainderInt(ref operands) => operator::Remainder::apply(frame, operands)?,
-            BinaryInt(ref operands) => operator::Other::apply(frame, operands)?,
-            Unary { to, value, apply } => fast::unary(frame, to, value, apply)?,
-            Compare { ref test, to, left, right } => fast::compare(frame, test, to, left, right)?,
+            Add { ref operands } => self.arithmetic::<operator::Add>(operands)?,
+            Subtract { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
+            Multiply { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
+            TrueDivide { ref operands } => self.arithmetic::<operator::TrueDivide>(operands)?,
+            FloorDivide { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
+            Remainder { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
+            Binary { ref operands } => self.arithmetic::<operator::Other>(operands)?,
+            AddInt { ref operands } => self.arithmetic::<operator::Add>(operands)?,
+            SubtractInt { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
+            MultiplyInt { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
+            FloorDivideInt { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
+            RemainderInt { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
+            BinaryInt { ref operands } => self.arithmetic::<operator::Other>(operands)?,
+            Unary { operator, to, value } => self.aside(move |machine| machine.unary(operator, to, value))?,
+            Not { to, value } => self.not(to, value)?,
+            Compare { ref test, to, left, right } => self.compare(test, to, left, right)?,
             Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
-            Contains { negate, to, item, container } => fast::store_truth(frame, to, fast::contains(frame, item, container)? != negate),
+            Contains { negate, to, item, container } => self.aside(move |machine| machine.contains(negate, to, item, container))?,
 
             LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
-            LoadMethod { to, owner, ref site } => fast::load_method(frame, to, owner, site)?,
-            LoadSuperAttribute { base, ref site } => fast::load_super_attribute(frame, base, site)?,
-            StoreAttribute { owner, value, ref site } => fast::store_attribute(frame, owner, value, site)?,
+            LoadMethod { to, owner, ref site } => self.load_method(to, owner, site)?,
+            LoadSuperAttribute { base, ref site } => self.aside(move |_| fast::load_super_attribute(frame, base, site))?,
+            StoreAttribute { owner, value, ref site } => self.store_attribute(owner, value, site)?,
             LoadItem { to, container, key } => self.load_item(to, container, key)?,
             LoadItemAt { to, container, key } => self.load_item(to, container, key)?,
-            LoadSlice { to, ref operands } => fast::load_slice(frame, to, operands)?,
-            StoreItem { container, key, value } => fast::store_item(frame, container, key, value)?,
+            LoadSlice { to, ref operands } => self.aside(move |machine| machine.load_slice(to, operands))?,
+            StoreItem { container, key, value } => self.store_item(container, key, value)?,
             BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
             BuildList { to, ref items } => fast::build_list(frame, to, items)?,
-            Unpack { sequence, ref site } => fast::unpack(frame, self.thread, sequence, site)?,
+            Unpack { sequence, ref site } => self.unpack(sequence, site)?,
             ListAppend { list, item } => fast::list_append(frame, list, item)?,
 
             Jump { target } => self.jump(target),
             Loop { target } => self.thread.poll().map(|()| self.jump(target))?,
-            JumpIf { when, value, target } => self.jump_if(fast::is_true(frame, value)? == when, target),
+            JumpIf { when, value, target } => self.jump_if_true(when, value, target)?,
             JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
             JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
-            JumpIfCompare { ref test, left, right, target } => self.jump_if(fast::passes(frame, test, left, right)?, target),
-            JumpIfCompareInt { ref test, left, right, target } => self.jump_if(fast::passes(frame, test, left, right)?, target),
-            ForIter { to, iterator, body, target } => self.for_iter(to, iterator, body, target)?,
+            JumpIfCompare { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
+            JumpIfCompareInt { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
+            ForIter { to, iterator, body, target, ref edge } => self.for_iter(to, iterator, body, target, edge)?,
 
             Call { to, first, second, ref site } => self.call(to, first, second, site)?,
-            CallSpread { to, ref site } => self.call_spread(to, site)?,
+            CallSpread { to, ref site } => self.on_copy(move |machine| machine.call_spread(to, site))?,
             Return { value } => self.return_value(value)?,
+            EnterContext { protocol, manager } => self.aside(move |machine| machine.enter_context(protocol, manager))?,
+            ExitContext { to } => self.aside(move |machine| machine.exit_context(to))?,
 
             ReturnGenerator { link } => self.return_generator(link)?,
             Yield { ref link, value, target } => self.yield_value(link, value, target)?,
@@ -166,14 +170,41 @@ impl<'a> Machine<'a> {
             Finish { value } => self.finish(value)?,
 
             Charge { steps, target } => self.charge(steps, target),
-            Step => self.step()?,
+            Step {} => self.step()?,
+            Poll {} => self.thread.poll()?,
+            Reconsider {} => self.on_copy(Self::reconsider),
         }
         Ok(())
     }
 
+    /// The form that a frame starts in.
     #[inline(always)]
     pub fn form(&self) -> Form {
-        Form::of(self.meter)
+        Form::under(self.meter)
+    }
+
+    /// Gives code that is not inlined a copy to work on, so that the loop's own stays in registers.
+    #[inline(always)]
+    pub fn on_copy<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = *self;
+        let outcome = work(&mut copy);
+        (self.frame, self.at) = (copy.frame, copy.at);
+        outcome
+    }
+
+    /// Finishes an operation outside the loop's own code, in a way that may run any Python code.
+    #[inline(always)]
+    pub fn aside(&mut self, work: impl FnOnce(&mut Self) -> Fallible) -> Fallible {
+        #[inline(never)]
+        fn outlined<'a>(
+            machine: &mut Machine<'a>,
+            work: impl FnOnce(&mut Machine<'a>) -> Fallible,
+        ) -> Fallible {
+            work(machine)?;
+            machine.notice_tools();
+            Ok(())
+        }
+        self.on_copy(move |machine| outlined(machine, work))
     }
 
     #[inline(always)]
@@ -200,6 +231,8 @@ impl<'a> Machine<'a> {
     fn on_stack(&mut self, top: Register, argument: u32, handler: Handler) -> Flow {
         let mut stack = Stack::new(self.frame, self.thread, top);
         handler(&mut stack, argument)
-            .map_err(|_| stack.reraised_at.map_or(Stop::Raised, Stop::Reraised))
+            .map_err(|_| stack.reraised_at.map_or(Stop::Raised, Stop::Reraised))?;
+        self.notice_tools();
+        Ok(())
     }
 }

@@ -19,8 +19,11 @@ mod supervise;
 mod transfer;
 
 pub use handlers::classes::substitute_class_builder;
+pub use program::{Form, listing};
 pub use substitutes::substitute;
 pub use supervise::chain::{Chain, PausedFrame};
 pub use supervise::meter::{Meter, Supervisor, Verdict};
 pub use transfer::entry::{call, evaluate, new_function, resume};
+#[cfg(debug_assertions)]
+pub use transfer::shuffle_forms;
 pub use transfer::suspension::prepare_suspended;

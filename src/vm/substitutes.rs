@@ -2,31 +2,34 @@
 //!
 //! They are swapped when they are called, not when they are loaded, so that identity is kept.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use crate::cpython::{Global, Object, Ref};
 
-type Places = Global<[Cell<Option<&'static Object>>; 5]>;
+/// Each original, and what is called in its place.
+static PAIRS: Global<RefCell<Vec<[&'static Object; 2]>>> = Global::new(RefCell::new(Vec::new()));
+/// By a few bits of an address, whether it may be an original's. This rules out most callables.
+static SUSPECTS: Global<[Cell<bool>; 1024]> = Global::new([const { Cell::new(false) }; _]);
 
-static ORIGINALS: Places = Global::new([const { Cell::new(None) }; _]);
-static REPLACEMENTS: Places = Global::new([const { Cell::new(None) }; _]);
+#[inline(always)]
+fn suspicion(callable: &Object) -> &'static Cell<bool> {
+    &SUSPECTS[callable.address() / 16 % SUSPECTS.len()]
+}
 
 /// From now on, VM code that calls `original` calls `replacement`.
 pub fn substitute(original: Ref, replacement: Ref) {
-    let free = ORIGINALS.iter().position(|place| place.get().is_none());
-    let free = free.expect("there is a place for each substitute");
-    ORIGINALS[free].set(Some(original.leak()));
-    REPLACEMENTS[free].set(Some(replacement.leak()));
+    suspicion(&original).set(true);
+    PAIRS.borrow_mut().push([original.leak(), replacement.leak()]);
 }
 
 /// What a call of `callable` from VM code goes to.
 #[inline(always)]
 pub fn resolve(callable: &Object) -> &Object {
-    for (original, replacement) in ORIGINALS.iter().zip(REPLACEMENTS.iter()) {
-        if original.get().is_some_and(|original| original.is(callable)) {
-            std::hint::cold_path();
-            return replacement.get().unwrap_or(callable);
-        }
+    #[cold]
+    #[inline(never)]
+    fn search(callable: &Object) -> &Object {
+        let pairs = PAIRS.borrow();
+        pairs.iter().find(|[original, _]| original.is(callable)).map_or(callable, |pair| pair[1])
     }
-    callable
+    if suspicion(callable).get() { search(callable) } else { callable }
 }

@@ -52,6 +52,7 @@ TABLES["caught"] = [
 ]
 TABLES["kind"] = each("int", "float", "V", "(bool, V)")
 TABLES["text"] = each("'ab'", "'aé€'[$index]", "f'{$read}'", "str($small)", "('a' + str($small))")
+TABLES["sum"] = each("Sum($value)", "Total($value)", "$value")
 TABLES["wrap"] = [(6, "", " "), (1, "", "\n ")]
 
 TABLES["atom"] = [
@@ -85,6 +86,8 @@ TABLES["compound"] = [
     *each("$owner.low($value)", "$owner.$field", weight=0.3, needs="low"),
     *each("$owner.low($object, $value)", "getattr($object, '$field', $value)", needs="low"),
     *each("$object($value)", "$object[$value]", "($object + $value)", weight=0.6, needs="low"),
+    *each("($sum $operator $sum)", "($sum $comparison $sum)", "(-Sum($small))", weight=0.7),
+    *each("(not Sum($value))", "($value in Sum($value))", "Sum($value).twice", weight=0.4),
     *each("$class_name($value).$field", weight=2, needs="high"),
     *each("self.low($value)", "super().low($value)", weight=6, needs="low self"),
     # A variable changes while its old value waits to be used.
@@ -99,6 +102,12 @@ TABLES["compound"] = [
         needs="walrus",
     ),
     *each("($READ + poke('$READ', $value) + $READ)", weight=0.5),
+    *each(
+        "($READ + poker.$READ)",
+        "first($READ, poker['$READ'], poker + '$READ', poker < '$READ', '$READ' in poker)",
+        weight=0.3,
+    ),
+    *each("(-alarm or $value)", weight=0.3),
     *each("((yield $value) or 0)", "($read + ((yield) or 1))", weight=4, needs="yield"),
     *each("((yield from iter($iterable)) or 0)", weight=2, needs="yield sync"),
     *each("(await pause($value))", weight=6, needs="await"),
@@ -111,6 +120,7 @@ TABLES["test"] = [
     *each("$value $comparison $value $comparison $value", "not $value", "$value in $items"),
     *each("($test) and ($test)", "(($test) or$wrap($test))", "$read not in (1, 2.0, 257)"),
     *each("$read is $read", "$read is not None", "($READ $operator $small) is $READ"),
+    *each("Sum($value)", "$sum $comparison $sum", weight=0.5),
     *each("isinstance($object, $class_name)", "($READ + 0) is $READ", weight=0.5),
 ]
 
@@ -127,6 +137,7 @@ TABLES["iterable"] = [
     *each("range($small)", "$items", weight=5),
     *each("($comprehension)", "map($key, $items)", "table.values()", weight=0.7),
     *each("it", weight=0.5, needs="shared"),
+    *each("Sum($small)", "Total($small)", weight=0.5),
     *each("range(1073741822, 1073741826)", "range(258, 254, -1)", weight=0.5),
     *each("range(9223372036854775806, 9223372036854775810)", weight=0.2),
     *each("$generator_call", weight=12, needs="generator"),
@@ -135,6 +146,7 @@ TABLES["iterable"] = [
 TABLES["target"] = [
     *each("$write", weight=10),
     *each("$list[$index]", "table[$index]"),
+    *each("Sum($small).twice", "Sum($small)[$value]", weight=0.2),
     *each("$object.$field", weight=3, needs="fields"),
     *each("self.$field", weight=8, needs="fields self"),
 ]
@@ -164,6 +176,7 @@ TABLES["simple"] = [
     *each("u = w = $text\nu += $text\nw = u + w\nu = u + u\nu += $text\nlog(u, w, u is w)"),
     *each("k = {'$read': $value}\nlog(first(1, *$list) + $replacement(*$items, **k), k)"),
     *each("k = {'$read': $value}\nlog((lambda **k: k.clear())(**k), k)", weight=0.5),
+    *each("-alarm", weight=0.7),
     *each("log(locals())", "peek()", "handling()", weight=0.7),
     *each("later($thunk)", "$write = V($serial, $thunk)", weight=0.7),
     *each("raise $error($value)", "raise $error from $error($value)", weight=0.3),
@@ -290,8 +303,30 @@ def forward(function):
 def offset(amount):
     return lambda function: lambda *args, **kwargs: (log(amount), function(*args, **kwargs))[1]
 class Guard(Manager):
+    def __enter__(self): return self.value
     def __exit__(self, kind, error, traceback):
         return super().__exit__(kind, error, traceback) or kind is KeyError
+class Sum:
+    def __init__(self, n): self.n = n
+    def __add__(self, other): return log(self.n) if other != 2 else NotImplemented
+    def __rsub__(self, other): return log(self.n)
+    def __lt__(self, other): return self.n if type(other) is Sum else NotImplemented
+    def __eq__(self, other): return log(self.n) or NotImplemented
+    def __neg__(self): return self.n
+    def __bool__(self): return self.n > 1
+    def __contains__(self, item): return item
+    def __getitem__(self, key): return key
+    def __setitem__(self, key, value): log(key, value)
+    def __iter__(self): return self
+    def __next__(self):
+        if self.n < 1: raise StopIteration
+        self.n -= 1
+        return self.n
+    twice = property(lambda self: self.n * 2, lambda self, value: log(value))
+class Total(Sum):
+    def __radd__(self, other): return log(self.n) or NotImplemented
+    def __gt__(self, other): return log(self.n)
+    def __iter__(self): yield self.n
 class Base:
     z = 9
     def __init__(self, a):

@@ -6,12 +6,14 @@ import difflib
 import gc
 import itertools
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import funcvm
+from funcvm._native import shuffle_forms
 from tools.fuzz import world
 
 Runner = Callable[[Any, dict[str, Any]], object]
@@ -29,6 +31,27 @@ def _budgeted(code: Any, names: dict[str, Any]) -> None:
         pass
 
 
+def _metered(code: Any, names: dict[str, Any]) -> None:
+    funcvm.start(code, names).run()
+
+
+def _shuffled(code: Any, names: dict[str, Any]) -> None:
+    shuffle_forms(hash(code.co_code) % 2**63 + 1)
+    try:
+        funcvm.exec(code, names)
+    finally:
+        shuffle_forms(0)
+
+
+def _unspecialised(code: Any, names: dict[str, Any]) -> None:
+    """The host stops polling after some calls once they are hot, but not under a profiler."""
+    sys.setprofile(slice)
+    try:
+        builtins.exec(code, names)
+    finally:
+        sys.setprofile(None)
+
+
 # These share one code object, so each after the first finds caches that were filled for other
 # globals and classes.
 WAYS: dict[str, Runner] = {
@@ -37,12 +60,17 @@ WAYS: dict[str, Runner] = {
     "stepped": _stepped,
     "budgeted": _budgeted,
 }
+# Between the turns of an execution the host would take the signal.
+INTERRUPTED_WAYS: dict[str, Runner] = {"interrupted": funcvm.exec, "metered": _metered}
+if shuffle_forms(0) is not None:
+    WAYS["shuffled"] = INTERRUPTED_WAYS["shuffled and interrupted"] = _shuffled
 
 
 @contextlib.contextmanager
 def controlled() -> Iterator[None]:
     """Makes runs repeatable and cheap: the collector runs only when asked, on new objects only."""
     usual_hook = sys.unraisablehook
+    usual_handler = signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     sys.unraisablehook = lambda unraisable: world.report(unraisable.exc_value, "ignored")
     gc.collect()
     gc.disable()
@@ -54,6 +82,7 @@ def controlled() -> Iterator[None]:
         gc.unfreeze()
         gc.enable()
         sys.unraisablehook = usual_hook
+        signal.signal(signal.SIGUSR1, usual_handler)
 
 
 def _is_comparable(event: str) -> bool:
@@ -108,10 +137,20 @@ def difference(source: str) -> str | None:
         theirs = host_code(source)
     except SyntaxError as error:
         return None if refusal(source) == str(error) else f"CPython refuses it: {error}"
-    expected = observe(builtins.exec, theirs)
-    expected[-1] = "0 left alive"  # Even where the host leaks.
     code = funcvm.compile(source, world.FILENAME, "exec", dont_inherit=True)
-    for way, run in WAYS.items():
+    finding = _compare(observe(builtins.exec, theirs), code, WAYS)
+    if finding or "alarm" not in source:
+        return finding
+    signal.signal(signal.SIGUSR1, world.interrupt)
+    try:
+        return _compare(observe(_unspecialised, theirs), code, INTERRUPTED_WAYS)
+    finally:
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+
+
+def _compare(expected: list[str], code: Any, ways: dict[str, Runner]) -> str | None:
+    expected[-1] = "0 left alive"  # Even where the host leaks.
+    for way, run in ways.items():
         if (events := observe(run, code)) != expected:
             lines = difflib.unified_diff(expected, events, "CPython", way, n=2, lineterm="")
             return "\n".join(list(lines)[:24])

@@ -1,8 +1,10 @@
 """What random programs are given to call. It runs in the host, and records all that it sees."""
 
+import _thread
 import builtins
 import functools
 import itertools
+import signal
 import sys
 import types
 from collections.abc import Callable, Generator
@@ -137,6 +139,37 @@ def poke(name: str, value: object) -> int:
     if name in variables:
         variables[name] = value
     return 0
+
+
+class Alarm:
+    """`-alarm` makes a signal pending. No Python code runs for that, so nothing has polled yet."""
+
+    __neg__ = functools.partial(_thread.interrupt_main, signal.SIGUSR1).__call__
+
+
+_GIVEN["alarm"] = Alarm()
+
+
+def interrupt(_: int, frame: types.FrameType | None) -> None:
+    """The signal's handler. It records where the program was interrupted, and raises there."""
+    if frame and frame.f_code.co_filename == FILENAME:
+        events.append(f"interrupted in {frame.f_code.co_name}")
+        raise KeyError("interrupted")
+
+
+class Poker:
+    """Writes to a variable of its user in the middle of an expression, with no call in sight."""
+
+    def __getattr__(self, name: str) -> int:
+        variables = sys._getframe(1).f_locals
+        if name in variables:
+            variables[name] = 77
+        return 0
+
+    __getitem__ = __add__ = __lt__ = __contains__ = __getattr__
+
+
+_GIVEN["poker"] = Poker()
 
 
 @given

@@ -1,10 +1,6 @@
 //! Comparing and hashing code by value. As on the host, its file and qualified name do not count.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
-
-use crate::cpython::{Fallible, Object, Thread, Tuple, Type, host_type};
+use crate::cpython::{Class, Fallible, Object, Thread, Tuple, Type, host_type};
 use crate::runtime::{Code, CodeParts};
 
 fn numbers(parts: &CodeParts) -> [u32; 5] {
@@ -17,8 +13,10 @@ fn numbers(parts: &CodeParts) -> [u32; 5] {
     ]
 }
 
+/// The host's `frame.f_code` is a shim, which counts as the code that it describes.
 pub fn equals(code: &Code, other: &Object) -> Fallible<Option<bool>> {
-    other.cast().map(|other| same_code(code, other)).transpose()
+    let other = other.cast().map(Code::to_ref).or_else(|| Code::behind_shim(other));
+    other.map(|other| same_code(code, &other)).transpose()
 }
 
 fn same_code(left: &Code, right: &Code) -> Fallible<bool> {
@@ -89,15 +87,7 @@ fn same_items(left: &[&Object], right: &[&Object], is_ordered: bool) -> Fallible
 }
 
 pub fn hash(code: &Code) -> Fallible<isize> {
-    let parts = &code.parts;
-    let mut objects = vec![parts.name.hash()?, parts.names.hash()?, parts.variable_names.hash()?];
-    for constant in parts.constants.items() {
-        // Inner code is left out, as it may nest very deeply.
-        objects.push(if constant.cast::<Code>().is_some() { 0 } else { constant.hash()? });
-    }
-    let body = &parts.body;
-    let hash =
-        FxBuildHasher.hash_one((numbers(parts), objects, &body.instructions, &body.positions));
-    // The host takes -1 for a failure.
-    Ok((hash as isize) & isize::MAX)
+    // The host goes on to hash the code among the constants.
+    Thread::current().check_native_stack()?;
+    code.shim()?.code().hash()
 }

@@ -15,6 +15,7 @@ use crate::cpython::{
     none, stub, version, with_python,
 };
 use crate::runtime::Code;
+use crate::vm::{self, Form};
 
 pub fn build_class() -> Fallible<&'static Type> {
     let number = |value: u32| Int::make(value.into());
@@ -80,6 +81,11 @@ pub fn build_class() -> Fallible<&'static Type> {
         .method(c"_handlers", c"_handlers($self, /)\n--\n\n", |code, _| {
             with_python(|py| listing::handlers(py, &code.parts.body).map(Ref::from))
         })
+        .method(c"_operations", c"_operations($self, metered, /)\n--\n\n", |code, arguments| {
+            let is_metered = arguments.values.first().map_or(Ok(false), |flag| flag.is_true())?;
+            let form = if is_metered { Form::Metered } else { Form::Plain };
+            Str::new(&vm::listing(code, form)?).map(Ref::erase)
+        })
         .finish()
 }
 
@@ -109,7 +115,7 @@ fn outline(code: &Code) -> Fallible<Ref> {
 }
 
 fn old_line_table(code: &Code) -> Fallible<Ref> {
-    stub::with_positions(&code.shim_source(), &code.parts.body)?.attribute(name!("co_lnotab"))
+    code.shim()?.code().attribute(name!("co_lnotab"))
 }
 
 /// The host's `dis` names variables through this, and so prints the outline's notice.

@@ -8,7 +8,7 @@ use super::heap::Heap;
 use super::journal::{Binding, CALL_STACK, GENERATORS, NO_FRAME, Token};
 use crate::bytecode::{Instruction, Opcode};
 use crate::cpython::{Arguments, Class, Dict, Fallible, List, Object, Raised, Ref, Thread, Weak};
-use crate::runtime::{Frame, Function, Generator, Link};
+use crate::runtime::{Continuation, Frame, Function, Generator, Link};
 use crate::vm::{Supervisor, Verdict};
 
 /// How many of the innermost frames are kept up to date, and how many generators.
@@ -138,7 +138,7 @@ impl Run {
         if index > 0 && instructions[index as usize - 1].opcode == Opcode::ReturnGenerator {
             self.generators.push(Weak::new(Generator::running(Thread::current()).as_object())?);
         }
-        if frame.link().get() == Link::Host {
+        if let Link::HostCall | Link::Caller(Continuation::Implicit(..)) = frame.link().get() {
             self.heap.calls[call].is_callback = self.stack.len() > 1;
         }
         Ok(call)
@@ -146,7 +146,8 @@ impl Run {
 
     fn start(&mut self, frame: Frame, call: usize, expected: Option<(u64, Binding)>) -> Fallible {
         let mut binding = expected.filter(|(code, _)| *code == frame.code().identity);
-        if let (Link::Construct(_), Some((_, (_, arguments)))) = (frame.link().get(), &mut binding)
+        if let (Link::Caller(Continuation::Construct(_)), Some((_, (_, arguments)))) =
+            (frame.link().get(), &mut binding)
             && let (Some(first), Some(instance)) =
                 (arguments.first_mut(), frame.variables().first())
             && let Some(instance) =

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use super::{code_of, part};
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{Class, Dict, Fallible, Int, Object, Ref, Tuple, none, raise};
-use crate::runtime::{Frame, Function, Register};
+use crate::runtime::{Frame, Function, NewFrame, Register};
 use crate::vm;
 
 /// The frame must be in canonical form, as it is at a yield or a pause.
@@ -31,16 +31,15 @@ pub fn capture(frame: Frame, instruction: u32) -> Fallible<Ref> {
     Tuple::of(&[&function, &instruction, &slots, namespace.unwrap_or(none())]).map(Ref::erase)
 }
 
-/// A new frame that stands at the saved instruction and is on no thread's stack. The caller must
-/// make it resumable, or abandon it.
-pub fn rebuild(saved: &Object) -> Fallible<Frame> {
+/// A new frame that stands at the saved instruction.
+pub fn rebuild(saved: &Object) -> Fallible<NewFrame> {
     let &[function, instruction, slots, namespace] = part::<Tuple>(saved)?.items() else {
         return Err(raise!(ValueError, "a frame has four parts"));
     };
     let (function, slots) = (part::<Function>(function)?, part::<Dict>(slots)?);
     let code = function.code().to_ref();
     let number = |object: &Object| Int::read(object).and_then(|value| u32::try_from(value).ok());
-    let depths = code.parts.body.stack_depths().unwrap_or_default();
+    let depths = code.stack_depths()?;
     let (instruction, depth) = number(instruction)
         .and_then(|index| Some((index, (*depths.get(index as usize)?)?)))
         .ok_or_else(|| raise!(ValueError, "the frame is at no instruction of its code"))?;
@@ -51,7 +50,7 @@ pub fn rebuild(saved: &Object) -> Fallible<Frame> {
         .collect();
     let values = values.ok_or_else(|| raise!(ValueError, "the frame has a value out of place"))?;
 
-    let frame = Frame::new(function.to_ref())?;
+    let frame = NewFrame::new(function.to_ref())?;
     for (slot, value) in values {
         frame.store(Register::new(slot), value);
     }

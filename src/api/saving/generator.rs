@@ -6,7 +6,7 @@ use super::{code_of, frame, part};
 use crate::bytecode::Opcode;
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{Class, Fallible, Object, Ref, Str, Tuple, none, raise};
-use crate::runtime::{Frame, Generator, GeneratorKind, GeneratorState, Link};
+use crate::runtime::{Frame, Generator, GeneratorKind, GeneratorState, Inbox, Link};
 use crate::vm;
 use crate::vm::generators::{AsyncCall, AsyncMethod, CoroutineWrapper, Progress};
 
@@ -68,8 +68,8 @@ pub fn restore_generator(
     this.asynchronous.is_closed.set(is_closed);
     if let Some(saved) = Object::from_bound(frame).unless_none() {
         let frame = frame::rebuild(saved)?;
-        this.state.set(suspend(this, frame).inspect_err(|_| frame.abandon())?);
-        this.frame.set(Some(frame));
+        this.state.set(suspend(this, *frame)?);
+        this.frame.set(Some(frame.hand_over()));
         this.handled.value.set(handled.map(Object::owned));
     }
     Ok(())
@@ -78,8 +78,10 @@ pub fn restore_generator(
 /// Makes a rebuilt frame wait, and gives the state that this puts its generator in.
 fn suspend(generator: &Generator, frame: Frame) -> Fallible<GeneratorState> {
     vm::prepare_suspended(frame, frame.instruction())?;
-    let has_room =
-        matches!(frame.link().get(), Link::Suspended(_, sent) if frame.slot(sent).is_empty());
+    let has_room = match frame.link().get() {
+        Link::Suspended(Inbox(_, sent)) => frame.slot(sent).is_empty(),
+        _ => false,
+    };
     if !has_room || !frame.code().is(&generator.code) || generator.frame.get().is_some() {
         return Err(raise!(ValueError, "the frame does not fit the generator"));
     }

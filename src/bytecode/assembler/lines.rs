@@ -1,16 +1,23 @@
 //! Gives instructions their source positions, and keeps the NOPs that alone stand for a line.
 
 use super::graph::{Graph, NOP, Operation, Step};
+use crate::bytecode::Opcode;
 use crate::bytecode::Position;
 
 impl Graph {
     pub fn drop_needless_nops(&mut self) {
+        // Those that come before the frame has started are there to take up room.
+        let entry = self.order[0];
+        let is_start = |step: &Step| matches!(step.operation, Operation::Plain(Opcode::Resume, _));
+        let start = self[entry].iter().position(is_start).unwrap_or(0);
+        let prologue: Vec<_> = self[entry].drain(..start).collect();
         let mut following_line = None;
         for place in (0..self.order.len()).rev() {
             let block = self.order[place];
             drop_nops(&mut self[block], following_line);
             following_line = self[block].first().map(|step| step.position.line).or(following_line);
         }
+        self[entry].splice(0..0, prologue);
         self.drop_empty_blocks();
     }
 

@@ -5,8 +5,10 @@ use std::hint::cold_path;
 use super::operand::Operand;
 use crate::bytecode::BinaryOperator;
 use crate::cpython::{Fallible, Float, Int, Object, Ref, Str, name};
-use crate::runtime::{Frame, Register, Source};
-use crate::vm::program::operation::Binary;
+use crate::runtime::{Frame, Purpose, Register, Source};
+use crate::vm::dispatch::Machine;
+use crate::vm::program::{Binary, Fields, Listed};
+use crate::vm::transfer::special_method;
 
 /// What an operator does to numbers. `None` leaves the case, such as an error, to the host.
 pub trait Operator: Sized {
@@ -22,31 +24,117 @@ pub trait Operator: Sized {
 
     /// Whether two ints give a float.
     const DIVIDES: bool = false;
+}
 
+impl Machine<'_> {
     /// The two commonest cases are inline: small ints, and floats.
     #[inline(always)]
-    fn apply(frame: Frame, operands: &Binary<impl Operand>) -> Fallible {
-        let &Binary { operator, to, left, right } = operands;
-        if !Self::DIVIDES {
+    pub(in crate::vm) fn arithmetic<O: Operator>(
+        &mut self,
+        operands: &Binary<impl Operand>,
+    ) -> Fallible {
+        let (frame, &Binary { operator, to, left, right }) = (self.frame, operands);
+        if !O::DIVIDES {
             if let Some(a) = left.small_int(frame)
-                && let Some(result) =
-                    right.small_int(frame).and_then(|b| Self::ints(operator, a, b))
+                && let Some(b) = right.small_int(frame)
+                && let Some(result) = O::ints(operator, a.value, b.value)
             {
-                left.discard(frame, Int::drop_small);
-                right.discard(frame, Int::drop_small);
+                a.use_up(frame);
+                b.use_up(frame);
                 return Int::store(frame.slot(to), result);
             }
             cold_path();
         }
         if let Some(a) = left.float(frame)
-            && let Some(result) = right.float(frame).and_then(|b| Self::floats(operator, a, b))
+            && let Some(b) = right.float(frame)
+            && let Some(result) = O::floats(operator, a.value, b.value)
         {
-            left.discard(frame, Float::drop);
-            right.discard(frame, Float::drop);
+            a.use_up(frame);
+            b.use_up(frame);
             return Float::store(frame.slot(to), result);
         }
         cold_path();
-        on_any_numbers::<Self>(frame, operands)
+        on_any_numbers::<O>(frame, operands)
+            .unwrap_or_else(|| self.aside(move |machine| machine.any_arithmetic(operands)))
+    }
+
+    #[inline(always)]
+    fn any_arithmetic(&mut self, operands: &Binary<impl Operand>) -> Fallible {
+        let (frame, &Binary { operator, to, left, right }) = (self.frame, operands);
+        let (first, second) = (left.take(frame), right.take(frame));
+        if operator.inplace() == BinaryOperator::InplaceAdd
+            && let (Some(_), Some(suffix)) = (first.exactly::<Str>(), second.exactly::<Str>())
+        {
+            // A string that only the destination refers to can grow in place.
+            if frame.slot(to).peek().is_some_and(|old| old.is(&first)) {
+                frame.store(to, name!("").owned());
+            }
+            return Str::append(first, suffix).map(|joined| frame.store(to, joined));
+        }
+        if let Some(attempts) = self.plan_operator([&first, &second]) {
+            return self.operate(attempts, [first, second]);
+        }
+        let result = first.binary(operator, &second);
+        drop((first, second));
+        result.and_then(Int::compact).map(|result| frame.store(to, result))
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn unary(
+        &mut self,
+        operator: UnaryOperator,
+        to: Register,
+        value: Source,
+    ) -> Fallible {
+        let value = self.frame.take(value);
+        if value.type_of().is_mutable()
+            && let (name, purpose) = operator.method()
+            && let Some(method) = special_method(&value, name)
+        {
+            return self.call_on(method, [value], [0], purpose);
+        }
+        let result = operator.apply(&value);
+        drop(value);
+        result.map(|result| self.frame.store(to, result))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum UnaryOperator {
+    Negative,
+    Positive,
+    Invert,
+    Iterate,
+}
+
+impl UnaryOperator {
+    fn method(self) -> (&'static Str, Purpose) {
+        match self {
+            Self::Negative => (name!("__neg__"), Purpose::Value),
+            Self::Positive => (name!("__pos__"), Purpose::Value),
+            Self::Invert => (name!("__invert__"), Purpose::Value),
+            Self::Iterate => (name!("__iter__"), Purpose::Iterator),
+        }
+    }
+
+    #[inline(always)]
+    fn apply(self, value: &Object) -> Fallible<Ref> {
+        match self {
+            Self::Iterate => value.iterate(),
+            Self::Positive => value.positive(),
+            Self::Invert => Int::read(value).map_or_else(|| value.invert(), |int| Int::make(!int)),
+            Self::Negative => match (Int::read(value), Float::read(value)) {
+                (Some(int), _) => Int::make(-int),
+                (_, Some(float)) => Float::make(-float),
+                _ => value.negative(),
+            },
+        }
+    }
+}
+
+impl Listed for UnaryOperator {
+    fn list(&self, _: &str, fields: &mut Fields<'_>) {
+        fields.add("method", self.method().0);
     }
 }
 
@@ -119,61 +207,31 @@ pub mod operator {
 /// Ints up to this size convert to floats exactly.
 const LARGEST_EXACT: u64 = 1 << 53;
 
+/// `None` leaves the operands as they are, for the host.
 #[inline(never)]
-fn on_any_numbers<O: Operator>(frame: Frame, operands: &Binary<impl Operand>) -> Fallible {
-    let (left, right) = (operands.left.read(frame), operands.right.read(frame));
-    let floats = match (Int::read(left), Int::read(right)) {
-        (Some(a), Some(b)) if O::DIVIDES => {
-            (a.unsigned_abs() | b.unsigned_abs() <= LARGEST_EXACT).then_some((a as f64, b as f64))
-        }
+fn on_any_numbers<O: Operator>(frame: Frame, operands: &Binary<impl Operand>) -> Option<Fallible> {
+    let &Binary { operator, to, left, right } = operands;
+    let (first, second) = (left.read(frame), right.read(frame));
+    let use_up = || {
+        left.discard(frame, drop);
+        right.discard(frame, drop);
+    };
+    let (a, b) = match (Int::read(first), Int::read(second)) {
+        (Some(a), Some(b)) if O::DIVIDES => (a.unsigned_abs() | b.unsigned_abs() <= LARGEST_EXACT)
+            .then_some((a as f64, b as f64))?,
         (Some(a), Some(b)) => {
-            let Some(result) = O::ints(operands.operator, a, b) else {
-                return general(frame, operands);
-            };
-            operands.left.discard(frame, drop);
-            operands.right.discard(frame, drop);
-            return Int::store(frame.slot(operands.to), result);
+            let result = O::ints(operator, a, b)?;
+            use_up();
+            return Some(Int::store(frame.slot(to), result));
         }
-        (a, b) => as_float(left, a).zip(as_float(right, b)),
+        (a, b) => (as_float(first, a)?, as_float(second, b)?),
     };
-    let Some(result) = floats.and_then(|(a, b)| O::floats(operands.operator, a, b)) else {
-        return general(frame, operands);
-    };
-    operands.left.discard(frame, drop);
-    operands.right.discard(frame, drop);
-    Float::store(frame.slot(operands.to), result)
+    let result = O::floats(operator, a, b)?;
+    use_up();
+    Some(Float::store(frame.slot(to), result))
 }
 
 #[inline(always)]
 fn as_float(number: &Object, as_int: Option<i64>) -> Option<f64> {
     as_int.map(|int| int as f64).or_else(|| Float::read(number))
-}
-
-#[inline(never)]
-fn general(frame: Frame, &Binary { operator, to, left, right }: &Binary<impl Operand>) -> Fallible {
-    let (first, second) = (left.take(frame), right.take(frame));
-    if operator.inplace() == BinaryOperator::InplaceAdd
-        && let (Some(_), Some(suffix)) = (first.exactly::<Str>(), second.exactly::<Str>())
-    {
-        // A string that only the destination refers to can grow in place.
-        if left.register() == to {
-            frame.store(to, name!("").owned());
-        }
-        return Str::append(first, suffix).map(|joined| frame.store(to, joined));
-    }
-    let result = first.binary(operator, &second);
-    drop((first, second));
-    result.map(|result| frame.store(to, result))
-}
-
-#[inline(always)]
-pub fn unary(
-    frame: Frame,
-    to: Register,
-    value: Source,
-    apply: fn(&Object) -> Fallible<Ref>,
-) -> Fallible {
-    let result = apply(&frame.take(value))?;
-    frame.store(to, result);
-    Ok(())
 }

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use crate::cpython::{Class, EntryHint, Member, Module, Object, Storage, Str, Type, name};
+use crate::vm::program::{Fields, Listed};
 
 /// Where the instances of a class get an attribute from.
 #[derive(Clone, Copy)]
@@ -110,9 +111,18 @@ impl AttributeSite {
         self.learn(class, |found| home_to_load(class, self.name, found))
     }
 
+    /// The home for a store, looked up now unless it is known.
+    #[inline(always)]
+    pub fn home_to_store(&self, class: &Type) -> Home {
+        match self.find(class) {
+            Some(home) if class.version() != 0 => home.get(),
+            _ => self.learn_store(class),
+        }
+    }
+
     #[cold]
-    pub fn learn_store(&self, class: &Type) {
-        self.learn(class, |found| home_to_store(class, self.name, found));
+    pub fn learn_store(&self, class: &Type) -> Home {
+        self.learn(class, |found| home_to_store(class, self.name, found))
     }
 
     fn learn(
@@ -167,9 +177,16 @@ fn home_to_store(class: &Type, name: &Str, found: Option<&'static Object>) -> Op
     }
     match found {
         None => class.storage_of(name).map(Home::in_instance),
+        Some(found) if found.property_setter().is_some() => Some(Home::Property(found)),
         Some(found) => match Member::new(found, class) {
             Some(member) => Some(Home::Slot(member)),
             None => Some(Home::Shared(class.storage_of(name)?, found)),
         },
+    }
+}
+
+impl Listed for AttributeSite {
+    fn list(&self, _: &str, fields: &mut Fields<'_>) {
+        fields.add("name", self.name);
     }
 }

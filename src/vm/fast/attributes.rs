@@ -6,10 +6,9 @@ use std::hint::cold_path;
 use super::attribute_cache::{AttributeSite, Home};
 use crate::cpython::services::is_lazy_import;
 use crate::cpython::{Class, Fallible, Lookup, Method, Module, Object, Ref, Storage};
-use crate::runtime::{Code, Frame, Function, Register, Source};
+use crate::runtime::{Code, Function, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::handlers::stack::Stack;
-use crate::vm::transfer::calls::Caller;
 
 impl Machine<'_> {
     #[inline(always)]
@@ -33,16 +32,150 @@ impl Machine<'_> {
             plain_value(object, home?, site)
         });
         let Some(value) = value.map(Object::owned) else {
-            return self.enter_if_any(load_any_attribute(
-                &self.caller(to),
-                frame.take(owner),
-                site,
-            )?);
+            let owner = frame.take(owner);
+            return self.aside(move |machine| machine.load_any_attribute(to, owner, site));
         };
         frame.discard(owner);
         frame.store(to, value);
         Ok(())
     }
+
+    #[inline(always)]
+    fn load_any_attribute(&mut self, to: Register, owner: Ref, site: &AttributeSite) -> Fallible {
+        let home = site.home_to_load(&owner);
+        if let Some(getter) = accessor(home, Object::property_getter) {
+            return self.call_on(getter, [owner], [0], Purpose::Attribute);
+        }
+        let value = match look_up(&owner, home, site) {
+            Some(Found::Value(value)) => value.owned(),
+            Some(Found::Method(method, receiver)) if method.exactly::<Function>().is_some() => {
+                Method::make(&method.owned(), &receiver.owned())?
+            }
+            _ => owner.attribute(site.name)?,
+        };
+        drop(owner);
+        self.frame.store(to, value);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn load_method(
+        &mut self,
+        to: Register,
+        owner: Source,
+        site: &AttributeSite,
+    ) -> Fallible {
+        let (frame, owner) = (self.frame, self.frame.take(owner));
+        if let Some(Home::Method(storage, method)) = site.find(owner.type_of()).map(Cell::get)
+            && owner.lacks_attribute(storage)
+        {
+            frame.slot(to).fill(method.owned());
+            frame.slot(to.plus(1)).fill(owner);
+            return Ok(());
+        }
+        cold_path();
+        self.aside(move |machine| machine.load_any_method(to, owner, site))
+    }
+
+    #[inline(always)]
+    fn load_any_method(&mut self, to: Register, owner: Ref, site: &AttributeSite) -> Fallible {
+        let home = site.home_to_load(&owner);
+        let (found, receiver) = match look_up(&owner, home, site) {
+            Some(Found::Value(value)) => (value.owned(), None),
+            Some(Found::Method(method, receiver)) => (method.owned(), Some(receiver.owned())),
+            None => {
+                if let Some(getter) = accessor(home, Object::property_getter) {
+                    return self.call_on(getter, [owner], [0], Purpose::Attribute);
+                }
+                let (found, needs_self) = owner.unbound_method(site.name)?;
+                (found, needs_self.then_some(owner))
+            }
+        };
+        if let Some(receiver) = receiver {
+            self.frame.slot(to).fill(found);
+            self.frame.slot(to.plus(1)).fill(receiver);
+        } else {
+            self.frame.slot(to.plus(1)).fill(found);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn store_attribute(
+        &mut self,
+        owner: Source,
+        value: Source,
+        site: &AttributeSite,
+    ) -> Fallible {
+        let frame = self.frame;
+        let (object, value) = (frame.read(owner), frame.take(value));
+        let replaced = match site.find(object.type_of()).map(Cell::get) {
+            Some(Home::Value(index)) => object.replace_value(index, value),
+            Some(Home::Slot(member)) => Ok(member.of(object).replace(Some(value))),
+            _ => Err(value),
+        };
+        match replaced {
+            Ok(old) => {
+                drop(old);
+                frame.discard(owner);
+                Ok(())
+            }
+            Err(value) => {
+                cold_path();
+                let owner = frame.take(owner);
+                self.aside(move |machine| machine.store_any_attribute(owner, value, site))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store_any_attribute(
+        &mut self,
+        owner: Ref,
+        mut value: Ref,
+        site: &AttributeSite,
+    ) -> Fallible {
+        let home = site.home_to_store(owner.type_of());
+        let storage = match home {
+            Home::Property(_) => match accessor(home, Object::property_setter) {
+                Some(setter) => {
+                    return self.call_on(setter, [value, owner], [1, 0], Purpose::Value);
+                }
+                None => None,
+            },
+            Home::Shared(Storage::Values { index }, shadowed)
+                if !shadowed.type_of().is_data_descriptor() =>
+            {
+                match owner.replace_value(index, value) {
+                    Ok(_) => return Ok(()),
+                    Err(unstored) => value = unstored,
+                }
+                None
+            }
+            Home::Value(index) => Some(Storage::Values { index }),
+            Home::Instance(storage) => Some(storage),
+            _ => None,
+        };
+        if let Some(dict) = storage.and_then(|storage| owner.own_dict(storage)) {
+            return dict.to_ref().set(site.name, &value);
+        }
+        owner.set_attribute(site.name, &value)?;
+        // The first store is what gives a name its place among the values.
+        if let Home::Instance(Storage::NotInValues { .. })
+        | Home::Shared(Storage::NotInValues { .. }, _) = home
+        {
+            site.learn_store(owner.type_of());
+        }
+        drop(value);
+        Ok(())
+    }
+}
+
+/// A property's getter or setter, if it is VM code.
+#[inline(always)]
+fn accessor(home: Home, choose: impl FnOnce(&Object) -> Option<&Object>) -> Option<Ref<Function>> {
+    let Home::Property(property) = home else { return None };
+    choose(property)?.exactly().map(Function::to_ref)
 }
 
 /// The next commonest cases, as far as they need no search and no binding.
@@ -69,31 +202,6 @@ fn plain_value<'a>(
 #[inline(always)]
 fn is_plain(value: &Object) -> bool {
     !value.type_of().is_descriptor()
-}
-
-#[inline(never)]
-fn load_any_attribute(
-    caller: &Caller,
-    owner: Ref,
-    site: &AttributeSite,
-) -> Fallible<Option<Frame>> {
-    let home = site.home_to_load(&owner);
-    if let Home::Property(property) = home
-        && let Some(getter) = property.property_getter().and_then(Object::exactly::<Function>)
-        && caller.may_enter_anywhere()
-    {
-        return caller.call_implicitly(getter.to_ref(), &[&owner]);
-    }
-    let value = match look_up(&owner, home, site) {
-        Some(Found::Value(value)) => value.owned(),
-        Some(Found::Method(method, receiver)) if method.exactly::<Function>().is_some() => {
-            Method::make(&method.owned(), &receiver.owned())?
-        }
-        _ => owner.attribute(site.name)?,
-    };
-    drop(owner);
-    caller.frame.store(caller.to, value);
-    Ok(None)
 }
 
 enum Found<'a> {
@@ -149,99 +257,6 @@ fn of_module<'a>(module: &'a Module, site: &AttributeSite) -> Option<&'a Object>
         dict.update_hint(site.name, &site.hint);
     }
     value.filter(|value| !is_lazy_import(value))
-}
-
-#[inline(always)]
-pub fn load_method(frame: Frame, to: Register, owner: Source, site: &AttributeSite) -> Fallible {
-    let owner = frame.take(owner);
-    if let Some(Home::Method(storage, method)) = site.find(owner.type_of()).map(|home| home.get())
-        && owner.lacks_attribute(storage)
-    {
-        frame.slot(to).fill(method.owned());
-        frame.slot(to.plus(1)).fill(owner);
-        return Ok(());
-    }
-    cold_path();
-    load_any_method(frame, to, owner, site)
-}
-
-#[inline(never)]
-fn load_any_method(frame: Frame, to: Register, owner: Ref, site: &AttributeSite) -> Fallible {
-    let (found, receiver) = match look_up(&owner, site.home_to_load(&owner), site) {
-        Some(Found::Value(value)) => (value.owned(), None),
-        Some(Found::Method(method, receiver)) => (method.owned(), Some(receiver.owned())),
-        None => {
-            let (found, needs_self) = owner.unbound_method(site.name)?;
-            (found, needs_self.then_some(owner))
-        }
-    };
-    if let Some(receiver) = receiver {
-        frame.slot(to).fill(found);
-        frame.slot(to.plus(1)).fill(receiver);
-    } else {
-        frame.slot(to.plus(1)).fill(found);
-    }
-    Ok(())
-}
-
-#[inline(always)]
-pub fn store_attribute(
-    frame: Frame,
-    owner: Source,
-    value: Source,
-    site: &AttributeSite,
-) -> Fallible {
-    let (object, value) = (frame.read(owner), frame.take(value));
-    let replaced = match site.find(object.type_of()).map(|home| home.get()) {
-        Some(Home::Value(index)) => object.replace_value(index, value),
-        Some(Home::Slot(member)) => Ok(member.of(object).replace(Some(value))),
-        _ => Err(value),
-    };
-    match replaced {
-        Ok(old) => {
-            drop(old);
-            frame.discard(owner);
-            Ok(())
-        }
-        Err(value) => {
-            cold_path();
-            store_any_attribute(frame.take(owner), value, site)
-        }
-    }
-}
-
-#[inline(never)]
-fn store_any_attribute(owner: Ref, mut value: Ref, site: &AttributeSite) -> Fallible {
-    let home = site.find(owner.type_of()).map(|home| home.get());
-    if let Some(Home::Shared(Storage::Values { index }, shadowed)) = home
-        && !shadowed.type_of().is_data_descriptor()
-    {
-        match owner.replace_value(index, value) {
-            Ok(_) => return Ok(()),
-            Err(unstored) => value = unstored,
-        }
-    }
-    let storage = match home {
-        Some(Home::Value(index)) => Some(Storage::Values { index }),
-        Some(Home::Instance(storage)) => Some(storage),
-        _ => None,
-    };
-    if let Some(storage) = storage
-        && let Some(dict) = owner.own_dict(storage)
-    {
-        return dict.to_ref().set(site.name, &value);
-    }
-    owner.set_attribute(site.name, &value)?;
-    // The first store is what gives a name its place among the values.
-    if let None
-    | Some(
-        Home::Instance(Storage::NotInValues { .. }) | Home::Shared(Storage::NotInValues { .. }, _),
-    ) = home
-    {
-        site.learn_store(owner.type_of());
-    }
-    drop(value);
-    Ok(())
 }
 
 /// `frame.f_code`, which for a VM frame is its `Code` and not the shim that the host was given.

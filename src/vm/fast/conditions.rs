@@ -4,14 +4,17 @@ use std::hint::cold_path;
 
 use super::operand::Operand;
 use crate::bytecode::Comparison;
-use crate::cpython::{Fallible, Float, Int, Object, Ref, Str, boolean};
-use crate::runtime::{Frame, Register, Source};
+use crate::cpython::{Fallible, Int, Object, Ref, Str, boolean, name};
+use crate::runtime::{Frame, Purpose, Register, Source};
+use crate::vm::dispatch::Machine;
+use crate::vm::program::{Fields, Listed, Target};
+use crate::vm::transfer::special_method;
 
 /// A comparison, and the outcome that is asked about.
 #[derive(Clone, Copy)]
 pub struct Test {
-    comparison: Comparison,
-    wanted: bool,
+    pub comparison: Comparison,
+    pub wanted: bool,
     /// The orderings of two numbers that give that outcome.
     orderings: u8,
 }
@@ -45,27 +48,18 @@ impl Test {
     #[inline(always)]
     fn on_numbers(&self, frame: Frame, left: Source, right: impl Operand) -> Option<bool> {
         if let Some(first) = left.small_int(frame) {
-            let passes = self.order(first, right.small_int(frame)?);
-            left.discard(frame, Int::drop_small);
-            right.discard(frame, Int::drop_small);
+            let second = right.small_int(frame)?;
+            let passes = self.order(first.value, second.value);
+            first.use_up(frame);
+            second.use_up(frame);
             return Some(passes);
         }
         cold_path();
-        let passes = self.order(left.float(frame)?, right.float(frame)?);
-        left.discard(frame, Float::drop);
-        right.discard(frame, Float::drop);
+        let (first, second) = (left.float(frame)?, right.float(frame)?);
+        let passes = self.order(first.value, second.value);
+        first.use_up(frame);
+        second.use_up(frame);
         Some(passes)
-    }
-
-    #[inline(always)]
-    fn on_objects(&self, frame: Frame, left: Source, right: impl Operand) -> Fallible<Ref> {
-        let (first, second) = (left.take(frame), right.take(frame));
-        let outcome = match self.equality_of_strings(&first, &second) {
-            Some(outcome) => Ok(boolean(outcome).owned()),
-            None => first.compare(self.comparison, &second),
-        };
-        drop((first, second));
-        outcome
     }
 
     /// The outcome of `==` or `!=` on two strings, if it can be told without reading them.
@@ -82,62 +76,133 @@ impl Test {
     }
 }
 
-#[inline(always)]
-pub fn compare(frame: Frame, test: &Test, to: Register, left: Source, right: Source) -> Fallible {
-    #[inline(never)]
-    fn general(frame: Frame, test: &Test, left: Source, right: Source) -> Fallible<Ref> {
-        test.on_objects(frame, left, right)
-    }
-    match test.on_numbers(frame, left, right) {
-        Some(outcome) => store_truth(frame, to, outcome),
-        None => {
-            cold_path();
-            frame.store(to, general(frame, test, left, right)?);
-        }
-    }
-    Ok(())
-}
-
-/// A comparison and the conditional jump that follows it.
-#[inline(always)]
-pub fn passes(frame: Frame, test: &Test, left: Source, right: impl Operand) -> Fallible<bool> {
-    #[inline(never)]
-    fn general(frame: Frame, test: &Test, left: Source, right: impl Operand) -> Fallible<bool> {
-        let outcome = test.on_objects(frame, left, right)?;
-        let truth = known_truth(&outcome).map_or_else(
-            || {
-                frame.set_instruction(frame.instruction() + 1);
-                outcome.is_true()
-            },
-            Ok,
+impl Listed for Test {
+    fn list(&self, label: &str, fields: &mut Fields<'_>) {
+        fields.add(
+            label,
+            format!("{}{}", if self.wanted { "" } else { "not " }, self.comparison.text()),
         );
-        Ok(truth? == test.wanted)
-    }
-    if let Some(passes) = test.on_numbers(frame, left, right) {
-        return Ok(passes);
-    }
-    cold_path();
-    general(frame, test, left, right)
-}
-
-#[inline(always)]
-fn known_truth(value: &Object) -> Option<bool> {
-    if value.is(boolean(true)) {
-        Some(true)
-    } else {
-        (value.is(boolean(false)) || value.is_none()).then_some(false)
     }
 }
 
+impl Machine<'_> {
+    #[inline(always)]
+    pub(in crate::vm) fn compare(
+        &mut self,
+        test: &Test,
+        to: Register,
+        left: Source,
+        right: Source,
+    ) -> Fallible {
+        let frame = self.frame;
+        let Some(outcome) = test.on_numbers(frame, left, right) else {
+            cold_path();
+            return self.aside(move |machine| {
+                let outcome = machine.compare_any(test, left, right)?;
+                outcome.into_iter().for_each(|outcome| frame.store(to, outcome));
+                Ok(())
+            });
+        };
+        store_truth(frame, to, outcome);
+        Ok(())
+    }
+
+    /// A comparison and the conditional jump that follows it.
+    #[inline(always)]
+    pub(in crate::vm) fn jump_if_passes(
+        &mut self,
+        test: &Test,
+        left: Source,
+        right: impl Operand,
+        target: Target,
+    ) -> Fallible {
+        let Some(passes) = test.on_numbers(self.frame, left, right) else {
+            cold_path();
+            return self.aside(move |machine| match machine.compare_any(test, left, right)? {
+                Some(outcome) => machine.test_comparison(outcome),
+                None => Ok(()),
+            });
+        };
+        self.jump_if(passes, target);
+        Ok(())
+    }
+
+    /// Gives the outcome, or `None` if special methods in VM code take the operation over.
+    #[inline(always)]
+    fn compare_any(
+        &mut self,
+        test: &Test,
+        left: Source,
+        right: impl Operand,
+    ) -> Fallible<Option<Ref>> {
+        let (first, second) = (left.take(self.frame), right.take(self.frame));
+        let outcome = if let Some(outcome) = test.equality_of_strings(&first, &second) {
+            Ok(boolean(outcome).owned())
+        } else if let Some(attempts) = self.plan_operator([&first, &second]) {
+            return self.operate(attempts, [first, second]).map(|()| None);
+        } else {
+            first.compare(test.comparison, &second)
+        };
+        drop((first, second));
+        outcome.map(Some)
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn jump_if_true(
+        &mut self,
+        when: bool,
+        value: Source,
+        target: Target,
+    ) -> Fallible {
+        let Some(truth) = plain_truth(self.frame, value) else {
+            return self.aside(move |machine| machine.test(machine.frame.take(value)));
+        };
+        self.jump_if(truth == when, target);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn not(&mut self, to: Register, value: Source) -> Fallible {
+        let Some(truth) = plain_truth(self.frame, value) else {
+            return self.aside(move |machine| machine.test(machine.frame.take(value)));
+        };
+        store_truth(self.frame, to, !truth);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn contains(
+        &mut self,
+        negate: bool,
+        to: Register,
+        item: Source,
+        container: Source,
+    ) -> Fallible {
+        let (item, container) = (self.frame.take(item), self.frame.take(container));
+        if container.type_of().is_mutable()
+            && let Some(method) = special_method(&container, name!("__contains__"))
+        {
+            return self.call_on(method, [item, container], [1, 0], Purpose::Value);
+        }
+        let answer = container.contains(&item);
+        drop((item, container));
+        answer.map(|answer| store_truth(self.frame, to, answer != negate))
+    }
+}
+
+/// Uses the operand up if its truth can be told without a call.
 #[inline(always)]
-pub fn is_true(frame: Frame, value: Source) -> Fallible<bool> {
+fn plain_truth(frame: Frame, value: Source) -> Option<bool> {
     let object = frame.read(value);
-    let Some(truth) = known_truth(object).or_else(|| Int::read_small(object).map(|int| int != 0))
-    else {
-        return frame.take(value).is_true();
+    let truth = if object.is(boolean(true)) {
+        true
+    } else if object.is(boolean(false)) || object.is_none() {
+        false
+    } else {
+        Int::read_small(object)? != 0
     };
     frame.discard(value);
-    Ok(truth)
+    Some(truth)
 }
 
 #[inline(always)]
@@ -153,14 +218,6 @@ pub fn is(frame: Frame, left: Source, right: Source) -> bool {
     frame.discard(left);
     frame.discard(right);
     is_same
-}
-
-#[inline(never)]
-pub fn contains(frame: Frame, item: Source, container: Source) -> Fallible<bool> {
-    let (item, container) = (frame.take(item), frame.take(container));
-    let answer = container.contains(&item);
-    drop((item, container));
-    answer
 }
 
 #[inline(always)]

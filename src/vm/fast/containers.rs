@@ -4,14 +4,15 @@ use std::hint::cold_path;
 
 use super::operand::Operand;
 use crate::cpython::{
-    Dict, Fallible, Int, List, Object, Raised, Ref, Str, Thread, Tuple, exception, name,
+    Dict, Fallible, Int, List, Object, Raised, Ref, Str, Tuple, exception, name, none, slice,
 };
-use crate::runtime::{Frame, Register, Source};
+use crate::runtime::{Frame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::handlers::containers::unpack_sequence;
 use crate::vm::handlers::operators::binary_slice;
 use crate::vm::handlers::stack::Stack;
-use crate::vm::transfer::calls::{Caller, special_method};
+use crate::vm::program::{Fields, Listed};
+use crate::vm::transfer::special_method;
 
 /// An index that counts from the start. One that is out of range stays so.
 #[inline(always)]
@@ -28,16 +29,111 @@ impl Machine<'_> {
         key: impl Operand,
     ) -> Fallible {
         let frame = self.frame;
-        if let Some(item) =
-            key.small_int(frame).and_then(|index| item_at(frame.read(container), index))
+        if let Some(index) = key.small_int(frame)
+            && let Some(item) = item_at(frame.read(container), index.value)
         {
-            key.discard(frame, Int::drop_small);
+            index.use_up(frame);
             frame.discard(container);
             frame.store(to, item);
             return Ok(());
         }
         cold_path();
-        self.enter_if_any(load_any_item(&self.caller(to), container.take(frame), key.take(frame))?)
+        let (container, key) = (frame.take(container), key.take(frame));
+        self.aside(move |machine| machine.load_any_item(to, container, key))
+    }
+
+    #[inline(always)]
+    fn load_any_item(&mut self, to: Register, container: Ref, key: Ref) -> Fallible {
+        let item = if let Some(dict) = container.exactly::<Dict>() {
+            dict.get(&key)?.ok_or_else(|| missing_key(&key))
+        } else if let Some(text) = container.exactly::<Str>()
+            && let Some(index) = Int::read_small(&key).map(|index| position(index, text.length()))
+            && index < text.length()
+        {
+            text.character(index)
+        } else if let Some(method) = special_method(&container, name!("__getitem__")) {
+            return self.call_on(method, [container, key], [0, 1], Purpose::Value);
+        } else {
+            container.item(&key)
+        };
+        drop((container, key));
+        item.map(|item| self.frame.store(to, item))
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn load_slice(&mut self, to: Register, operands: &[Source; 3]) -> Fallible {
+        let [container, start, stop] = operands.map(|operand| self.frame.take(operand));
+        if container.type_of().is_mutable() {
+            let key = slice(&start, &stop, none())?;
+            drop((stop, start));
+            return self.load_any_item(to, container, key);
+        }
+        let part = binary_slice(&container, &start, &stop);
+        drop((stop, start, container));
+        part.map(|part| self.frame.store(to, part))
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn store_item(
+        &mut self,
+        container: Source,
+        key: Source,
+        value: Source,
+    ) -> Fallible {
+        let frame = self.frame;
+        if let Some(list) = frame.read(container).usually::<List>()
+            && let Some(index) = key.small_int(frame)
+            && let Some(place) = list.place(position(index.value, list.length()))
+        {
+            index.use_up(frame);
+            place.set(Some(frame.take(value)));
+            frame.discard(container);
+            return Ok(());
+        }
+        cold_path();
+        self.aside(move |machine| machine.store_any_item(container, key, value))
+    }
+
+    #[inline(always)]
+    fn store_any_item(&mut self, container: Source, key: Source, value: Source) -> Fallible {
+        let [value, container, key] =
+            [value, container, key].map(|operand| self.frame.take(operand));
+        let outcome = if let Some(dict) = container.exactly::<Dict>() {
+            dict.set(&key, &value)
+        } else if let Some(method) = special_method(&container, name!("__setitem__")) {
+            return self.call_on(method, [value, container, key], [1, 2, 0], Purpose::Value);
+        } else {
+            container.set_item(&key, &value)
+        };
+        drop((value, container, key));
+        outcome
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn unpack(&mut self, sequence: Source, site: &UnpackSite) -> Fallible {
+        let (frame, sequence) = (self.frame, self.frame.take(sequence));
+        match sequence.usually().map(Tuple::items) {
+            Some(items) if items.len() == site.targets.len() => {
+                site.targets
+                    .iter()
+                    .zip(items)
+                    .for_each(|(&to, item)| frame.store(to, item.owned()));
+                Ok(())
+            }
+            _ => {
+                cold_path();
+                self.aside(move |machine| machine.unpack_any(sequence, site))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn unpack_any(&self, sequence: Ref, site: &UnpackSite) -> Fallible {
+        let mut stack = Stack::new(self.frame, self.thread, site.base);
+        stack.push(sequence);
+        unpack_sequence(&mut stack, site.targets.len() as u32)?;
+        site.targets.iter().for_each(|&to| self.frame.store(to, stack.pop()));
+        Ok(())
     }
 }
 
@@ -50,56 +146,9 @@ fn item_at(sequence: &Object, index: i64) -> Option<Ref> {
     items.get(position(index, items.len())).map(|item| item.owned())
 }
 
-#[inline(never)]
-fn load_any_item(caller: &Caller, container: Ref, key: Ref) -> Fallible<Option<Frame>> {
-    let item = if let Some(dict) = container.exactly::<Dict>() {
-        dict.get(&key)?.ok_or_else(|| missing_key(&key))
-    } else if let Some(text) = container.exactly::<Str>()
-        && let Some(index) = Int::read_small(&key).map(|index| position(index, text.length()))
-        && index < text.length()
-    {
-        text.character(index)
-    } else if caller.may_enter_anywhere()
-        && let Some(method) = special_method(&container, name!("__getitem__"))
-    {
-        return caller.call_implicitly(method, &[&container, &key]);
-    } else {
-        container.item(&key)
-    };
-    drop((container, key));
-    caller.frame.store(caller.to, item?);
-    Ok(None)
-}
-
 #[cold]
 fn missing_key(key: &Object) -> Raised {
     Tuple::of(&[key]).map_or(Raised, |arguments| Raised::with(exception!(KeyError), &arguments))
-}
-
-#[inline(always)]
-pub fn store_item(frame: Frame, container: Source, key: Source, value: Source) -> Fallible {
-    if let Some(list) = frame.read(container).usually::<List>()
-        && let Some(index) = key.small_int(frame)
-        && let Some(place) = list.place(position(index, list.length()))
-    {
-        key.discard(frame, Int::drop_small);
-        place.set(Some(frame.take(value)));
-        frame.discard(container);
-        return Ok(());
-    }
-    cold_path();
-    store_any_item(frame, container, key, value)
-}
-
-#[inline(never)]
-fn store_any_item(frame: Frame, container: Source, key: Source, value: Source) -> Fallible {
-    let [value, container, key] = [value, container, key].map(|operand| frame.take(operand));
-    let outcome = match container.exactly::<Dict>() {
-        Some(dict) => dict.set(&key, &value),
-        None => container.set_item(&key, &value),
-    };
-    drop((value, container, key));
-    outcome
 }
 
 #[inline(always)]
@@ -112,14 +161,6 @@ pub fn build_tuple(frame: Frame, to: Register, items: &[Source]) -> Fallible {
 pub fn build_list(frame: Frame, to: Register, items: &[Source]) -> Fallible {
     frame.store(to, List::new(items.iter().map(|&item| frame.take(item)))?.erase());
     Ok(())
-}
-
-#[inline(never)]
-pub fn load_slice(frame: Frame, to: Register, &[container, start, stop]: &[Source; 3]) -> Fallible {
-    let (container, start, stop) = (frame.take(container), frame.take(start), frame.take(stop));
-    let part = binary_slice(&container, &start, &stop);
-    drop((stop, start, container));
-    part.map(|part| frame.store(to, part))
 }
 
 #[inline(always)]
@@ -140,26 +181,8 @@ impl UnpackSite {
     }
 }
 
-#[inline(always)]
-pub fn unpack(frame: Frame, thread: Thread, sequence: Source, site: &UnpackSite) -> Fallible {
-    let sequence = frame.take(sequence);
-    match sequence.usually().map(Tuple::items) {
-        Some(items) if items.len() == site.targets.len() => {
-            site.targets.iter().zip(items).for_each(|(&to, item)| frame.store(to, item.owned()));
-            Ok(())
-        }
-        _ => {
-            cold_path();
-            unpack_any(frame, thread, sequence, site)
-        }
+impl Listed for UnpackSite {
+    fn list(&self, _: &str, fields: &mut Fields<'_>) {
+        self.targets.list("to", fields);
     }
-}
-
-#[inline(never)]
-fn unpack_any(frame: Frame, thread: Thread, sequence: Ref, site: &UnpackSite) -> Fallible {
-    let mut stack = Stack::new(frame, thread, site.base);
-    stack.push(sequence);
-    unpack_sequence(&mut stack, site.targets.len() as u32)?;
-    site.targets.iter().for_each(|&to| frame.store(to, stack.pop()));
-    Ok(())
 }

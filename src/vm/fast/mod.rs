@@ -9,13 +9,11 @@ mod operand;
 mod supers;
 mod variables;
 
-pub use arithmetic::{Operator, operator, unary};
+pub use arithmetic::{UnaryOperator, operator};
 pub use attribute_cache::AttributeSite;
-pub use attributes::{load_frame_code, load_method, store_attribute};
-pub use conditions::{Test, compare, contains, is, is_none, is_true, passes, store_truth};
-pub use containers::{
-    UnpackSite, build_list, build_tuple, list_append, load_slice, store_item, unpack,
-};
+pub use attributes::load_frame_code;
+pub use conditions::{Test, is, is_none, store_truth};
+pub use containers::{UnpackSite, build_list, build_tuple, list_append};
 pub use operand::KnownInt;
 pub use supers::{SuperSite, load_super_attribute};
 pub use variables::{

@@ -2,16 +2,39 @@
 
 use crate::cpython::{Float, Int, Object, Ref};
 use crate::runtime::{Frame, Source};
+use crate::vm::program::{Fields, Listed};
 
 pub trait Operand: Copy {
     /// Borrows the value. The borrow must end before any Python code can run.
     fn read<'a>(self, frame: Frame) -> &'a Object;
     fn take(self, frame: Frame) -> Ref;
-    /// The value, if it is an int of one digit.
-    fn small_int(self, frame: Frame) -> Option<i64>;
-    fn float(self, frame: Frame) -> Option<f64>;
     /// Uses up an operand that was only read. `dispose` is given a reference that is to go.
     fn discard(self, frame: Frame, dispose: impl FnOnce(Ref));
+    /// The value, if it is an int of one digit.
+    fn small_int(self, frame: Frame) -> Option<Number<Self, i64>>;
+    fn float(self, frame: Frame) -> Option<Number<Self, f64>>;
+}
+
+/// An operand that has just been found to be a number, and so can be dropped in a quicker way.
+pub struct Number<O, T> {
+    operand: O,
+    pub value: T,
+}
+
+impl<O: Operand> Number<O, i64> {
+    #[inline(always)]
+    pub fn use_up(self, frame: Frame) {
+        // SAFETY: only a small int is given this type.
+        self.operand.discard(frame, |int| unsafe { Int::drop_small(int) });
+    }
+}
+
+impl<O: Operand> Number<O, f64> {
+    #[inline(always)]
+    pub fn use_up(self, frame: Frame) {
+        // SAFETY: only a float is given this type, or a constant, which is never dropped.
+        self.operand.discard(frame, |float| unsafe { Float::drop(float) });
+    }
 }
 
 impl Operand for Source {
@@ -26,13 +49,13 @@ impl Operand for Source {
     }
 
     #[inline(always)]
-    fn small_int(self, frame: Frame) -> Option<i64> {
-        Int::read_small(frame.read(self))
+    fn small_int(self, frame: Frame) -> Option<Number<Self, i64>> {
+        Int::read_small(frame.read(self)).map(|value| Number { operand: self, value })
     }
 
     #[inline(always)]
-    fn float(self, frame: Frame) -> Option<f64> {
-        Float::read_usual(frame.read(self))
+    fn float(self, frame: Frame) -> Option<Number<Self, f64>> {
+        Float::read_usual(frame.read(self)).map(|value| Number { operand: self, value })
     }
 
     #[inline(always)]
@@ -66,15 +89,21 @@ impl Operand for KnownInt {
     }
 
     #[inline(always)]
-    fn small_int(self, _: Frame) -> Option<i64> {
-        Some(self.value.into())
+    fn small_int(self, _: Frame) -> Option<Number<Self, i64>> {
+        Some(Number { operand: self, value: self.value.into() })
     }
 
     #[inline(always)]
-    fn float(self, _: Frame) -> Option<f64> {
-        Some(self.value.into())
+    fn float(self, _: Frame) -> Option<Number<Self, f64>> {
+        Some(Number { operand: self, value: self.value.into() })
     }
 
     #[inline(always)]
     fn discard(self, _: Frame, _: impl FnOnce(Ref)) {}
+}
+
+impl Listed for KnownInt {
+    fn list(&self, label: &str, fields: &mut Fields<'_>) {
+        fields.add(label, self.value);
+    }
 }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use crate::cpython::{Fallible, Object, Str, host_type};
 use crate::runtime::{Frame, Register, Source};
+use crate::vm::program::{Fields, Listed};
 
 pub struct SuperSite {
     name: &'static Str,
@@ -61,4 +62,10 @@ pub fn load_super_attribute(frame: Frame, base: Register, site: &SuperSite) -> F
     let found = proxy?.attribute(site.name)?;
     frame.slot(base.plus(site.is_method.into())).fill(found);
     Ok(())
+}
+
+impl Listed for SuperSite {
+    fn list(&self, _: &str, fields: &mut Fields<'_>) {
+        fields.add("name", self.name);
+    }
 }

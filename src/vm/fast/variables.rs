@@ -8,6 +8,7 @@ use crate::cpython::{
 };
 use crate::runtime::{Frame, Register, Source};
 use crate::vm::handlers::names;
+use crate::vm::program::{Fields, Listed};
 
 #[inline(always)]
 pub fn load(frame: Frame, to: Register, from: Register) {
@@ -110,4 +111,10 @@ fn load_any_global(frame: Frame, name: &Str, hint: &EntryHint) -> Fallible<Ref> 
         namespace.exactly::<Dict>().inspect(|dict| dict.update_hint(name, hint));
     }
     names::global(frame, name)
+}
+
+impl Listed for BuiltinSite {
+    fn list(&self, _: &str, fields: &mut Fields<'_>) {
+        fields.add("name", self.name);
+    }
 }

@@ -3,7 +3,7 @@
 use crate::cpython::{
     Fallible, Object, Raised, Ref, Sent, Str, Thread, exception, none, raise, version,
 };
-use crate::runtime::{Generator, GeneratorKind, GeneratorState, Link, Wait};
+use crate::runtime::{Generator, GeneratorKind, GeneratorState, Inbox, Link, Wait};
 use crate::vm::resume;
 
 #[inline(always)]
@@ -52,7 +52,7 @@ pub(super) fn raise_in(generator: &Generator, raised: Raised) -> Fallible<Sent> 
 fn forget_delegate(generator: &Generator) {
     let suspended = generator.state.get() == GeneratorState::Suspended;
     if let Some(frame) = generator.frame.get().filter(|_| suspended)
-        && let Link::Suspended(Wait::Forward, register) = frame.link().get()
+        && let Link::Suspended(Inbox(Wait::Forward, register)) = frame.link().get()
     {
         frame.store(register.minus(1), none().owned());
     }

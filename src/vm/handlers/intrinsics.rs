@@ -18,7 +18,7 @@ pub fn call_intrinsic_1(stack: &mut Stack, number: u32) -> Fallible {
         StopIterationError => replacement_for_stop(GeneratorKind::of(stack.frame.code()), value),
         // An item needs no wrapper: unlike a frame that awaits, one that yields has no delegate.
         AsyncGenWrap => Ok(value),
-        UnaryPositive => value.positive(),
+        UnaryPositive => unreachable!("it has an operation of its own"),
         ListToTuple => value.to_tuple().map(Ref::erase),
         TypeVar | ParamSpec | TypeVarTuple | SubscriptGeneric => {
             services::unary_intrinsic(intrinsic, &value)

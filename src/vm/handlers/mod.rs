@@ -3,7 +3,6 @@
 pub mod awaiting;
 pub mod classes;
 pub mod containers;
-mod contexts;
 mod exceptions;
 pub mod functions;
 pub mod imports;
@@ -68,10 +67,6 @@ pub fn handler(opcode: Opcode) -> Handler {
         PopExcept => exceptions::end_handling,
         CheckExcMatch => exceptions::check_match,
         CheckEgMatch => exceptions::check_group_match,
-
-        BeforeWith => contexts::before_with,
-        BeforeAsyncWith => contexts::before_async_with,
-        WithExceptStart => contexts::exit_with_exception,
 
         ImportName => imports::import_name,
         ImportNameLazy => imports::import_name_lazily,

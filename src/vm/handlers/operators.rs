@@ -1,23 +1,7 @@
-//! Unary operators, slices and deletion.
+//! Slices and deletion.
 
-use crate::cpython::{Fallible, Float, Int, List, Object, Ref, Tuple, boolean, none, slice};
+use crate::cpython::{Fallible, Int, List, Object, Ref, Tuple, none, slice};
 use crate::vm::handlers::stack::Stack;
-
-pub fn negative(value: &Object) -> Fallible<Ref> {
-    match (Int::read(value), Float::read(value)) {
-        (Some(int), _) => Int::make(-int),
-        (_, Some(float)) => Float::make(-float),
-        _ => value.negative(),
-    }
-}
-
-pub fn invert(value: &Object) -> Fallible<Ref> {
-    Int::read(value).map_or_else(|| value.invert(), |int| Int::make(!int))
-}
-
-pub fn not(value: &Object) -> Fallible<Ref> {
-    Ok(boolean(!value.is_true()?).owned())
-}
 
 pub fn delete_attribute(stack: &mut Stack, index: u32) -> Fallible {
     stack.pop().delete_attribute(stack.name(index))

@@ -1,44 +1,62 @@
-//! A code object's operations, derived at its first call and kept as long as it lives.
+//! Programs: the operations that are derived from a code object, at their first use.
+//!
+//! One code object can have several programs, each in another *form*. They all do the same, and a
+//! running frame can pass from one to another between any two operations.
 
+mod cursor;
+mod listing;
 mod lower;
-pub mod operation;
+mod operation;
+mod stack_map;
+
+pub use cursor::{Cursor, Target};
+pub use listing::{Fields, Listed, listing};
+pub use operation::{Action, Binary, Operation};
+use stack_map::StackMap;
 
 use crate::cpython::Fallible;
-use crate::runtime::Code;
-use crate::vm::program::operation::{Cursor, Operation};
-use crate::vm::supervise::meter::{HAS_METERS, Meter};
+use crate::runtime::{Code, FORM_COUNT};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
+    /// The fastest, for a frame that nobody is interested in.
     Plain,
     /// Counts its instructions, and can stop before any of them.
     Metered,
+    /// For a frame that the host takes an interest in. It polls where it starts and resumes.
+    Watched,
+    /// As `Watched`, with each instruction on its own.
+    Stepwise,
 }
 
 impl Form {
-    #[inline(always)]
-    pub fn of(meter: Option<&Meter<'_>>) -> Self {
-        if HAS_METERS && meter.is_some() { Self::Metered } else { Self::Plain }
-    }
+    pub const ALL: [Self; FORM_COUNT] = [Self::Plain, Self::Metered, Self::Watched, Self::Stepwise];
 }
 
 pub struct Program {
-    pub(in crate::vm) operations: Box<[Operation]>,
-    /// For each instruction that control can arrive at from afar, its first operation. In the
-    /// metered form that is any instruction; in the plain form, jump targets, handlers and yields.
-    pub(in crate::vm) starts: Box<[u32]>,
+    pub form: Form,
+    operations: Box<[Operation]>,
+    /// For each instruction that a frame can arrive at from afar, its first operation.
+    starts: Box<[u32]>,
     /// In the metered form: for each instruction, its `Step` and how many follow it in its block.
-    pub(in crate::vm) steps: Box<[(u32, u32)]>,
+    steps: Box<[(u32, u32)]>,
+    map: StackMap,
 }
+
+/// In `Program::starts`, an instruction that is part of an earlier one's operation.
+const NO_START: u32 = u32::MAX;
 
 impl Program {
     #[inline(always)]
     pub fn of(code: &Code, form: Form) -> Fallible<&Self> {
-        let Some(kept) = code.programs[form as usize].get() else {
-            return Self::derive(code, form);
-        };
+        Self::existing(code, form).map_or_else(|| Self::derive(code, form), Ok)
+    }
+
+    #[inline(always)]
+    fn existing(code: &Code, form: Form) -> Option<&Self> {
+        let kept = code.programs[form as usize].get()?;
         // SAFETY: only `derive` fills these places.
-        Ok(unsafe { &*std::ptr::from_ref(&**kept).cast() })
+        Some(unsafe { &*std::ptr::from_ref(&**kept).cast() })
     }
 
     #[cold]
@@ -50,10 +68,19 @@ impl Program {
         Ok(program)
     }
 
+    /// The program that a frame of this code is running, given one of its operations.
+    pub fn around(code: &Code, cursor: Cursor) -> &Self {
+        let mut programs = Form::ALL.into_iter().filter_map(|form| Self::existing(code, form));
+        let found = programs.find(|program| cursor.index_in(&program.operations).is_some());
+        found.expect("a frame runs one of its code's programs")
+    }
+
     /// The first operation, if the program has been derived.
     #[inline(always)]
     pub fn existing_entry(code: &Code, form: Form) -> Option<Cursor> {
-        Cursor::from_address(code.entries[form as usize].get())
+        let address = code.entries[form as usize].get();
+        // SAFETY: only `derive` fills these places, and the code keeps the program.
+        (!address.is_null()).then(|| unsafe { Cursor::from_address(address) })
     }
 
     #[inline(always)]
@@ -69,9 +96,21 @@ impl Program {
         Cursor::new(&self.operations, operation as usize)
     }
 
+    /// Where to go on at a jump target or a handler, or after a yield in any form but the plain.
     #[inline(always)]
     pub fn start_of(&self, instruction: u32) -> Cursor {
         self.at(self.starts[instruction as usize])
+    }
+
+    /// The operation that suspends the frame at this instruction, if it is one that does.
+    pub fn suspension_at(&self, instruction: u32) -> Option<Cursor> {
+        let start = *self.starts.get(instruction as usize)?;
+        let mut operations = (start..).zip(self.operations.get(start as usize..)?);
+        let (index, found) =
+            operations.find(|(_, one)| !matches!(one.action, Action::Load { .. }))?;
+        let suspends =
+            matches!(found.action, Action::Yield { .. } | Action::ReturnGenerator { .. });
+        suspends.then(|| self.at(index))
     }
 
     /// In the metered form, the operation that runs this instruction alone.

@@ -6,9 +6,12 @@ use std::ptr::null_mut;
 use crate::bytecode::Opcode;
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
-    Arguments, Class, Fallible, HandledException, Raised, Ref, Thread, Visitor, raise,
+    Arguments, Class, Fallible, HandledException, Raised, Ref, Thread, Visitor, heed_memory_tracer,
+    raise,
 };
-use crate::runtime::{Frame, Function, Generator, GeneratorState, Link, Register};
+use crate::runtime::{
+    Continuation, Frame, Function, Generator, GeneratorState, Link, NewFrame, Register,
+};
 use crate::vm::dispatch::Exit;
 use crate::vm::program::{Form, Program};
 use crate::vm::supervise::meter::{Meter, Supervisor};
@@ -46,8 +49,8 @@ impl Chain {
         arguments: Arguments<'_>,
         locals: Option<Ref>,
     ) -> Fallible {
-        let frame = Frame::new(function.to_ref())?;
-        frame.bind(arguments).inspect_err(|_| frame.release())?;
+        let frame = NewFrame::new(function.to_ref())?;
+        frame.bind(arguments)?;
         if !frame.code().has_flag(OPTIMIZED) {
             frame.host().locals.set(locals.or_else(|| Some(function.globals.owned())));
         }
@@ -57,14 +60,15 @@ impl Chain {
 
     /// Takes over a frame whose values are in place, as the one that the innermost has entered. If
     /// it is a generator's, that must have no frame so far.
-    pub fn extend(&self, frame: Frame, generator: Option<Ref<Generator>>) -> Fallible {
+    pub fn extend(&self, frame: NewFrame, generator: Option<Ref<Generator>>) -> Fallible {
         let caller = self.frames.borrow().last().map(|caller| caller.frame);
-        let link = check_owner(frame, generator.as_deref()).and_then(|()| match caller {
-            Some(caller) => wait_for_callee(caller, generator.as_deref()),
-            None if generator.is_none() => Ok(Link::Host),
+        let link = check_owner(*frame, generator.as_deref()).and_then(|()| match caller {
+            Some(caller) => wait_for_callee(caller, generator.as_deref()).map(Link::Caller),
+            None if generator.is_none() => Ok(Link::HostCall),
             None => Err(misfit()),
         });
-        frame.link().set(link.inspect_err(|_| frame.abandon())?);
+        frame.link().set(link?);
+        let frame = frame.hand_over();
         frame.host().previous.set(caller.map_or(null_mut(), Frame::host_address));
         if let Some(generator) = &generator {
             generator.frame.set(Some(frame));
@@ -92,7 +96,8 @@ impl Chain {
         let innermost = self.frames.borrow().last().map(|paused| paused.frame);
         let innermost = innermost.ok_or_else(|| raise!(SystemError, "the chain has no frames"))?;
         let program = Program::of(innermost.code(), Form::Metered)?;
-        thread.check_native_stack()?;
+        let _level = thread.descend()?;
+        heed_memory_tracer();
         let depth = self.frames.borrow().len();
         thread.check_room_for(depth)?;
 
@@ -119,7 +124,8 @@ impl Chain {
         for PausedFrame { frame, generator } in self.frames.take().into_iter().rev() {
             match generator {
                 Some(generator) => generator.finish(),
-                None => frame.abandon(),
+                // SAFETY: the frame was the chain's.
+                None => unsafe { frame.abandon() },
             }
         }
     }
@@ -167,7 +173,7 @@ fn take_off(thread: Thread) -> Vec<PausedFrame> {
         frame.pop(thread);
         let generator = link.is_generator().then(|| Generator::leave(thread).to_ref());
         frames.push(PausedFrame { frame, generator });
-        if link == Link::Host {
+        if link == Link::HostCall {
             frame.host().previous.set(null_mut());
             frames.reverse();
             return frames;
@@ -192,27 +198,27 @@ fn check_owner(frame: Frame, generator: Option<&Generator>) -> Fallible {
     if fits && has_namespace { Ok(()) } else { Err(misfit()) }
 }
 
-/// Lets a frame wait at its instruction for the frame that this entered, and gives that one's link.
-fn wait_for_callee(caller: Frame, generator: Option<&Generator>) -> Fallible<Link> {
+/// Lets a frame wait at its instruction for the frame that this entered, and gives how it will go
+/// on. Saved state leaves that out, as it follows from the instruction wherever a run can pause.
+fn wait_for_callee(caller: Frame, generator: Option<&Generator>) -> Fallible<Continuation> {
     let (code, index) = (caller.code(), caller.instruction());
     let body = &code.parts.body;
-    let depth_after =
-        body.stack_depths().ok().and_then(|depths| *depths.get(index as usize + 1)?);
+    let depth_after = code.stack_depths()?.get(index as usize + 1).copied().flatten();
     let result = depth_after.and_then(|depth| depth.checked_sub(1)).ok_or_else(misfit)?;
     let to = Register::new(code.variable_count() as u32 + result);
     let drives = |generator: &Generator| {
         caller.slot(to.minus(1)).peek().is_some_and(|driven| driven.is(generator))
     };
-    let link = match (body.instructions[index as usize].opcode, generator) {
+    let continuation = match (body.instructions[index as usize].opcode, generator) {
         // A new instance waits where the result will be.
         (Opcode::Call | Opcode::CallFunctionEx, None) => match caller.slot(to).is_empty() {
-            true => Link::Call(to),
-            false => Link::Construct(to),
+            true => Continuation::Store(to),
+            false => Continuation::Construct(to),
         },
-        (Opcode::ForIter, Some(generator)) if drives(generator) => Link::Iterate(to),
-        (Opcode::Send, Some(generator)) if drives(generator) => Link::Delegate(to),
+        (Opcode::ForIter, Some(generator)) if drives(generator) => Continuation::Iterate(to),
+        (Opcode::Send, Some(generator)) if drives(generator) => Continuation::Delegate(to),
         _ => return Err(misfit()),
     };
-    caller.paused_at().set(Program::of(code, Form::Metered)?.single(index).address());
-    Ok(link)
+    caller.cursor().set(Program::of(code, Form::Metered)?.single(index).address());
+    Ok(continuation)
 }

@@ -13,7 +13,7 @@ use crate::cpython::{
 };
 use crate::runtime::{Frame, Function};
 use crate::vm::dispatch::{Exit, Flow, Machine, Stop};
-use crate::vm::program::operation::Target;
+use crate::vm::program::Target;
 use crate::vm::program::{Form, Program};
 
 /// False only in the build that the cost of metering is measured against.
@@ -51,7 +51,7 @@ pub struct Meter<'a> {
     granted: Cell<u64>,
     /// Those two, as they were when the collection that is under way started.
     before_collection: Cell<Option<(u64, u64)>>,
-    /// How many calls from the host are under way.
+    /// How many *callbacks* are under way: calls from the host, and implicit calls.
     callbacks: Cell<u32>,
     /// Whether the stock was granted to one of those, and so goes back when they have returned.
     lapses: Cell<bool>,
@@ -82,7 +82,7 @@ impl<'a> Meter<'a> {
     }
 
     /// Goes on from the instruction that the thread's innermost frame is about to run, until the
-    /// frame with `Link::Host` ends or the supervisor pauses.
+    /// frame with `Link::HostCall` ends or the supervisor pauses.
     pub(in crate::vm) fn run(&self, innermost: Frame, program: &Program) -> Fallible<Exit> {
         let next = program.start_of(innermost.instruction());
         Machine::new(innermost, next, self.thread, Some(self)).run(Ok(()))
@@ -154,13 +154,22 @@ impl<'a> Meter<'a> {
     /// Runs VM code that the host has called back.
     #[cold]
     pub(in crate::vm) fn calling_back<T>(&self, body: impl FnOnce() -> T) -> T {
-        self.callbacks.set(self.callbacks.get() + 1);
+        self.begin_callback();
         let outcome = body();
+        self.end_callback();
+        outcome
+    }
+
+    /// From now until `end_callback`, the run cannot pause.
+    pub(in crate::vm) fn begin_callback(&self) {
+        self.callbacks.set(self.callbacks.get() + 1);
+    }
+
+    pub(in crate::vm) fn end_callback(&self) {
         self.callbacks.set(self.callbacks.get() - 1);
         if self.callbacks.get() == 0 && self.lapses.take() {
             self.granted.set(self.granted.get() - self.stock.take());
         }
-        outcome
     }
 
     /// The first of the arguments is a method's `self` if `is_bound`.
@@ -250,6 +259,14 @@ impl Drop for Registration {
         RUNNING.borrow_mut().remove(&from_ref(&*self.1));
         RUNNING_COUNT.set(RUNNING_COUNT.get() - 1);
         self.0.pop_handled();
+    }
+}
+
+impl Form {
+    /// The form that frames start in.
+    #[inline(always)]
+    pub fn under(meter: Option<&Meter<'_>>) -> Self {
+        if HAS_METERS && meter.is_some() { Self::Metered } else { Self::Plain }
     }
 }
 

@@ -1,15 +1,14 @@
 //! The ways in from the host: calling a function, running a block and resuming a generator.
 
+use super::{calls, suspension};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Raised, Ref, Sent, Thread, Vectorcall, raise,
-    vectorcall_entry,
+    Arguments, Class, Dict, Fallible, Raised, Ref, Sent, Thread, Vectorcall, heed_memory_tracer,
+    raise, vectorcall_entry,
 };
-use crate::runtime::{Code, Frame, Function, Generator, Link};
+use crate::runtime::{Code, Function, Generator, Link, NewFrame};
 use crate::vm::dispatch::{Exit, Machine};
 use crate::vm::program::Form;
 use crate::vm::supervise::meter::Meter;
-use crate::vm::transfer::calls;
-use crate::vm::transfer::suspension;
 
 /// What the host calls every VM function through.
 pub(in crate::vm) const VECTORCALL: Vectorcall = vectorcall_entry(call);
@@ -32,21 +31,21 @@ pub fn evaluate(function: &Function, locals: Ref) -> Fallible<Ref> {
 #[inline(always)]
 fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> Fallible<Ref> {
     let thread = Thread::current();
-    thread.check_native_stack()?;
-    thread.poll()?;
+    let _level = thread.descend()?;
     let (Sent::Returned(result) | Sent::Yielded(result)) = run(
         thread,
         #[inline(always)]
         move |meter| {
-            let frame = Frame::new(function.to_ref())?;
+            let frame = NewFrame::new(function.to_ref())?;
             if let Some(locals) = locals {
                 frame.host().locals.fill(locals);
             }
-            let told = meter.map_or(Ok(()), |meter| meter.announce_call(frame, false, arguments));
-            let bound = told.and_then(|()| frame.bind(arguments));
-            let entry = calls::entry_of(frame, bound, thread, Form::of(meter))?;
-            frame.push(thread, Link::Host);
-            Machine::new(frame, entry, thread, meter).run(Ok(()))
+            meter.map_or(Ok(()), |meter| meter.announce_call(*frame, false, arguments))?;
+            frame.bind(arguments)?;
+            let entry = calls::entry_of(&frame, thread, Form::under(meter))?;
+            let mut machine = Machine::new(*frame, entry, thread, meter);
+            machine.start(frame, entry, Link::HostCall);
+            machine.run(Ok(()))
         },
     )?;
     Ok(result)
@@ -57,15 +56,17 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
 #[inline(always)]
 pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
     let thread = Thread::current();
-    thread.check_native_stack().map_err(|raised| suspension::overflow(generator, raised))?;
+    let _level = thread.descend().map_err(|raised| suspension::overflow(generator, raised))?;
     run(
         thread,
         #[inline(always)]
         move |meter| {
             let first = if sent.is_ok() { Ok(()) } else { Err(Raised) };
             let (frame, next) =
-                suspension::enter(generator, thread, Form::of(meter), Link::Resume, sent.ok())?;
-            Machine::new(frame, next, thread, meter).run(first)
+                suspension::enter(generator, thread, meter, Link::HostResume, sent.ok())?;
+            let mut machine = Machine::new(frame, next, thread, meter);
+            machine.notice_tools();
+            machine.run(first)
         },
     )
 }
@@ -73,6 +74,7 @@ pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
 /// A run without a meter has its own copy of `body`, from which all thought of one is gone.
 #[inline(always)]
 fn run(thread: Thread, body: impl FnOnce(Option<&Meter<'_>>) -> Fallible<Exit>) -> Fallible<Sent> {
+    heed_memory_tracer();
     let exit = match Meter::current(thread) {
         None => body(None),
         Some(meter) => meter.calling_back(move || body(Some(meter))),

@@ -1,18 +1,20 @@
 //! Moving between frames that take turns: loops over generators, `yield`, `yield from` and `await`.
 
 use std::hint::cold_path;
+use std::num::NonZeroU32;
 
-use super::delegation;
+use super::{cursor_of, delegation, special_method};
 use crate::cpython::{
-    Fallible, Int, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread, none, raise,
+    Fallible, Int, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread, name, none, raise,
 };
 use crate::runtime::{
-    Frame, Generator, GeneratorKind, GeneratorState, Link, Register, Source, Wait,
+    Continuation, Frame, Generator, GeneratorKind, GeneratorState, Inbox, Link, Purpose, Register,
+    Source, Wait,
 };
 use crate::vm::dispatch::{Exit, Flow, Machine, Stop};
 use crate::vm::generators;
-use crate::vm::program::operation::{Action, Cursor, Target};
-use crate::vm::program::{Form, Program};
+use crate::vm::program::{Action, Cursor, Form, Program, Target};
+use crate::vm::supervise::meter::Meter;
 
 /// Makes a generator's frame the thread's innermost, and gives the operation that it goes on at.
 /// Its `yield` gives `sent`; without that, the caller is about to raise an exception in it.
@@ -20,21 +22,24 @@ use crate::vm::program::{Form, Program};
 pub(in crate::vm) fn enter(
     generator: &Generator,
     thread: Thread,
-    form: Form,
+    meter: Option<&Meter<'_>>,
     link: Link,
     sent: Option<Ref>,
 ) -> Fallible<(Frame, Cursor)> {
     thread.check_recursion().map_err(|raised| overflow(generator, raised))?;
     let waiting = generator.frame.get().map(|frame| (frame, frame.link().get()));
-    let Some((frame, Link::Suspended(wait, to))) = waiting else {
+    let Some((frame, Link::Suspended(Inbox(wait, to)))) = waiting else {
         return Err(raise!(SystemError, "the generator is not suspended"));
     };
-    let next = match form {
-        Form::Plain => paused_at(frame),
-        Form::Metered => {
-            cold_path();
-            metered_continuation(frame)?
-        }
+    let form = match Form::under(meter) {
+        Form::Plain if thread.has_pending_work() => Form::Watched,
+        form => form,
+    };
+    let next = if form == Form::Plain {
+        cursor_of(frame)
+    } else {
+        cold_path();
+        after_suspension(frame, form)?
     };
     generator.enter(thread);
     frame.push(thread, link);
@@ -63,32 +68,25 @@ pub(in crate::vm) fn overflow(generator: &Generator, raised: Raised) -> Raised {
 }
 
 #[inline(never)]
-fn metered_continuation(frame: Frame) -> Fallible<Cursor> {
-    Ok(Program::of(frame.code(), Form::Metered)?.start_of(frame.instruction() + 1))
+fn after_suspension(frame: Frame, form: Form) -> Fallible<Cursor> {
+    Ok(Program::of(frame.code(), form)?.start_of(frame.instruction() + 1))
 }
 
 /// Makes a frame whose values are in place wait at a `YIELD_VALUE` or `RETURN_GENERATOR`.
 ///
-/// A suspended frame always points into the plain form, whichever form it was running.
+/// A suspended frame never points into the metered form, as it may be resumed without a meter.
 #[inline(never)]
 pub fn prepare_suspended(frame: Frame, instruction: u32) -> Fallible {
-    let cursor = Program::of(frame.code(), Form::Plain)?.start_of(instruction);
-    let (link, target) = match cursor.operation().action {
-        Action::Yield { link, target, .. } => (link, target),
-        Action::ReturnGenerator { link } => (link, Target::NEXT),
+    let cursor = Program::of(frame.code(), Form::Plain)?.suspension_at(instruction);
+    let (cursor, link, target) = match cursor.map(|cursor| (cursor, &cursor.operation().action)) {
+        Some((cursor, &Action::Yield { link, target, .. })) => (cursor, link, target),
+        Some((cursor, &Action::ReturnGenerator { link })) => (cursor, link, Target::NEXT),
         _ => return Err(raise!(ValueError, "a frame cannot be suspended at this instruction")),
     };
     frame.set_instruction(instruction);
-    frame.paused_at().set(cursor.following().jump(target).address());
+    frame.cursor().set(cursor.following().jump(target).address());
     frame.suspend(link);
     Ok(())
-}
-
-/// The operation at which a frame entered another, or at which a suspended one will go on.
-#[inline(always)]
-pub(in crate::vm) fn paused_at(frame: Frame) -> Cursor {
-    // SAFETY: it is set whenever a frame stops being the innermost.
-    unsafe { Cursor::from_address(frame.paused_at().get()).unwrap_unchecked() }
 }
 
 impl Machine<'_> {
@@ -99,10 +97,14 @@ impl Machine<'_> {
         iterator: Register,
         body: Target,
         end: Target,
+        edge: &Option<NonZeroU32>,
     ) -> Fallible {
-        self.thread.poll()?;
+        if self.thread.has_pending_work() {
+            cold_path();
+            poll_at(self.frame, self.thread, *edge)?;
+        }
         let frame = self.frame;
-        let iterator = frame.read(Source::kept(iterator));
+        let (place, iterator) = (iterator, frame.read(Source::kept(iterator)));
         if let Some(number) = iterator.exactly().and_then(RangeIterator::advance) {
             Int::store(frame.slot(to), number)?;
         } else if let Some(item) = SequenceIterator::advance(iterator) {
@@ -112,15 +114,38 @@ impl Machine<'_> {
         {
             // The frame waits at the head of the loop, which the body follows.
             let head = self.at.jump(body);
-            return self.enter_generator(generator, head, Link::Iterate(to), none().owned());
+            return self.enter_generator(
+                generator,
+                head,
+                Continuation::Iterate(to),
+                none().owned(),
+            );
+        } else if iterator.type_of().is_mutable() {
+            cold_path();
+            return self.aside(move |machine| machine.next_of_any(place));
         } else if let Some(item) = iterator.next()? {
             frame.store(to, item);
         } else {
             cold_path();
             self.jump(end);
+            self.notice_tools();
             return Ok(());
         }
         self.jump(body);
+        self.notice_tools();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn next_of_any(&mut self, place: Register) -> Fallible {
+        let (iterator, above) = (self.held(place, 0), place.plus(1));
+        if let Some(method) = special_method(iterator, name!("__next__")) {
+            return self.call_implicitly(method, &[iterator], Purpose::Item, above);
+        }
+        match iterator.next()? {
+            Some(item) => self.conclude(above, item)?,
+            None => self.leave_loop(),
+        }
         Ok(())
     }
 
@@ -133,7 +158,12 @@ impl Machine<'_> {
             && (generator.state.get() == GeneratorState::Suspended
                 || generator.state.get() == GeneratorState::Created && value.is_none())
         {
-            return self.enter_generator(generator, self.at, Link::Delegate(register), value);
+            return self.enter_generator(
+                generator,
+                self.at,
+                Continuation::Delegate(register),
+                value,
+            );
         }
         cold_path();
         match receiver.send(&value)? {
@@ -143,6 +173,7 @@ impl Machine<'_> {
                 self.jump(finished);
             }
         }
+        self.notice_tools();
         Ok(())
     }
 
@@ -151,12 +182,14 @@ impl Machine<'_> {
         &mut self,
         generator: &Generator,
         from: Cursor,
-        link: Link,
+        continuation: Continuation,
         sent: Ref,
     ) -> Fallible {
-        self.frame.paused_at().set(from.address());
-        let (frame, next) = enter(generator, self.thread, self.form(), link, Some(sent))?;
+        self.frame.cursor().set(from.address());
+        let (frame, next) =
+            enter(generator, self.thread, self.meter, Link::Caller(continuation), Some(sent))?;
         self.go_to(frame, next);
+        self.notice_tools();
         Ok(())
     }
 
@@ -181,22 +214,23 @@ impl Machine<'_> {
         let (mut link, mut caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         Generator::leave(self.thread).state.set(GeneratorState::Suspended);
         self.suspend(waiting, target);
-        if matches!(link, Link::Delegate(_)) && self.meter.is_none() {
+        if matches!(link, Link::Caller(Continuation::Delegate(_))) && self.meter.is_none() {
             cold_path();
             (link, caller) = delegation::ascend(self.thread, link, caller);
         }
-        let (Link::Iterate(to) | Link::Delegate(to)) = link else {
+        let Link::Caller(Continuation::Iterate(to) | Continuation::Delegate(to)) = link else {
             return Err(Stop::Exit(Exit::Yielded(item)));
         };
         self.return_to(caller);
         self.frame.store(to, item);
+        self.notice_tools();
         Ok(())
     }
 
     #[inline(always)]
     fn suspend(&self, link: &Link, target: Target) {
         if self.form() == Form::Plain {
-            self.frame.paused_at().set(self.at.following().jump(target).address());
+            self.frame.cursor().set(self.at.following().jump(target).address());
             self.frame.suspend(*link);
         } else {
             cold_path();
@@ -210,16 +244,25 @@ impl Machine<'_> {
         let result = self.frame.take(value);
         let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         Generator::leave(self.thread).finish();
-        if link == Link::Resume {
-            return Err(Stop::Exit(Exit::Returned(result)));
-        }
-        self.return_to(caller);
-        if let Link::Delegate(to) = link {
+        if let Link::Caller(Continuation::Delegate(to)) = link {
+            self.return_to(caller);
             self.frame.store(to, result);
+            self.leave_loop();
+            self.notice_tools();
+            return Ok(());
         }
-        self.jump(self.at.operation().action.target().unwrap_or(Target::NEXT));
-        Ok(())
+        self.deliver(link, caller, result)
     }
+}
+
+/// Polls for the jump back that a `ForIter` stands for, if it does.
+#[inline(never)]
+fn poll_at(frame: Frame, thread: Thread, edge: Option<NonZeroU32>) -> Fallible {
+    let (head, Some(edge)) = (frame.instruction(), edge) else { return Ok(()) };
+    frame.set_instruction(edge.get());
+    thread.poll()?;
+    frame.set_instruction(head);
+    Ok(())
 }
 
 #[inline(never)]

@@ -2,7 +2,7 @@
 
 use crate::bytecode::ExceptionHandler;
 use crate::cpython::{Fallible, Int, Raised, Slot, Thread, add_traceback_entry, none};
-use crate::runtime::{Frame, Generator, Link};
+use crate::runtime::{Continuation, Frame, Generator, Link};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::Program;
 
@@ -11,8 +11,7 @@ impl Machine<'_> {
     #[cold]
     #[inline(never)]
     pub(in crate::vm) fn unwind(&mut self, mut reraised_at: Option<u32>) -> Fallible {
-        self.refund(reraised_at.unwrap_or_else(|| self.frame.instruction()));
-        self.meter.inspect(|meter| meter.announce_exception());
+        self.cut_short(reraised_at.unwrap_or_else(|| self.frame.instruction()));
         loop {
             let instruction = reraised_at.take().unwrap_or_else(|| {
                 add_traceback_entry(&Raised);
@@ -25,10 +24,25 @@ impl Machine<'_> {
             {
                 prepare_stack(self.frame, handler);
                 self.go_to(self.frame, program.start_of(handler.target));
+                self.notice_tools();
                 return Ok(());
             }
-            self.frame = leave(self.frame, self.thread).ok_or(Raised)?;
+            let (continuation, caller) = leave(self.frame, self.thread).ok_or(Raised)?;
+            self.return_to(caller.host_address());
+            if let Continuation::Implicit(purpose, held) = continuation {
+                if self.fail_implicit(purpose, held).is_ok() {
+                    self.notice_tools();
+                    return Ok(());
+                }
+                self.cut_short(self.frame.instruction());
+            }
         }
+    }
+
+    /// Tells the meter of an exception in the middle of a block.
+    fn cut_short(&self, instruction: u32) {
+        self.refund(instruction);
+        self.meter.inspect(|meter| meter.announce_exception());
     }
 }
 
@@ -45,16 +59,18 @@ fn prepare_stack(frame: Frame, handler: &ExceptionHandler) {
 }
 
 /// Ends the innermost frame without a result, and gives its caller if that is in the same run.
-fn leave(frame: Frame, thread: Thread) -> Option<Frame> {
+fn leave(frame: Frame, thread: Thread) -> Option<(Continuation, Frame)> {
     frame.stack().iter().rev().for_each(Slot::clear);
     let (link, caller) = (frame.link().get(), frame.pop(thread));
     if link.is_generator() {
         Generator::leave(thread).finish();
     } else {
-        frame.release();
+        // SAFETY: the frame was the thread's, and each caller leaves it next.
+        unsafe { frame.release() };
     }
-    // SAFETY: any other link is to a VM frame.
-    (!matches!(link, Link::Host | Link::Resume)).then(|| unsafe { Frame::around(caller) })
+    let Link::Caller(continuation) = link else { return None };
+    // SAFETY: only a VM frame has a continuation.
+    Some((continuation, unsafe { Frame::around(caller) }))
 }
 
 /// If a run ends in a panic, this takes its frames off the thread.
@@ -66,7 +82,7 @@ impl Drop for PanicGuard {
         // SAFETY: a panic never passes through the host, so the innermost frame is this run's.
         let mut frame = Some(unsafe { Frame::around(self.0.frame().get()) });
         while let Some(innermost) = frame {
-            frame = leave(innermost, self.0);
+            frame = leave(innermost, self.0).map(|(_, caller)| caller);
         }
     }
 }

@@ -1,23 +1,17 @@
-//! Lowering calls and returns.
+//! Lowering calls and returns, and the calls that `with` makes.
 
 use super::Lowering;
 use crate::bytecode::{Instruction, Opcode};
 use crate::cpython::{Object, Tuple};
 use crate::runtime::{Register, Source};
+use crate::vm::program::Action;
 use crate::vm::program::Form;
-use crate::vm::program::operation::Action;
-use crate::vm::transfer::calls::{CallSite, SpreadSite};
+use crate::vm::transfer::{CallSite, ContextProtocol, SpreadSite};
 
 impl Lowering<'_> {
-    /// The callee can change this frame's variables through `f_locals`, and can be paused.
+    /// A callee can be paused, and then all the frames below it may be saved.
     fn settle_before_call(&mut self) {
-        match self.form {
-            Form::Metered => self.settle(),
-            Form::Plain => {
-                let stack = self.place(0).index();
-                self.settle_where(|from| from.index() < stack);
-            }
-        }
+        if self.form == Form::Metered { self.settle() } else { self.settle_variables() }
     }
 
     pub(super) fn call(&mut self, count: usize) {
@@ -28,7 +22,14 @@ impl Lowering<'_> {
         let to = self.destination();
         let names = (previous.opcode == Opcode::KwNames).then(|| self.constant(previous.argument));
         let (first, second) = (operands[0].register(), operands[1]);
-        let site = CallSite::new(operands, names.and_then(Object::exactly::<Tuple>));
+        let callee_form = match self.form {
+            Form::Plain | Form::Watched => Some(Form::Plain),
+            Form::Metered => Some(Form::Metered),
+            Form::Stepwise => None,
+        };
+        let origins = self.loans.get(&self.current).map_or(&[][..], Vec::as_slice);
+        let site =
+            CallSite::new(operands, names.and_then(Object::exactly::<Tuple>), origins, callee_form);
         self.emit(Action::Call { to, first, second, site });
     }
 
@@ -62,6 +63,18 @@ impl Lowering<'_> {
         let (base, to) = (self.top(), self.destination());
         let site = Box::new(SpreadSite { base, callable, sequence, keywords });
         self.emit(Action::CallSpread { to, site });
+    }
+
+    pub(super) fn enter_context(&mut self, protocol: ContextProtocol) {
+        self.settle();
+        self.emit(Action::EnterContext { protocol, manager: self.top().minus(1) });
+        self.push();
+    }
+
+    pub(super) fn exit_context(&mut self) {
+        self.settle();
+        let to = self.push();
+        self.emit(Action::ExitContext { to });
     }
 
     pub(super) fn empty_stack(&mut self) {

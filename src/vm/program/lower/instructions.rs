@@ -1,20 +1,24 @@
 //! The operations that each instruction becomes.
 
 use super::{LATER, Lowering};
-use crate::bytecode::{Instruction, Opcode};
-use crate::cpython::Object;
+use crate::bytecode::{Instruction, Intrinsic1, Opcode};
+use crate::cpython::version;
 use crate::runtime::Register;
+use crate::vm::fast::UnaryOperator;
 use crate::vm::handlers;
 use crate::vm::handlers::functions;
-use crate::vm::handlers::operators;
 use crate::vm::handlers::stack::Handler;
-use crate::vm::program::operation::Action;
+use crate::vm::program::Action;
+use crate::vm::program::Form;
+use crate::vm::transfer::ContextProtocol;
 
 impl Lowering<'_> {
     pub(super) fn instruction(&mut self, Instruction { opcode, argument }: Instruction) {
         use Opcode::*;
         let variable = || Register::new(argument);
         match opcode {
+            // After a yield that is passed on, only the innermost frame polls.
+            Resume if self.form != Form::Plain && argument < 2 => self.emit(Action::Poll {}),
             Nop | Resume | KwNames => {}
             PushNull => _ = self.push(),
             PopTop => self.pop_top(),
@@ -23,8 +27,10 @@ impl Lowering<'_> {
             LoadConst if self.with_known_int(argument) => {}
             LoadConst => self.load_constant(argument),
 
-            LoadFast => self.push_later(variable()),
-            LoadFastCheck | LoadClosure => {
+            LoadFast if self.form == Form::Plain || !version::CAN_UNBIND_VARIABLES => {
+                self.push_later(variable())
+            }
+            LoadFast | LoadFastCheck | LoadClosure => {
                 self.produce(|to| Action::LoadChecked { to, variable: variable() })
             }
             StoreFast => self.store_variable(argument),
@@ -35,10 +41,13 @@ impl Lowering<'_> {
             LoadGlobal => self.load_global(argument),
 
             BinaryOp => self.binary(argument),
-            UnaryNegative => self.unary(operators::negative),
-            UnaryInvert => self.unary(operators::invert),
-            UnaryNot => self.unary(operators::not),
-            GetIter => self.unary(Object::iterate),
+            UnaryNegative => self.unary(UnaryOperator::Negative),
+            CallIntrinsic1 if argument == Intrinsic1::UnaryPositive as u32 => {
+                self.unary(UnaryOperator::Positive)
+            }
+            UnaryInvert => self.unary(UnaryOperator::Invert),
+            GetIter => self.unary(UnaryOperator::Iterate),
+            UnaryNot => self.apply(|to, [value]| Action::Not { to, value }),
             CompareOp => self.compare(argument),
             IsOp => self.is(argument == 1),
             ContainsOp => self.apply(|to, [item, container]| Action::Contains {
@@ -88,6 +97,10 @@ impl Lowering<'_> {
                 self.load_constant(argument);
                 self.return_value();
             }
+
+            BeforeWith => self.enter_context(ContextProtocol::Plain),
+            BeforeAsyncWith => self.enter_context(ContextProtocol::Asynchronous),
+            WithExceptStart => self.exit_context(),
 
             ReturnGenerator => self.return_generator(),
             YieldValue => self.yield_value(),

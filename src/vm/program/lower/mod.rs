@@ -2,10 +2,12 @@
 //!
 //! Place *i* of the value stack is the register after the variables and *i* others. Between blocks
 //! every value is in its place. Within one, loads of variables and constants are put off so that
-//! they become operands, and a store that follows a result becomes its destination.
+//! they become operands, and a store that follows a result becomes its destination. To *settle* a
+//! value is to make its load after all.
 
 mod calls;
 mod instructions;
+mod loans;
 mod objects;
 mod operands;
 mod operators;
@@ -14,27 +16,33 @@ mod variables;
 
 use std::ops::Range;
 
+use super::stack_map::{DeferredLoad, StackMap};
+use super::{Action, Form, NO_START, Operation, Program, Target};
 use crate::bytecode::flags::code as flag;
 use crate::bytecode::{Body, Instruction, Opcode};
-use crate::cpython::{Fallible, Object, Shim, Str, raise};
+use crate::cpython::{Fallible, Object, Shim, Str};
 use crate::runtime::{Code, Source};
-use crate::vm::program::operation::{Action, Operation, Target};
-use crate::vm::program::{Form, Program};
+
+/// More loads than this are not put off at once, which keeps the map of the stack small.
+const MOST_DEFERRED: usize = 16;
 
 /// Stands for a target until all of them are known.
 const LATER: Target = Target::NEXT;
 
 pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
     let body = &*code.parts.body;
+    let depths = code.stack_depths()?;
     let mut lowering = Lowering {
         code,
         body,
         shim: code.shim()?,
-        depths: body.stack_depths().map_err(|invalid| raise!(SystemError, "{invalid}"))?,
+        depths,
+        loans: loans::find(body, depths),
         is_generator: body.instructions.iter().any(|one| one.opcode == Opcode::ReturnGenerator),
         form,
         operations: Vec::with_capacity(body.instructions.len()),
-        starts: vec![0; body.instructions.len()],
+        starts: vec![NO_START; body.instructions.len()],
+        map: StackMap::default(),
         jumps: Vec::new(),
         stack: Vec::new(),
         settled: 0,
@@ -45,13 +53,12 @@ pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
         lowering.default_namespace();
     }
     let blocks = lowering.blocks();
-    let steps = match form {
-        Form::Plain => {
-            blocks.into_iter().for_each(|block| lowering.plain(block));
-            Vec::new()
-        }
-        Form::Metered => lowering.metered(&blocks),
-    };
+    let mut steps = Vec::new();
+    match form {
+        Form::Plain | Form::Watched => blocks.into_iter().for_each(|block| lowering.block(block)),
+        Form::Metered => steps = lowering.metered(&blocks),
+        Form::Stepwise => blocks.into_iter().flatten().for_each(|index| lowering.single(index)),
+    }
     Ok(lowering.finish(steps))
 }
 
@@ -59,11 +66,13 @@ struct Lowering<'a> {
     code: &'a Code,
     body: &'a Body,
     shim: &'a Shim,
-    depths: Vec<Option<u32>>,
+    depths: &'a [Option<u32>],
+    loans: loans::Loans,
     is_generator: bool,
     form: Form,
     operations: Vec<Operation>,
     starts: Vec<u32>,
+    map: StackMap,
     /// Each jump's operation, and the instruction that it goes to.
     jumps: Vec<(usize, u32)>,
     /// Where each value of the stack really is.
@@ -89,7 +98,8 @@ impl Lowering<'_> {
                 opens[target as usize] = true;
             }
             opens[index + 1] |= !instruction.opcode.falls_through()
-                || self.form == Form::Metered && may_leave_block(instruction.opcode);
+                || self.form == Form::Metered && may_leave_block(instruction.opcode)
+                || self.form == Form::Watched && suspends(instruction.opcode);
         }
         opens[instructions.len()] = true;
         let ends = (1..opens.len() as u32).filter(|&index| opens[index as usize]);
@@ -97,34 +107,24 @@ impl Lowering<'_> {
         blocks.filter(|block| self.depths[block.start as usize].is_some()).collect()
     }
 
-    fn plain(&mut self, block: Range<u32>) {
-        self.starts[block.start as usize] = self.operations.len() as u32;
-        self.block(block);
-    }
-
     /// Lowers each block twice: whole and paid for in advance, then one instruction at a time.
     fn metered(&mut self, blocks: &[Range<u32>]) -> Vec<(u32, u32)> {
+        let mut charges = Vec::new();
         for block in blocks {
             self.current = block.start;
-            self.starts[block.start as usize] = self.operations.len() as u32;
+            charges.push(self.operations.len());
             self.emit(Action::Charge { steps: block.len() as u32, target: LATER });
             self.block(block.clone());
         }
         let mut steps = vec![(0, 0); self.body.instructions.len()];
-        for block in blocks {
-            let charge = self.starts[block.start as usize] as usize;
+        for (block, charge) in blocks.iter().zip(charges) {
             let copy = Target::between(charge, self.operations.len());
             self.operations[charge].action.set_target(copy);
             for index in block.clone() {
-                let step = self.operations.len() as u32;
-                steps[index as usize] = (step, block.end - index - 1);
-                if index != block.start {
-                    self.starts[index as usize] = step;
-                }
-                self.current = index;
-                self.emit(Action::Step);
-                self.block(index..index + 1);
+                steps[index as usize] = (self.operations.len() as u32, block.end - index - 1);
+                self.single(index);
             }
+            self.starts[block.start as usize] = charge as u32;
             if self.instruction_at(block.end - 1).opcode.falls_through() {
                 self.emit_jump(Action::Jump { target: LATER }, block.end);
             }
@@ -132,17 +132,58 @@ impl Lowering<'_> {
         steps
     }
 
+    /// One instruction on its own, with every value in its place before and after.
+    fn single(&mut self, index: u32) {
+        self.start_stack(self.depths[index as usize].unwrap_or(0));
+        self.current = index;
+        self.note_boundary(true);
+        self.emit(Action::Step {});
+        self.remaining = index + 1..index + 1;
+        self.instruction(self.instruction_at(index));
+        self.settle();
+    }
+
     fn block(&mut self, block: Range<u32>) {
         self.start_stack(self.depths[block.start as usize].unwrap_or(0));
-        self.remaining = block;
+        self.remaining = block.clone();
         while let Some(index) = self.remaining.next() {
             self.current = index;
+            if self.form != Form::Metered {
+                self.note_boundary(index == block.start);
+            }
             if let Some(handler) = self.body.handler_at(index) {
                 self.settle_below(handler.depth as usize);
             }
+            if self.stack.len() - self.settled >= MOST_DEFERRED {
+                self.settle();
+            }
+            self.reconsider();
             self.instruction(self.instruction_at(index));
         }
         self.settle();
+    }
+
+    /// Writes down that a frame can arrive at the current instruction, or leave for another form.
+    fn note_boundary(&mut self, opens_block: bool) {
+        let (operation, bottom) = (self.operations.len() as u32, self.place(0));
+        self.starts[self.current as usize] = operation;
+        let values = (0..).zip(&self.stack).skip(self.settled);
+        let deferred = values.filter(|(_, source)| !source.is_temporary());
+        let loads = deferred.map(|(below, source)| DeferredLoad {
+            place: bottom.plus(below),
+            from: source.register(),
+        });
+        self.map.note(operation, self.current, opens_block, loads);
+    }
+
+    /// A watched frame may go back to the plain form once it has polled, and in each round of a loop.
+    fn reconsider(&mut self) {
+        let has_polled =
+            matches!(self.operations.last(), Some(Operation { action: Action::Poll {}, .. }));
+        let loops = self.instruction_at(self.current).opcode == Opcode::JumpBackward;
+        if self.form == Form::Watched && (has_polled || loops) {
+            self.emit(Action::Reconsider {});
+        }
     }
 
     fn finish(mut self, steps: Vec<(u32, u32)>) -> Program {
@@ -151,6 +192,8 @@ impl Lowering<'_> {
             self.operations[jump].action.set_target(target);
         }
         Program {
+            form: self.form,
+            map: self.map,
             operations: self.operations.into(),
             starts: self.starts.into(),
             steps: steps.into(),
@@ -178,7 +221,9 @@ impl Lowering<'_> {
 
     /// Takes the next instruction that does anything, if it is `opcode`, and gives its argument.
     fn absorb(&mut self, opcode: Opcode) -> Option<u32> {
-        let is_idle = |one: &Instruction| matches!(one.opcode, Opcode::Nop | Opcode::Resume);
+        let is_idle = |one: &Instruction| {
+            one.opcode == Opcode::Nop || one.opcode == Opcode::Resume && self.form == Form::Plain
+        };
         let (skipped, &next) = self.upcoming().iter().enumerate().find(|(_, one)| !is_idle(one))?;
         (next.opcode == opcode).then(|| {
             self.remaining.start += skipped as u32 + 1;
@@ -205,6 +250,9 @@ impl Lowering<'_> {
 
 /// Whether other instructions, of this frame or another, may run before the next one in line.
 fn may_leave_block(opcode: Opcode) -> bool {
-    use Opcode::*;
-    opcode.is_jump() || matches!(opcode, Call | CallFunctionEx | YieldValue | ReturnGenerator)
+    opcode.is_jump() || suspends(opcode) || matches!(opcode, Opcode::Call | Opcode::CallFunctionEx)
+}
+
+fn suspends(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::YieldValue | Opcode::ReturnGenerator)
 }

@@ -5,13 +5,13 @@ use crate::bytecode::Opcode;
 use crate::cpython::name;
 use crate::runtime::{Register, Source};
 use crate::vm::fast::{self, AttributeSite, SuperSite, UnpackSite};
-use crate::vm::program::operation::Action;
+use crate::vm::program::Action;
 
 impl Lowering<'_> {
     pub(super) fn load_attribute(&mut self, argument: u32) {
         let name = self.name(argument >> 1);
         if argument & 1 == 1 {
-            let (owner, to, _) = (self.pop(), self.push(), self.push());
+            let ([owner], to, _) = (self.pop_for_escape(), self.push(), self.push());
             self.emit(Action::LoadMethod { to, owner, site: AttributeSite::new(name) });
         } else if name.is(name!("f_code")) {
             self.on_stack(fast::load_frame_code);
@@ -46,7 +46,7 @@ impl Lowering<'_> {
 
     /// The first items go straight to their variables, if that is where they are stored.
     pub(super) fn unpack(&mut self, count: u32) {
-        let sequence = self.pop();
+        let [sequence] = self.pop_for_escape();
         let (base, mut targets) = (self.top(), Vec::new());
         while targets.len() < count as usize
             && let Some(variable) = self.absorb(Opcode::StoreFast)

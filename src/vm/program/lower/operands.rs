@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::bytecode::Opcode;
 use crate::runtime::{Register, Source};
-use crate::vm::program::operation::Action;
+use crate::vm::program::Action;
 
 impl Lowering<'_> {
     /// The register of the value that has `below` others under it.
@@ -57,15 +57,36 @@ impl Lowering<'_> {
         sources
     }
 
+    /// Pops the operands of an operation that may run any Python code.
+    pub(super) fn pop_for_escape<const COUNT: usize>(&mut self) -> [Source; COUNT] {
+        let operands = self.pop_array();
+        let class = match self.instruction_at(self.current).opcode {
+            Opcode::BinaryOp => 1,
+            _ => 2,
+        };
+        if exp() & class != 0 {
+            self.settle_variables();
+        }
+        operands
+    }
+
+    /// Python code can change this frame's variables through `f_locals`, so no load of one may be
+    /// put off across it.
+    pub(super) fn settle_variables(&mut self) {
+        let stack = self.place(0).index();
+        self.settle_where(|from| from.index() < stack);
+    }
+
     pub(super) fn produce(&mut self, action: impl FnOnce(Register) -> Action) {
-        self.apply(|to, []| action(to));
+        let to = self.destination();
+        self.emit(action(to));
     }
 
     pub(super) fn consume<const COUNT: usize>(
         &mut self,
         action: impl FnOnce([Source; COUNT]) -> Action,
     ) {
-        let operands = self.pop_array();
+        let operands = self.pop_for_escape();
         self.emit(action(operands));
     }
 
@@ -74,7 +95,7 @@ impl Lowering<'_> {
         &mut self,
         action: impl FnOnce(Register, [Source; COUNT]) -> Action,
     ) {
-        let operands = self.pop_array();
+        let operands = self.pop_for_escape();
         let to = self.destination();
         self.emit(action(to, operands.map(|operand| operand.overwritten_by(to))));
     }
@@ -121,4 +142,10 @@ impl Lowering<'_> {
     pub(super) fn settle(&mut self) {
         self.settle_below(self.stack.len());
     }
+}
+
+pub fn exp() -> u32 {
+    static E: std::sync::LazyLock<u32> =
+        std::sync::LazyLock::new(|| std::env::var("EXP").map_or(7, |it| it.parse().unwrap()));
+    *E
 }

@@ -2,9 +2,8 @@
 
 use super::{LATER, Lowering};
 use crate::bytecode::{BinaryOperator, Comparison, Instruction, Opcode};
-use crate::cpython::{Fallible, Object, Ref};
-use crate::vm::fast::{KnownInt, Test};
-use crate::vm::program::operation::{Action, Binary};
+use crate::vm::fast::{KnownInt, Test, UnaryOperator};
+use crate::vm::program::{Action, Binary};
 
 fn binary_operator(argument: u32) -> BinaryOperator {
     BinaryOperator::from_argument(argument).expect("the operator was checked")
@@ -19,21 +18,21 @@ fn test(comparison: u32, wanted: bool) -> Test {
 }
 
 impl Lowering<'_> {
-    pub(super) fn unary(&mut self, apply: fn(&Object) -> Fallible<Ref>) {
-        self.apply(|to, [value]| Action::Unary { to, value, apply });
+    pub(super) fn unary(&mut self, operator: UnaryOperator) {
+        self.apply(|to, [value]| Action::Unary { operator, to, value });
     }
 
     pub(super) fn binary(&mut self, argument: u32) {
         use BinaryOperator::*;
         let operator = binary_operator(argument);
-        let action = match operator.inplace() {
-            InplaceAdd => Action::Add,
-            InplaceSubtract => Action::Subtract,
-            InplaceMultiply => Action::Multiply,
-            InplaceTrueDivide => Action::TrueDivide,
-            InplaceFloorDivide => Action::FloorDivide,
-            InplaceRemainder => Action::Remainder,
-            _ => Action::Binary,
+        let action = |operands| match operator.inplace() {
+            InplaceAdd => Action::Add { operands },
+            InplaceSubtract => Action::Subtract { operands },
+            InplaceMultiply => Action::Multiply { operands },
+            InplaceTrueDivide => Action::TrueDivide { operands },
+            InplaceFloorDivide => Action::FloorDivide { operands },
+            InplaceRemainder => Action::Remainder { operands },
+            _ => Action::Binary { operands },
         };
         self.apply(|to, [left, right]| action(Binary { operator, to, left, right }));
     }
@@ -72,13 +71,13 @@ impl Lowering<'_> {
     fn binary_with_int(&mut self, argument: u32, right: KnownInt) {
         use BinaryOperator::*;
         let operator = binary_operator(argument);
-        let action = match operator.inplace() {
-            InplaceAdd => Action::AddInt,
-            InplaceSubtract => Action::SubtractInt,
-            InplaceMultiply => Action::MultiplyInt,
-            InplaceFloorDivide => Action::FloorDivideInt,
-            InplaceRemainder => Action::RemainderInt,
-            _ => Action::BinaryInt,
+        let action = |operands| match operator.inplace() {
+            InplaceAdd => Action::AddInt { operands },
+            InplaceSubtract => Action::SubtractInt { operands },
+            InplaceMultiply => Action::MultiplyInt { operands },
+            InplaceFloorDivide => Action::FloorDivideInt { operands },
+            InplaceRemainder => Action::RemainderInt { operands },
+            _ => Action::BinaryInt { operands },
         };
         self.apply(|to, [left]| action(Binary { operator, to, left, right }));
     }

@@ -1,10 +1,12 @@
 //! Lowering loops and yields, at which frames take turns.
 
+use std::num::NonZeroU32;
+
 use super::{LATER, Lowering};
 use crate::bytecode::{Instruction, Opcode};
-use crate::runtime::{Link, Wait};
+use crate::runtime::{Inbox, Link, Wait};
 use crate::vm::program::Form;
-use crate::vm::program::operation::{Action, Target};
+use crate::vm::program::{Action, Target};
 
 impl Lowering<'_> {
     /// A jump back to the head of a `for` loop does what the head does.
@@ -13,10 +15,13 @@ impl Lowering<'_> {
         let first = self.starts[head as usize] as usize;
         let Instruction { opcode, argument: end } = self.instruction_at(head);
         match self.operations.get(first).map(|operation| &operation.action) {
-            Some(&Action::ForIter { to, iterator, .. }) if opcode == Opcode::ForIter => {
+            Some(&Action::ForIter { to, iterator, .. })
+                if opcode == Opcode::ForIter && self.form == Form::Plain =>
+            {
                 let body = Target::between(self.operations.len(), first + 1);
+                let edge = NonZeroU32::new(self.current);
                 self.current = head;
-                self.emit_jump(Action::ForIter { to, iterator, body, target: LATER }, end);
+                self.emit_jump(Action::ForIter { to, iterator, body, target: LATER, edge }, end);
             }
             _ => self.emit_jump(Action::Loop { target: LATER }, head),
         }
@@ -25,7 +30,8 @@ impl Lowering<'_> {
     pub(super) fn for_iter(&mut self, end: u32) {
         self.settle();
         let (iterator, to) = (self.top().minus(1), self.destination());
-        self.emit_jump(Action::ForIter { to, iterator, body: Target::NEXT, target: LATER }, end);
+        let (body, edge) = (Target::NEXT, None);
+        self.emit_jump(Action::ForIter { to, iterator, body, target: LATER, edge }, end);
     }
 
     /// The placeholder on top is only NULL.
@@ -46,10 +52,7 @@ impl Lowering<'_> {
         if wait != Wait::Discard {
             self.push();
         }
-        if self.form == Form::Plain {
-            self.starts[self.current as usize] = self.operations.len() as u32;
-        }
-        self.emit(action(Link::Suspended(wait, to)));
+        self.emit(action(Link::Suspended(Inbox(wait, to))));
     }
 
     pub(super) fn return_generator(&mut self) {

@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::bytecode::{Instruction, Opcode};
 use crate::cpython::{Dict, EntryHint, Lookup, builtins};
 use crate::vm::fast::{AttributeSite, BuiltinSite};
-use crate::vm::program::operation::Action;
+use crate::vm::program::Action;
 
 impl Lowering<'_> {
     pub(super) fn pop_top(&mut self) {
@@ -62,7 +62,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_variable(&mut self, variable: u32) {
-        let (from, to) = (self.pop(), self.overwrite(variable));
+        let ([from], to) = (self.pop_for_escape(), self.overwrite(variable));
         self.emit(Action::Store { to, from });
     }
 
@@ -78,6 +78,9 @@ impl Lowering<'_> {
     pub(super) fn load_global(&mut self, argument: u32) {
         if argument & 1 == 1 {
             self.push();
+        }
+        if super::operands::exp() & 4 != 0 {
+            self.settle_variables();
         }
         let name = self.name(argument >> 1);
         let is_builtin = |builtins: &Dict| matches!(builtins.find(name), Lookup::Found(_));

@@ -1,11 +1,15 @@
 //! Calling what is not VM code, with shortcuts for the three builtins that are called most.
 
-use super::caller::Caller;
+use smallvec::SmallVec;
+
+use super::invocation::with_arguments;
 use super::site::CallSite;
 use crate::cpython::{
-    Arguments, Dict, Fallible, Int, KnownBuiltin, List, Object, Ref, Str, Tuple, boolean, none,
+    Arguments, Class, Dict, Fallible, HostFunction, Int, KnownBuiltin, List, Method, Object, Ref,
+    Str, Tuple, boolean, heed_memory_tracer, none, version,
 };
-use crate::runtime::{Frame, Source};
+use crate::runtime::{Frame, Register, Source};
+use crate::vm::dispatch::Machine;
 use crate::vm::substitutes;
 
 /// Carries out a call of a builtin, if its answer can be had without one.
@@ -49,11 +53,12 @@ fn length_of(sized: &Object) -> Option<usize> {
         .or_else(|| sized.exactly().map(Dict::length))
 }
 
-impl Caller {
+impl Machine<'_> {
     /// Up to two arguments are held here, which is quicker than lining them up on the stack.
     #[inline(never)]
     pub(super) fn call_builtin(
-        &self,
+        &mut self,
+        to: Register,
         callable: Ref,
         arguments: &[Source],
         site: &CallSite,
@@ -61,37 +66,95 @@ impl Caller {
         let frame = self.frame;
         let builtin = substitutes::resolve(&callable);
         let result = match *arguments {
+            _ if version::LENDS_VARIABLES => call_lending(frame, builtin, arguments, site),
             [only] => builtin.call_directly(Arguments::new(&[&frame.take(only)])),
             [first, second] => {
                 let both = [frame.take(first), frame.take(second)];
                 builtin.call_directly(Arguments::new(&[&both[0], &both[1]]))
             }
-            _ => return self.call_host(callable, arguments, site),
+            _ => call_lined_up(frame, builtin, arguments, site),
         };
         drop(callable);
-        self.finish(result?)
+        self.finish_host_call(to, result, true)
     }
 
     #[inline(never)]
     pub(super) fn call_host(
-        &self,
+        &mut self,
+        to: Register,
         callable: Ref,
         arguments: &[Source],
         site: &CallSite,
     ) -> Fallible {
-        let result = self.with_arguments(None, arguments, site.end(), |values| {
-            substitutes::resolve(&callable)
-                .call_directly(Arguments { values, keywords: site.keywords })
-        });
+        let frame = self.frame;
+        let method = callable.exactly::<Method>();
+        let function = method.map_or(&*callable, |method| &*method.function);
+        if let Some(function) = function.exactly().map(HostFunction::to_ref) {
+            let mut values: SmallVec<_> = SmallVec::new();
+            values.extend(method.map(|method| method.receiver.clone()));
+            drop(callable);
+            values.extend(arguments.iter().map(|&argument| frame.take(argument)));
+            let result = function.call_handing_over(values, site.keywords);
+            drop(function);
+            return self.finish_host_call(to, result, false);
+        }
+        let result = match version::LENDS_VARIABLES {
+            true => call_lending(frame, substitutes::resolve(&callable), arguments, site),
+            false => call_lined_up(frame, substitutes::resolve(&callable), arguments, site),
+        };
         drop(callable);
-        self.finish(result?)
+        self.finish_host_call(to, result, true)
     }
 
-    /// Takes the result of a call of the host's, during which a signal may have come.
+    /// The host polls after a call of C code, but not after one of a Python function.
     #[inline(always)]
-    pub(super) fn finish(&self, result: Ref) -> Fallible {
-        self.thread.poll()?;
-        self.frame.store(self.to, result);
+    pub(super) fn finish_host_call(
+        &mut self,
+        to: Register,
+        result: Fallible<Ref>,
+        polls: bool,
+    ) -> Fallible {
+        heed_memory_tracer();
+        let result = result?;
+        if polls {
+            self.thread.poll()?;
+        }
+        self.frame.store(to, result);
+        self.notice_tools();
         Ok(())
     }
+}
+
+#[inline(never)]
+fn call_lined_up(
+    frame: Frame,
+    callable: &Object,
+    arguments: &[Source],
+    site: &CallSite,
+) -> Fallible<Ref> {
+    with_arguments(frame, None, arguments, site.end(), |values| {
+        callable.call_directly(Arguments { values, keywords: site.keywords })
+    })
+}
+
+/// An argument that comes straight from a variable has only that variable's reference. Hosts that
+/// call in this way keep the old value of a variable that is changed through `f_locals`.
+#[inline(always)]
+fn call_lending(
+    frame: Frame,
+    callable: &Object,
+    arguments: &[Source],
+    site: &CallSite,
+) -> Fallible<Ref> {
+    let values: SmallVec<[&Object; 8]> = arguments.iter().map(|&one| frame.read(one)).collect();
+    for &(place, variable) in &site.loans {
+        let (copy, original) = (frame.slot(place), frame.slot(variable));
+        if copy.peek().zip(original.peek()).is_some_and(|(copy, original)| copy.is(original)) {
+            copy.clear();
+        }
+    }
+    let result = callable.call_directly(Arguments { values: &values, keywords: site.keywords });
+    let temporaries = arguments.iter().filter(|argument| argument.is_temporary());
+    temporaries.for_each(|argument| frame.slot(argument.register()).clear());
+    result
 }

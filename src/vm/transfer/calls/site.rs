@@ -6,11 +6,9 @@
 use std::cell::Cell;
 use std::hint::cold_path;
 
-use super::check_start;
-use crate::cpython::{Class, Dict, Fallible, Object, Ref, Str, Thread, Tuple, likely};
-use crate::runtime::{Code, Frame, Function, Link, Register, Source};
-use crate::vm::program::operation::Cursor;
-use crate::vm::program::{Form, Program};
+use crate::cpython::{Class, Dict, Fallible, Object, Ref, Str, Tuple, likely};
+use crate::runtime::{Code, Frame, Function, NewFrame, Register, Source};
+use crate::vm::program::{Cursor, Fields, Form, Listed, Program};
 
 /// An argument, and the parameter that it fills.
 type Move = (Source, Cell<Register>);
@@ -19,6 +17,10 @@ pub struct CallSite {
     /// A method or NULL, then `self` or the callable, then the arguments.
     pub(super) operands: Box<[Source]>,
     pub(super) keywords: Option<&'static Tuple>,
+    /// Each operand on the stack that was loaded straight from a variable, and that variable.
+    pub(super) loans: Box<[(Register, Register)]>,
+    /// The form that callees start in, if that is always the same.
+    form: Option<Form>,
     /// One for each operand but the first two.
     moves: Box<[Move]>,
     planned_for: Cell<u64>,
@@ -42,10 +44,20 @@ fn key(code: &Code, has_receiver: bool) -> u64 {
 }
 
 impl CallSite {
-    pub fn new(operands: Box<[Source]>, keywords: Option<&'static Tuple>) -> Box<Self> {
+    /// `origins` has the variable that each operand comes straight from, on hosts that lend those.
+    pub fn new(
+        operands: Box<[Source]>,
+        keywords: Option<&'static Tuple>,
+        origins: &[Option<Register>],
+        form: Option<Form>,
+    ) -> Box<Self> {
+        let stacked = operands.iter().zip(origins).filter(|(operand, _)| operand.is_temporary());
+        let loans = stacked.filter_map(|(operand, &origin)| Some((operand.register(), origin?)));
         let moves = operands[2..].iter().map(|&source| (source, Cell::new(Register::new(0))));
         Box::new(Self {
             moves: moves.collect(),
+            loans: loans.collect(),
+            form,
             operands,
             keywords,
             planned_for: Cell::new(0),
@@ -72,18 +84,19 @@ impl CallSite {
 
     /// `None` leaves a call to the binder: its code has not run before, or it is odd or wrong.
     #[inline(always)]
-    pub(super) fn plan(&self, code: &Code, has_receiver: bool, form: Form) -> Option<Plan<'_>> {
+    pub(super) fn plan(&self, code: &Code, has_receiver: bool) -> Option<Plan<'_>> {
         if !likely(self.planned_for.get() == key(code, has_receiver)) {
-            self.make_plan(code, has_receiver, form)?;
+            self.make_plan(code, has_receiver)?;
         }
         Some(Plan(self))
     }
 
     #[inline(never)]
-    fn make_plan(&self, code: &Code, has_receiver: bool, form: Form) -> Option<()> {
+    fn make_plan(&self, code: &Code, has_receiver: bool) -> Option<()> {
         let (names, by_position, by_name) = self.parts();
         let (first, parameters) = (usize::from(has_receiver), &code.parameters);
-        let (given, entry) = (first + by_position.len(), Program::existing_entry(code, form)?);
+        let (given, entry) =
+            (first + by_position.len(), Program::existing_entry(code, self.form?)?);
         if given > parameters.positional && !parameters.collects_positional {
             return None;
         }
@@ -156,34 +169,36 @@ fn make_moves(moves: &[Move], caller: Frame, callee: Frame) {
 }
 
 impl Plan<'_> {
-    /// Makes the callee's frame, fills it and pushes it. Gives that and its first operation.
+    /// Makes the callee's frame and fills it. Gives that and its first operation.
     #[inline(always)]
-    pub fn start(
+    pub fn prepare(
         self,
-        (caller, thread): (Frame, Thread),
+        caller: Frame,
         function: Ref<Function>,
         receiver: Option<Ref>,
-        link: Link,
-    ) -> Fallible<(Frame, Cursor)> {
+    ) -> Fallible<(NewFrame, Cursor)> {
         let Self(site) = self;
         // SAFETY: they are the function's code, and a place in its program.
         let (code, entry) = unsafe {
-            let entry = Cursor::from_address(site.entry.get());
-            (site.code.get().as_ref().unwrap_unchecked(), entry.unwrap_unchecked())
+            (site.code.get().as_ref().unwrap_unchecked(), Cursor::from_address(site.entry.get()))
         };
-        let callee = Frame::with_code(function, code.to_ref())?;
-        let bound = if site.is_exact.get() {
+        let callee = NewFrame::with_code(function, code.to_ref())?;
+        if site.is_exact.get() {
             if let Some(receiver) = receiver {
                 callee.slot(Register::new(0)).fill(receiver);
             }
-            make_moves(&site.moves, caller, callee);
-            Ok(())
+            make_moves(&site.moves, caller, *callee);
         } else {
             cold_path();
-            site.bind_inexactly(caller, callee, receiver)
-        };
-        check_start(callee, bound, thread)?;
-        callee.push(thread, link);
+            site.bind_inexactly(caller, *callee, receiver)?;
+        }
         Ok((callee, entry))
+    }
+}
+
+impl Listed for CallSite {
+    fn list(&self, _: &str, fields: &mut Fields<'_>) {
+        self.operands[2..].list("arguments", fields);
+        self.keywords.inspect(|&names| names.as_object().list("keywords", fields));
     }
 }

@@ -2,15 +2,16 @@
 
 use smallvec::SmallVec;
 
-use super::caller::{Caller, Invocation};
+use super::invocation::Invocation;
 use crate::bytecode::Opcode;
-use crate::cpython::{Arguments, Dict, Fallible, List, Object, Ref, Tuple, raise, version};
-use crate::runtime::{Frame, Function, Register, Source};
-use crate::vm::handlers;
+use crate::cpython::{
+    Arguments, Dict, Fallible, HostFunction, List, Object, Ref, Tuple, raise, version,
+};
+use crate::runtime::{Function, NewFrame, Register, Source};
+use crate::vm::dispatch::Machine;
 use crate::vm::handlers::stack::Stack;
-use crate::vm::program::Form;
-use crate::vm::substitutes;
-use crate::vm::supervise::meter::Meter;
+use crate::vm::program::{Fields, Listed};
+use crate::vm::{handlers, substitutes};
 
 pub struct SpreadSite {
     /// The place of the NULL below the other operands.
@@ -21,40 +22,52 @@ pub struct SpreadSite {
     pub keywords: Option<Source>,
 }
 
-impl Caller {
+impl Listed for SpreadSite {
+    fn list(&self, _: &str, fields: &mut Fields<'_>) {
+        self.callable.list("callable", fields);
+        self.sequence.list("arguments", fields);
+        self.keywords.inspect(|keywords| keywords.list("keywords", fields));
+    }
+}
+
+impl Machine<'_> {
     /// A VM function is bound straight from a tuple and a dict of names, as in a decorator.
     #[inline(never)]
-    pub(super) fn call_spread(&self, site: &SpreadSite) -> Fallible<Option<Frame>> {
+    pub(in crate::vm) fn call_spread(&mut self, to: Register, site: &SpreadSite) -> Fallible {
         let frame = self.frame;
         let has_names = |keywords| frame.read(keywords).exactly().is_some_and(Dict::has_only_names);
-        if self.form == Form::Metered
+        if self.meter.is_some()
             || frame.read(site.callable).exactly::<Function>().is_none()
             || !is_plain_sequence(frame.read(site.sequence))
             || !site.keywords.is_none_or(has_names)
         {
-            return self.spread_anything(site);
+            return self.spread_anything(to, site);
         }
-        let function = Invocation::plain(frame.take(site.callable).into_known());
+        let function = Invocation::plain(frame.take(site.callable).into_known()).spread();
         let keywords = site.keywords.map(|keywords| frame.take(keywords).into_known::<Dict>());
         let given = frame.take(site.sequence).into_exactly().or_else(|list| list.to_tuple())?;
         self.invoke(
             function,
-            site.base,
+            [to, site.base],
             #[inline(always)]
-            |callee, _| match keywords.as_deref().filter(|keywords| keywords.length() > 0) {
-                None => callee.bind(Arguments::new(given.items())),
-                Some(keywords) => callee.code().parameters.bind_parts(
-                    callee.function(),
-                    given.items(),
-                    keywords.borrow_entries(),
-                    callee.variables(),
-                ),
+            |function, _| {
+                let callee = NewFrame::new(function)?;
+                match keywords.as_deref().filter(|keywords| keywords.length() > 0) {
+                    None => callee.bind(Arguments::new(given.items())),
+                    Some(keywords) => callee.code().parameters.bind_parts(
+                        callee.function(),
+                        given.items(),
+                        keywords.borrow_entries(),
+                        callee.variables(),
+                    ),
+                }?;
+                Ok((callee, None))
             },
         )
     }
 
     #[inline(never)]
-    fn spread_anything(&self, site: &SpreadSite) -> Fallible<Option<Frame>> {
+    fn spread_anything(&mut self, to: Register, site: &SpreadSite) -> Fallible {
         let (callable, sequence) = (self.frame.take(site.callable), self.frame.take(site.sequence));
         let keywords = match site.keywords {
             Some(made) if made.is_temporary() => Some(self.frame.take(made).into_expected()?),
@@ -67,18 +80,23 @@ impl Caller {
         let Some(invocation) = Invocation::of(&callable)? else {
             let result =
                 substitutes::resolve(&callable).call_spread(&positional, keywords.as_deref());
+            let is_entered =
+                version::ENTERS_SPREAD_CALLS && callable.exactly::<HostFunction>().is_some();
             drop((callable, positional, keywords));
-            return self.finish(result?).map(|()| None);
+            return self.finish_host_call(to, result, !is_entered);
         };
-        self.invoke(invocation, site.base, |callee, receiver| {
+        let meter = self.meter;
+        self.invoke(invocation.spread(), [to, site.base], |function, receiver| {
+            let callee = NewFrame::new(function)?;
             let mut given: SmallVec<[_; 8]> = receiver.as_deref().into_iter().collect();
             given.extend_from_slice(positional.items());
             Arguments::spread(&given, keywords.as_deref(), |arguments| {
-                if let Some(meter) = Meter::current(self.thread) {
-                    meter.announce_call(callee, receiver.is_some(), arguments)?;
+                if let Some(meter) = meter {
+                    meter.announce_call(*callee, receiver.is_some(), arguments)?;
                 }
                 callee.bind(arguments)
-            })
+            })?;
+            Ok((callee, None))
         })
     }
 

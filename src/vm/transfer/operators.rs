@@ -1,0 +1,177 @@
+//! Operators and comparisons whose special methods are VM code.
+//!
+//! One operator may try several methods, as each can give `NotImplemented`. Those that are left are
+//! part of the continuation.
+
+use crate::bytecode::{BinaryOperator, Comparison};
+use crate::cpython::{
+    Class, Fallible, Object, Ref, Str, Type, boolean, name, not_implemented, raise,
+};
+use crate::runtime::{Attempts, Function, Purpose, Register};
+use crate::vm::dispatch::Machine;
+use crate::vm::program::Action;
+
+#[derive(Clone, Copy)]
+enum Operator {
+    Binary(BinaryOperator),
+    Comparison(Comparison),
+}
+
+/// The names of the forward, the reflected and the in-place method of each binary operator.
+macro_rules! methods {
+    ($operator:expr, $($variant:ident $stem:literal)*) => {
+        pastey::paste!(match $operator {
+            $(BinaryOperator::$variant | BinaryOperator::[<Inplace $variant>] => [
+                name!(concat!("__", $stem, "__")),
+                name!(concat!("__r", $stem, "__")),
+                name!(concat!("__i", $stem, "__")),
+            ],)*
+        })
+    };
+}
+
+impl Operator {
+    fn of(action: &Action) -> Self {
+        match (action, action.arithmetic()) {
+            (_, Some((operator, _))) => Self::Binary(operator),
+            (
+                Action::Compare { test, .. }
+                | Action::JumpIfCompare { test, .. }
+                | Action::JumpIfCompareInt { test, .. },
+                _,
+            ) => Self::Comparison(test.comparison),
+            _ => unreachable!("no other operation has an operator"),
+        }
+    }
+
+    /// The name of the method that one attempt calls.
+    fn method(self, attempt: Attempts) -> &'static Str {
+        use Comparison::*;
+        let [forward, reflected, in_place] = match self {
+            Self::Binary(operator) => methods!(operator,
+                Add "add" Subtract "sub" Multiply "mul" MatrixMultiply "matmul" TrueDivide "truediv"
+                FloorDivide "floordiv" Remainder "mod" Power "pow" LeftShift "lshift"
+                RightShift "rshift" And "and" Or "or" Xor "xor"
+            ),
+            Self::Comparison(Less) => [name!("__lt__"), name!("__gt__"), name!("")],
+            Self::Comparison(LessOrEqual) => [name!("__le__"), name!("__ge__"), name!("")],
+            Self::Comparison(Greater) => [name!("__gt__"), name!("__lt__"), name!("")],
+            Self::Comparison(GreaterOrEqual) => [name!("__ge__"), name!("__le__"), name!("")],
+            Self::Comparison(Equal) => [name!("__eq__"); 3],
+            Self::Comparison(NotEqual) => [name!("__ne__"); 3],
+        };
+        match attempt {
+            Attempts::FORWARD => forward,
+            Attempts::IN_PLACE => in_place,
+            _ => reflected,
+        }
+    }
+
+    /// The methods that the host would try, if one of them is VM code and all are plain methods.
+    fn plan(self, operands: [&Object; 2]) -> Option<Attempts> {
+        let [left, right] = operands.map(Object::type_of);
+        let is_derived = !left.is(right) && right.is_subclass_of(left);
+        let reflected =
+            |class: &Type| class.lookup(self.method(Attempts::REFLECTED)).map(Object::as_ptr);
+        let mut attempts = Attempts::FORWARD;
+        attempts |= match self {
+            Self::Comparison(_) if is_derived => Attempts::REFLECTED_FIRST,
+            Self::Binary(_) if left.is(right) => Attempts::empty(),
+            Self::Binary(_) if is_derived && reflected(left) != reflected(right) => {
+                Attempts::REFLECTED_FIRST
+            }
+            _ => Attempts::REFLECTED,
+        };
+        if let Self::Binary(operator) = self {
+            attempts.set(Attempts::IN_PLACE, operator == operator.inplace());
+            // The host has more to try for these, or more to say when all has failed.
+            let is_special = match operator.inplace() {
+                BinaryOperator::InplaceAdd => left.joins_or_repeats(),
+                BinaryOperator::InplaceMultiply => {
+                    left.joins_or_repeats() || right.joins_or_repeats()
+                }
+                _ => operands[0].is_builtin(),
+            };
+            if is_special {
+                return None;
+            }
+        }
+        let mut has_vm_code = false;
+        for attempt in attempts {
+            if let Some(method) = order(attempt, operands)[0].type_of().lookup(self.method(attempt))
+            {
+                method.type_of().is_method_descriptor().then_some(())?;
+                has_vm_code |= method.exactly::<Function>().is_some();
+            }
+        }
+        has_vm_code.then_some(attempts)
+    }
+
+    /// The outcome when every method has given `NotImplemented`.
+    fn last_resort(self, [left, right]: [&Object; 2]) -> Fallible<Ref> {
+        let classes = || format!("'{:.100}' and '{:.100}'", left.type_name(), right.type_name());
+        let symbol = match self {
+            Self::Comparison(Comparison::Equal) => return Ok(boolean(left.is(right)).owned()),
+            Self::Comparison(Comparison::NotEqual) => return Ok(boolean(!left.is(right)).owned()),
+            Self::Comparison(order) => {
+                let (symbol, classes) = (order.text(), classes());
+                return Err(raise!(
+                    TypeError,
+                    "'{symbol}' not supported between instances of {classes}"
+                ));
+            }
+            Self::Binary(BinaryOperator::Power) => "** or pow()",
+            Self::Binary(operator) => operator.text(),
+        };
+        Err(raise!(TypeError, "unsupported operand type(s) for {symbol}: {}", classes()))
+    }
+}
+
+/// The operands as one attempt's method is given them.
+fn order(attempt: Attempts, [left, right]: [&Object; 2]) -> [&Object; 2] {
+    let is_reflected = attempt.intersects(Attempts::REFLECTED | Attempts::REFLECTED_FIRST);
+    if is_reflected { [right, left] } else { [left, right] }
+}
+
+impl Machine<'_> {
+    /// The methods to try for the running operator, unless all can be left to the host.
+    #[inline(always)]
+    pub(in crate::vm) fn plan_operator(&self, operands: [&Object; 2]) -> Option<Attempts> {
+        let may_have_vm_code = operands.iter().any(|operand| operand.type_of().is_mutable());
+        may_have_vm_code.then(|| Operator::of(&self.at.operation().action).plan(operands))?
+    }
+
+    pub(in crate::vm) fn operate(&mut self, attempts: Attempts, operands: [Ref; 2]) -> Fallible {
+        let held = self.hold(operands)?;
+        self.after_attempt(attempts, held, not_implemented().owned())
+    }
+
+    /// Goes on with the running operator, given the last method's result and those that are left.
+    pub(super) fn after_attempt(
+        &mut self,
+        mut attempts: Attempts,
+        held: Register,
+        mut result: Ref,
+    ) -> Fallible {
+        let operands = [self.held(held, 0), self.held(held, 1)];
+        while result.is(not_implemented()) {
+            let operator = Operator::of(&self.at.operation().action);
+            let Some(attempt) = attempts.iter().next() else {
+                return self.conclude(held, operator.last_resort(operands)?);
+            };
+            attempts.remove(attempt);
+            let arguments @ [receiver, other] = order(attempt, operands);
+            let Some(method) = receiver.type_of().lookup(operator.method(attempt)) else {
+                continue;
+            };
+            if let Some(method) = method.exactly().map(Function::to_ref) {
+                return self.call_implicitly(method, &arguments, Purpose::Operator(attempts), held);
+            }
+            result = match method.owned() {
+                plain if plain.type_of().is_method_descriptor() => plain.call(&arguments),
+                unusual => unusual.bind(Some(receiver), receiver.type_of())?.call(&[other]),
+            }?;
+        }
+        self.conclude(held, result)
+    }
+}
