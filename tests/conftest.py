@@ -74,6 +74,18 @@ def same_as_python(python, command):
 
 
 @pytest.fixture
+def same(same_as_python, write):
+    """Checks that a program gets to its end as it does in `python`, and returns its lines."""
+
+    def same(source):
+        result = same_as_python(write("program.py", source))
+        assert result.returncode == 0, result.stderr
+        return result.stdout.splitlines()
+
+    return same
+
+
+@pytest.fixture
 def define():
     """Runs source in the VM, and returns its globals."""
 

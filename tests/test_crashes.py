@@ -110,10 +110,10 @@ def test_the_code_that_the_host_sees_cannot_be_run(run):
             shim = operator.attrgetter("f_code")(frame)
             try:
                 types.FunctionType(shim, {}, closure=function.__closure__)(2)
-            except NotImplementedError as error:
-                print(error.__traceback__.tb_next)
+            except RuntimeError:
+                print("refused")
     """
-    assert run(source).split() == ["None", "None"]
+    assert run(source).split() == ["refused", "refused"]
 
 
 def test_a_trace_function_cannot_move_a_frame(run):

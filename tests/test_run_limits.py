@@ -1,5 +1,6 @@
 """Huge frames, deep recursion and long chains work or raise, even on a small stack."""
 
+import sys
 import textwrap
 
 import pytest
@@ -150,3 +151,63 @@ def test_freeing_a_long_chain(run, link, length):
         print("after")
     """
     assert run(source).split() == ["freed", "after"]
+
+
+RUNAWAY = """
+    import json, sys, threading
+    nested = []
+    for _ in range(300):
+        nested = [nested]
+    class Config:
+        def __getattr__(self, name):
+            {work}
+            return self.settings[name]
+    def main():
+        try:
+            Config().colour
+        except RecursionError:
+            print("RecursionError")
+    sys.setrecursionlimit(100_000)
+    threading.stack_size({size})
+    thread = threading.Thread(target=main)
+    thread.start()
+    thread.join()
+"""
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="3.11 has no guard of its own for C code")
+@pytest.mark.parametrize(
+    ("work", "size"),
+    [
+        ("node = None\n            for _ in range(1500): node = (node,)", 1 << 18),
+        ("node = None\n            for _ in range(1500): node = (node,)", 1 << 21),
+        ("repr(nested), json.dumps(nested)", 1 << 23),
+    ],
+)
+def test_the_host_knows_of_the_stack_that_the_vm_has_used(command, write, work, size):
+    result = command("run", write("program.py", RUNAWAY.format(work=work, size=size)))
+    assert (result.stdout, result.returncode) == ("RecursionError\n", 0)
+
+
+def test_a_tiny_thread_can_call(same):
+    program = """
+        import threading
+        threading.stack_size(48 * 1024)
+        work = lambda: print(sorted([1, 2], key=lambda item: -item))
+        threading.Thread(target=work).start()
+    """
+    assert same(program) == ["[2, 1]"]
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="later hosts have a limit of their own")
+def test_a_raised_limit_on_the_stack_is_used(same):
+    program = """
+        import resource, sys
+        def down(depth): return depth and max([depth - 1], key=down)
+        down(3)
+        _, most = resource.getrlimit(resource.RLIMIT_STACK)
+        resource.setrlimit(resource.RLIMIT_STACK, (100 << 20, most))
+        sys.setrecursionlimit(1_000_000)
+        print(down(30_000))
+    """
+    assert same(program) == ["29999"]

@@ -1,4 +1,4 @@
-"""Shows bytecode in the layout of CPython 3.12's `dis`."""
+"""Shows bytecode in the layout of CPython 3.12's `dis`, and the operations made from it."""
 
 import functools
 import types
@@ -44,15 +44,22 @@ def get_instructions(x: object) -> Iterator[Instruction]:
     return _instructions(_code_of(x))
 
 
-def dis(x: object, file: IO[str] | None = None, *, depth: int | None = None) -> None:
+def dis(
+    x: object, file: IO[str] | None = None, *, depth: int | None = None, lowered: bool = False
+) -> None:
     """Print the bytecode of `x`, and of the code nested in it down to `depth` levels.
 
     `x` is anything that `get_instructions` takes, or a class or module that holds VM functions.
+    With `lowered`, print the operations that the VM derives from the bytecode, and runs.
     """
-    if isinstance(x, type | types.ModuleType):
-        _print_members(x, file, depth)
-    else:
-        _print_code(_code_of(x), file, depth)
+    if not isinstance(x, type | types.ModuleType):
+        _print_code(_code_of(x), file, depth, lowered)
+        return
+    for name, member in sorted(vars(x).items()):
+        if type(code := _unwrap(member)) is _native.Code or _is_defined_in(x, name, member):
+            print(f"Disassembly of {name}:", file=file)
+            dis(code, file, depth=depth, lowered=lowered)
+            print(file=file)
 
 
 def _unwrap(x: object) -> object:
@@ -108,14 +115,6 @@ def _instructions(code: _native.Code) -> Iterator[Instruction]:
         )
 
 
-def _print_members(holder: object, file: IO[str] | None, depth: int | None) -> None:
-    for name, member in sorted(vars(holder).items()):
-        if type(code := _unwrap(member)) is _native.Code or _is_defined_in(holder, name, member):
-            print(f"Disassembly of {name}:", file=file)
-            dis(code, file, depth=depth)
-            print(file=file)
-
-
 def _is_defined_in(holder: Any, name: str, member: object) -> bool:
     """Whether `member` is a class of that module or class, and not one that it merely names."""
     if not isinstance(member, type):
@@ -125,13 +124,15 @@ def _is_defined_in(holder: Any, name: str, member: object) -> bool:
     return bool(member.__module__ == holder.__name__)
 
 
-def _print_code(outermost: _native.Code, file: IO[str] | None, depth: int | None) -> None:
+def _print_code(
+    outermost: _native.Code, file: IO[str] | None, depth: int | None, lowered: bool
+) -> None:
     pending = [(outermost, 0)]
     while pending:
         code, level = pending.pop()
         if level:
             print(f"\nDisassembly of {code!r}:", file=file)
-        print("\n".join(_lines(code)), file=file)
+        print(code._operations(False).rstrip() if lowered else "\n".join(_lines(code)), file=file)
         if depth is None or level < depth:
             pending.extend((inner, level + 1) for inner in reversed(inner_code(code)))
 

@@ -10,6 +10,7 @@ mod function;
 mod generator;
 mod introspection;
 mod listing;
+mod readers;
 mod recording;
 mod saving;
 mod source;
@@ -23,8 +24,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::cpython::{
-    self, Arguments, Dict, Fallible, Lazy, Object, Raised, Ref, Str, Thread, Tuple, builtin,
-    caller_globals, guard, layout, name, raise,
+    self, Arguments, Fallible, Lazy, Object, Raised, Ref, Thread, Tuple, builtin, guard, layout,
+    name, raise,
 };
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -120,16 +121,6 @@ fn call_as_main(function: &Bound<'_, PyAny>, arguments: &Bound<'_, PyTuple>) -> 
 #[pyfunction]
 fn behind_launcher(code: &Bound<'_, PyAny>) -> PyResult<Option<Ref<crate::runtime::Code>>> {
     Ok(crate::vm::launcher::behind_launcher(Object::from_bound(code))?)
-}
-
-/// Whether the running frame belongs to such a module. A few need other answers than the rest.
-fn is_called_from(is_module: impl FnOnce(&str) -> bool) -> bool {
-    let name = caller_globals().and_then(|globals| match globals.cast::<Dict>() {
-        Some(globals) => globals.get_name(name!("__name__")),
-        None => Ok(None),
-    });
-    let name = name.map_err(Raised::clear).unwrap_or(None);
-    name.as_deref().and_then(Object::cast).and_then(Str::as_str).is_some_and(is_module)
 }
 
 fn refuse_host_code(place: &str) -> Raised {

@@ -1,6 +1,6 @@
 //! The evaluation loop.
 
-use std::hint::cold_path;
+use std::convert::Infallible;
 
 use super::fast::{self, operator};
 use super::handlers::stack::{Handler, Stack};
@@ -42,6 +42,7 @@ pub(in crate::vm) type Flow = Result<(), Stop>;
 impl From<Raised> for Stop {
     #[inline(always)]
     fn from(_: Raised) -> Self {
+        std::hint::cold_path();
         Self::Raised
     }
 }
@@ -82,99 +83,97 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     fn dispatch(&mut self) -> Stop {
         let mut machine = *self;
-        loop {
-            if let Err(stop) = machine.execute() {
-                cold_path();
-                (self.frame, self.at) = (machine.frame, machine.at);
-                return stop;
-            }
-        }
+        let Err(stop) = machine.execute();
+        (self.frame, self.at) = (machine.frame, machine.at);
+        stop
     }
 
+    /// Runs one operation after another, until one stops the loop.
     #[inline(always)]
     #[rustfmt::skip]
-    fn execute(&mut self) -> Flow {
+    fn execute(&mut self) -> Result<Infallible, Stop> {
         use Action::*;
-        #[cfg(debug_assertions)]
-        self.shuffle();
-        self.at = self.at.following();
-        let (frame, operation) = (self.frame, self.at.operation());
-        frame.host().position.set(operation.position);
-        match operation.action {
-            Stack { top, argument, handler } => self.on_stack(top, argument, handler)?,
+        loop {
+            #[cfg(debug_assertions)]
+            self.shuffle();
+            self.at = self.at.following();
+            let (frame, operation) = (self.frame, self.at.operation());
+            frame.host().position.set(operation.position);
+            match operation.action {
+                Stack { top, argument, handler } => self.on_stack(top, argument, handler)?,
 
-            Load { to, from } => fast::load(frame, to, from),
-            LoadChecked { to, variable } => fast::load_checked(frame, to, variable)?,
-            LoadConstant { to, value } => frame.slot(to).fill(value.owned()),
-            Store { to, from } => drop(frame.slot(to).replace(frame.take_if_any(from))),
-            Clear { register } => frame.slot(register).clear(),
-            Swap { first, second } => frame.slot(first).swap(frame.slot(second)),
+                Load { to, from } => fast::load(frame, to, from),
+                LoadChecked { to, variable } => fast::load_checked(frame, to, variable)?,
+                LoadConstant { to, value } => frame.slot(to).fill(value.owned()),
+                Store { to, from } => drop(frame.slot(to).replace(frame.take_if_any(from))),
+                Clear { register } => frame.slot(register).clear(),
+                Swap { first, second } => frame.slot(first).swap(frame.slot(second)),
 
-            LoadGlobal { to, name, ref hint } => fast::load_global(frame, to, name, hint)?,
-            LoadBuiltin { to, ref site } => fast::load_builtin(frame, to, site)?,
-            MakeCell { variable } => fast::make_cell(frame, variable)?,
-            CopyFreeVariables { first, count } => fast::copy_free_variables(frame, first, count),
-            LoadCell { to, cell } => fast::load_cell(frame, to, cell)?,
-            StoreCell { cell, from } => fast::store_cell(frame, cell, from)?,
+                LoadGlobal { to, name, ref hint } => fast::load_global(frame, to, name, hint)?,
+                LoadBuiltin { to, ref site } => fast::load_builtin(frame, to, site)?,
+                MakeCell { variable } => fast::make_cell(frame, variable)?,
+                CopyFreeVariables { first, count } => fast::copy_free_variables(frame, first, count),
+                LoadCell { to, cell } => fast::load_cell(frame, to, cell)?,
+                StoreCell { cell, from } => fast::store_cell(frame, cell, from)?,
 
-            Add { ref operands } => self.arithmetic::<operator::Add>(operands)?,
-            Subtract { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
-            Multiply { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
-            TrueDivide { ref operands } => self.arithmetic::<operator::TrueDivide>(operands)?,
-            FloorDivide { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
-            Remainder { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
-            Binary { ref operands } => self.arithmetic::<operator::Other>(operands)?,
-            AddInt { ref operands } => self.arithmetic::<operator::Add>(operands)?,
-            SubtractInt { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
-            MultiplyInt { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
-            FloorDivideInt { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
-            RemainderInt { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
-            BinaryInt { ref operands } => self.arithmetic::<operator::Other>(operands)?,
-            Unary { operator, to, value } => self.aside(move |machine| machine.unary(operator, to, value))?,
-            Not { to, value } => self.not(to, value)?,
-            Compare { ref test, to, left, right } => self.compare(test, to, left, right)?,
-            Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
-            Contains { negate, to, item, container } => self.aside(move |machine| machine.contains(negate, to, item, container))?,
+                Add { ref operands } => self.arithmetic::<operator::Add>(operands)?,
+                Subtract { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
+                Multiply { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
+                TrueDivide { ref operands } => self.arithmetic::<operator::TrueDivide>(operands)?,
+                FloorDivide { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
+                Remainder { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
+                Binary { ref operands } => self.arithmetic::<operator::Other>(operands)?,
+                AddInt { ref operands } => self.arithmetic::<operator::Add>(operands)?,
+                SubtractInt { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
+                MultiplyInt { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
+                FloorDivideInt { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
+                RemainderInt { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
+                BinaryInt { ref operands } => self.arithmetic::<operator::Other>(operands)?,
+                Unary { operator, to, value } => self.aside(move |machine| machine.unary(operator, to, value))?,
+                Not { to, value } => self.not(to, value)?,
+                Compare { ref test, to, left, right } => self.compare(test, to, left, right)?,
+                Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
+                Contains { negate, to, item, container } => self.aside(move |machine| machine.contains(negate, to, item, container))?,
 
-            LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
-            LoadMethod { to, owner, ref site } => self.load_method(to, owner, site)?,
-            LoadSuperAttribute { base, ref site } => self.aside(move |_| fast::load_super_attribute(frame, base, site))?,
-            StoreAttribute { owner, value, ref site } => self.store_attribute(owner, value, site)?,
-            LoadItem { to, container, key } => self.load_item(to, container, key)?,
-            LoadItemAt { to, container, key } => self.load_item(to, container, key)?,
-            LoadSlice { to, ref operands } => self.aside(move |machine| machine.load_slice(to, operands))?,
-            StoreItem { container, key, value } => self.store_item(container, key, value)?,
-            BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
-            BuildList { to, ref items } => fast::build_list(frame, to, items)?,
-            Unpack { sequence, ref site } => self.unpack(sequence, site)?,
-            ListAppend { list, item } => fast::list_append(frame, list, item)?,
+                LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
+                LoadMethod { to, owner, ref site } => self.load_method(to, owner, site)?,
+                LoadSuperAttribute { base, ref site } => self.aside(move |_| fast::load_super_attribute(frame, base, site))?,
+                StoreAttribute { owner, value, ref site } => self.store_attribute(owner, value, site)?,
+                LoadItem { to, container, key } => self.load_item(to, container, key)?,
+                LoadItemAt { to, container, key } => self.load_item(to, container, key)?,
+                LoadSlice { to, ref operands } => self.aside(move |machine| machine.load_slice(to, operands))?,
+                StoreItem { container, key, value } => self.store_item(container, key, value)?,
+                BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
+                BuildList { to, ref items } => fast::build_list(frame, to, items)?,
+                Unpack { sequence, ref site } => self.unpack(sequence, site)?,
+                ListAppend { list, item } => fast::list_append(frame, list, item)?,
 
-            Jump { target } => self.jump(target),
-            Loop { target } => self.thread.poll().map(|()| self.jump(target))?,
-            JumpIf { when, value, target } => self.jump_if_true(when, value, target)?,
-            JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
-            JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
-            JumpIfCompare { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
-            JumpIfCompareInt { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
-            ForIter { to, iterator, body, target, ref edge } => self.for_iter(to, iterator, body, target, edge)?,
+                Jump { target } => self.jump(target),
+                Loop { target } => self.thread.poll().map(|()| self.jump(target))?,
+                JumpIf { when, value, target } => self.jump_if_true(when, value, target)?,
+                JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
+                JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
+                JumpIfCompare { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
+                JumpIfCompareInt { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
+                ForIter { to, iterator, body, target, ref edge } => self.for_iter(to, iterator, body, target, edge)?,
 
-            Call { to, first, second, ref site } => self.call(to, first, second, site)?,
-            CallSpread { to, ref site } => self.on_copy(move |machine| machine.call_spread(to, site))?,
-            Return { value } => self.return_value(value)?,
-            EnterContext { protocol, manager } => self.aside(move |machine| machine.enter_context(protocol, manager))?,
-            ExitContext { to } => self.aside(move |machine| machine.exit_context(to))?,
+                Call { to, first, second, ref site } => self.call(to, first, second, site)?,
+                CallSpread { to, ref site } => self.on_copy(move |machine| machine.call_spread(to, site))?,
+                Return { value } => self.return_value(value)?,
+                EnterContext { protocol, manager } => self.aside(move |machine| machine.enter_context(protocol, manager))?,
+                ExitContext { to } => self.aside(move |machine| machine.exit_context(to))?,
 
-            ReturnGenerator { link } => self.return_generator(link)?,
-            Yield { ref link, value, target } => self.yield_value(link, value, target)?,
-            Send { value, target } => self.send(value, target)?,
-            Finish { value } => self.finish(value)?,
+                ReturnGenerator { link } => self.return_generator(link)?,
+                Yield { ref link, value, target } => self.yield_value(link, value, target)?,
+                Send { value, target } => self.send(value, target)?,
+                Finish { value } => self.finish(value)?,
 
-            Charge { steps, target } => self.charge(steps, target),
-            Step {} => self.step()?,
-            Poll {} => self.thread.poll()?,
-            Reconsider {} => self.on_copy(Self::reconsider),
+                Charge { steps, target } => self.charge(steps, target),
+                Step {} => self.step()?,
+                Poll {} => self.thread.poll()?,
+                Reconsider {} => self.on_copy(Self::reconsider),
+            }
         }
-        Ok(())
     }
 
     /// The form that a frame starts in.

@@ -9,6 +9,7 @@ import re
 import signal
 import sys
 import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -36,7 +37,7 @@ def _metered(code: Any, names: dict[str, Any]) -> None:
 
 
 def _shuffled(code: Any, names: dict[str, Any]) -> None:
-    shuffle_forms(hash(code.co_code) % 2**63 + 1)
+    shuffle_forms(zlib.crc32(code.co_code) + 1)
     try:
         funcvm.exec(code, names)
     finally:

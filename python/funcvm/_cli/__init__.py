@@ -88,8 +88,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_include(command)
     summary = "show a file's bytecode without running it"
-    commands.add_parser("dis", help=summary, description=summary).add_argument(
-        "file", metavar="FILE"
+    command = commands.add_parser("dis", help=summary, description=summary)
+    command.add_argument("file", metavar="FILE")
+    command.add_argument(
+        "--lowered", action="store_true", help="show the operations that the VM runs for it"
     )
     summary = "list the parameters of a file's functions without running it"
     command = commands.add_parser("params", help=summary, description=summary)
@@ -129,7 +131,7 @@ def _describe(options: argparse.Namespace) -> int:
         if options.command == "params":
             params(source, options.file, options.json)
         else:
-            dis(code)
+            dis(code, lowered=options.lowered)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has seen enough. Without this, the flush at exit would fail again.

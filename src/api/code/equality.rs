@@ -86,8 +86,21 @@ fn same_items(left: &[&Object], right: &[&Object], is_ordered: bool) -> Fallible
     Ok(true)
 }
 
+/// The hash of the shim. That takes in the inner code, which is hashed first, from the inside out,
+/// as it may nest very deeply.
 pub fn hash(code: &Code) -> Fallible<isize> {
-    // The host goes on to hash the code among the constants.
-    Thread::current().check_native_stack()?;
-    code.shim()?.code().hash()
+    struct Hash(isize);
+    if let Some(known) = code.derived::<Hash>() {
+        return Ok(known.0);
+    }
+    let (mut all, mut next, mut hash) = (vec![code], 0, 0);
+    while let Some(&outer) = all.get(next) {
+        let inner = outer.parts.constants.items().iter().filter_map(|one| one.cast::<Code>());
+        all.extend(inner.filter(|inner| inner.derived::<Hash>().is_none()));
+        next += 1;
+    }
+    for each in all.into_iter().rev() {
+        hash = each.derive(|| each.shim()?.code().hash().map(Hash))?.0;
+    }
+    Ok(hash)
 }

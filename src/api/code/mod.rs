@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use super::arguments::{Signature, no_arguments, small_integer};
-use super::{is_called_from, listing};
+use super::listing;
+use super::readers::Reader;
 use crate::bytecode::Instruction;
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::cpython::{
@@ -89,9 +90,8 @@ pub fn build_class() -> Fallible<&'static Type> {
         .finish()
 }
 
-/// `copy.replace` takes its method from `__class__`, so it alone is told the truth.
 fn apparent_class() -> &'static Type {
-    if is_called_from(|module| module == "copy") { Code::class() } else { host_type!(PyCode_Type) }
+    if Reader::current() == Some(Reader::Copy) { Code::class() } else { host_type!(PyCode_Type) }
 }
 
 fn describe(code: &Code) -> Fallible<Ref> {

@@ -7,11 +7,12 @@ use std::mem::offset_of;
 
 pub use constructor::construct_either;
 
-use super::{is_called_from, saving};
+use super::readers::{Reader, is_vm_running};
+use super::saving;
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Fallible, Field, FrameObject, Object, Ref, Str, Tuple, Type,
-    exception, host_type, import, name, none, raise, version, warn,
+    Arguments, Class, ClassBuilder, Fallible, Field, Object, Ref, Str, Tuple, Type, exception,
+    host_type, import, name, none, raise, version, warn,
 };
 use crate::runtime::{Callee, Code, Function};
 use crate::vm::launcher;
@@ -89,12 +90,11 @@ pub fn build_class() -> Fallible<&'static Type> {
         .finish()
 }
 
-/// cloudpickle would rebuild one of the host's functions from ours, so it alone is told the truth.
 fn apparent_class() -> &'static Type {
-    let is_cloudpickle = |module: &str| {
-        matches!(module.rsplit('.').next(), Some("cloudpickle" | "cloudpickle_fast"))
-    };
-    if is_called_from(is_cloudpickle) { Function::class() } else { host_type!(PyFunction_Type) }
+    match Reader::current() {
+        Some(Reader::Cloudpickle) => Function::class(),
+        _ => host_type!(PyFunction_Type),
+    }
 }
 
 fn describe(function: &Function) -> Fallible<Ref> {
@@ -128,15 +128,14 @@ fn set_defaults<T: Class>(
     Ok(())
 }
 
-/// To evaluate annotations over other globals, `annotationlib` gives the code of `__annotate__` to
-/// the host's function class. It alone is shown a launcher.
 fn code(function: &Function) -> Fallible<Ref> {
     function.audit_read(name!("__code__"))?;
     let code = function.code().to_ref();
-    if version::DEFERS_ANNOTATIONS && is_called_from(|module| module == "annotationlib") {
-        return launcher::host_code(&code);
+    match Reader::current() {
+        Some(Reader::Annotationlib) => launcher::host_code(&code),
+        Some(Reader::Trio) => Ok(code.shim()?.code().owned()),
+        _ => Ok(code.erase()),
     }
-    Ok(code.erase())
 }
 
 fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
@@ -164,8 +163,7 @@ fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
 
 /// VM code may not know that its functions are not the host's, so it gets our twin of the code.
 fn adopt_code(host_code: &Object) -> Fallible<Ref> {
-    let running = FrameObject::current().map(|frame| frame.host_code()).transpose()?;
-    if running.is_none_or(|running| Code::behind_shim(&running).is_none()) {
+    if !is_vm_running() {
         return Err(super::refuse_host_code("__code__"));
     }
     import(c"funcvm._adopt")?.call_method(name!("adopt_code"), &[host_code])

@@ -92,6 +92,7 @@ mod shuffling {
             let choices = [Form::Plain, Form::Plain, Form::Watched, Form::Stepwise];
             if let Some(&form) = choices.get(STATE.get() as usize % 16)
                 && !self.frame.may_have_lost_variables()
+                && (form != Form::Plain || !self.thread.has_pending_work())
             {
                 let before = self.at;
                 self.change_form(before.following(), form);
