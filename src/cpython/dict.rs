@@ -294,7 +294,9 @@ impl DictTemplate {
     pub fn fill(&self, value: impl Fn(usize) -> Ref) -> Fallible<Ref<Dict>> {
         let dict = self.model.copy()?;
         let (table, count) = (dict.table(), self.names.len());
-        if table.kind == STRING_KEYS && table.count as usize == count && dict.length() == count {
+        let is_exact = table.count as usize == count && dict.length() == count;
+        // In early releases the table of empty dicts puts its entries at an odd address.
+        if table.kind == STRING_KEYS && is_exact && count > 0 {
             // SAFETY: the table has this many live entries, and nothing else has seen it.
             let entries = unsafe { std::slice::from_raw_parts(table.entries(), count) };
             for (index, entry) in entries.iter().enumerate() {
