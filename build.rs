@@ -24,6 +24,8 @@ fn refusal(host: &InterpreterConfig) -> Option<String> {
         Some("does not support free-threaded builds of CPython".to_owned())
     } else if host.pointer_width() == Some(32) {
         Some("does not support 32-bit builds of CPython".to_owned())
+    } else if std::env::var("CARGO_CFG_TARGET_ENDIAN").is_ok_and(|order| order == "big") {
+        Some("does not support big-endian machines".to_owned())
     } else {
         None
     }

@@ -1,5 +1,9 @@
-"""Holds each private layout that the VM relies on against this interpreter's own headers."""
+"""Holds each private layout that the VM relies on against this interpreter's own headers.
 
+Importing funcvm checks a few of them too, and must refuse a host that differs.
+"""
+
+import platform
 import shlex
 import subprocess
 import sys
@@ -40,3 +44,44 @@ def test_layouts_match_the_headers(tmp_path):
     assert built.returncode == 0, f"{shlex.join(command)}\n{built.stderr}"
     values = subprocess.check_output([tmp_path / "facts"], text=True).split()
     assert facts == dict(zip(facts, map(int, values), strict=True))
+
+
+IMPORT_INTO_ALTERED_HOST = """
+import ctypes, types
+from ctypes import pythonapi
+
+pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
+word = ctypes.c_ssize_t.from_address({address})
+word.value += 16
+try:
+    import funcvm
+except ImportError as error:
+    print(error)
+word.value -= 16
+import funcvm
+print(funcvm.eval("1 + 1"))
+"""
+BASIC_SIZE, ITEM_SIZE = 32, 40
+THREAD_ID = dict(_native.layout_facts())["offsetof(PyThreadState, id)"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "address"),
+    [
+        ("objects", f"id(object) + {BASIC_SIZE}"),
+        ("ints", f"id(int) + {ITEM_SIZE}"),
+        ("dicts", f"id(dict) + {BASIC_SIZE}"),
+        ("iterators", f"id(type(iter(range(0)))) + {BASIC_SIZE}"),
+        ("code objects", f"id(types.CodeType) + {BASIC_SIZE}"),
+        ("frame objects", f"id(types.FrameType) + {BASIC_SIZE}"),
+        ("thread states", f"pythonapi.PyThreadState_Get() + {THREAD_ID}"),
+    ],
+)
+def test_host_with_another_layout_is_refused(python, kind, address):
+    """The host is altered to look like one with larger structures, and then put right."""
+    result = python("-c", IMPORT_INTO_ALTERED_HOST.format(address=address))
+    assert result.returncode == 0, result.stderr
+    refusal, answer = result.stdout.splitlines()
+    assert f"CPython {platform.python_version()}" in refusal
+    assert f"layout of its {kind} is not" in refusal
+    assert answer == "2"

@@ -34,6 +34,13 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     if !cpython::is_main_interpreter() {
         return Err(PyImportError::new_err("funcvm cannot be imported in a subinterpreter"));
     }
+    if let Some(kind) = cpython::unexpected_layout() {
+        return Err(PyImportError::new_err(format!(
+            "funcvm cannot run on this build of CPython {}: the private layout of its {kind} is \
+             not the one that funcvm knows",
+            Python::version_str()
+        )));
+    }
     let contents = FIRST.get_or_make(|| {
         cpython::with_python(|_| {
             fill(module)?;

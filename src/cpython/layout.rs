@@ -25,6 +25,7 @@ pub(super) const THREAD_ORIGIN_DEPTH: usize =
     by_version([184, 168, 168, 168, 192]) + 2 * size_of::<std::ffi::c_ulong>();
 pub(super) const THREAD_FIRST_ITERATION_HOOK: usize = THREAD_ORIGIN_DEPTH + 8;
 pub(super) const THREAD_FINALIZER_HOOK: usize = THREAD_ORIGIN_DEPTH + 16;
+pub(super) const THREAD_ID: usize = THREAD_ORIGIN_DEPTH + 40;
 pub(super) const CODE_VARIABLE_KINDS: usize = 104;
 pub(super) const CODE_UNITS: usize = by_version([184, 192, 200, 208, 208]);
 pub(super) const TYPE_SHARED_KEYS: usize = by_version([872, 880, 880, 880, 888]);
@@ -164,6 +165,7 @@ pub fn facts() -> Vec<(String, usize)> {
     offset(thread, "coroutine_origin_tracking_depth", THREAD_ORIGIN_DEPTH);
     offset(thread, "async_gen_firstiter", THREAD_FIRST_ITERATION_HOOK);
     offset(thread, "async_gen_finalizer", THREAD_FINALIZER_HOOK);
+    offset(thread, "id", THREAD_ID);
     let remaining = if cfg!(Py_3_12) { "py_recursion_remaining" } else { "recursion_remaining" };
     offset(thread, remaining, THREAD_RECURSION_REMAINING);
     if super::version::COUNTS_C_LEVELS {

@@ -24,6 +24,7 @@ mod interpreter;
 mod iterator;
 mod known;
 pub mod layout;
+mod layout_check;
 mod line_table;
 mod native_stack;
 mod number;
@@ -64,6 +65,7 @@ pub use interpreter::{
 };
 pub use iterator::{RangeIterator, Sent, SequenceIterator};
 pub use known::{KnownBuiltin, original_builtin};
+pub use layout_check::unexpected_layout;
 pub use number::{Float, Int, initialize_numbers};
 pub use object::{Class, Object, Ref};
 pub use passive::Weak;
