@@ -3,12 +3,17 @@ PYTHON ?= python3
 VENV ?= .venv
 # `dev` builds faster and runs slower.
 PROFILE ?= release
+# For `release-tests`: the first release of each series, and those of Ubuntu 24.04 and Debian 13.
+RELEASES ?= 3.11.0 3.12.0 3.12.3 3.13.0 3.13.5 3.14.0 3.15.0
+# Where micromamba installs interpreters.
+HOSTS ?= target/hosts
 
 BIN := $(abspath $(VENV))/bin
 ACTIVE := env -u CONDA_PREFIX VIRTUAL_ENV="$(abspath $(VENV))" PYO3_PYTHON="$(BIN)/python"
+EXTENSION_SOURCES := Cargo.toml Cargo.lock build.rs pyproject.toml $(shell find src -name '*.rs')
 
 .PHONY: demo test pytest browser-tests build lint bench cpython-tests library-tests reference
-.PHONY: debug-tests valgrind fuzz fuzz-compiler check-wheel check-installs
+.PHONY: release-tests debug-tests valgrind fuzz fuzz-compiler check-wheel check-installs
 
 demo: build
 	"$(BIN)/python" examples/demo.py
@@ -18,13 +23,23 @@ test: pytest
 		cargo test --quiet
 
 pytest: build
-	"$(BIN)/python" -m pytest -q --numprocesses auto
+	"$(BIN)/python" -m pytest -q --numprocesses auto $(OPTIONS)
+
+release-tests: $(RELEASES:%=target/releases/%/pyvenv.cfg)
+	failed=; for release in $(RELEASES); do \
+		echo "== $$release"; \
+		$(MAKE) --silent ".venv-$${release%.*}/.built" && \
+		"target/releases/$$release/bin/python" -m pytest -q --numprocesses auto $(OPTIONS) || \
+		failed="$$failed $$release"; \
+	done; \
+	[ -z "$$failed" ] || { echo "Failed on$$failed" >&2; exit 1; }
 
 browser-tests: build $(VENV)/.browser
 	"$(BIN)/python" -m pytest -q tests/browser
 
 build: $(VENV)/.test
 	$(ACTIVE) "$(BIN)/maturin" develop --quiet --profile $(PROFILE)
+	touch "$(VENV)/.built"
 
 lint: build $(VENV)/.lint
 	cargo fmt --check
@@ -87,3 +102,20 @@ $(VENV)/pyvenv.cfg:
 $(VENV)/.test $(VENV)/.lint $(VENV)/.bench $(VENV)/.browser: $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 	"$(BIN)/python" -m pip install --quiet --group $*
 	touch "$@"
+
+# A series, such as 3.12, or one release. The ABI is named to keep free-threaded builds out.
+.PRECIOUS: $(HOSTS)/%/bin/python
+$(HOSTS)/%/bin/python:
+	micromamba create --quiet --yes --prefix "$(abspath $(HOSTS))/$*" --channel conda-forge \
+		"python=$*" "python_abi=3.$(word 2,$(subst ., ,$*))=*_cp3$(word 2,$(subst ., ,$*))"
+
+# One extension module serves a whole series, and is built again only when its sources change.
+.venv-%/.built: $(EXTENSION_SOURCES) | $(HOSTS)/%/bin/python
+	$(MAKE) build PYTHON="$(HOSTS)/$*/bin/python" VENV=".venv-$*"
+
+# A release borrows funcvm and the test packages from the environment of its series.
+target/releases/%/pyvenv.cfg: | $(HOSTS)/%/bin/python
+	"$(HOSTS)/$*/bin/python" -m venv --without-pip "$(@D)"
+	packages=lib/python$(basename $*)/site-packages; \
+	echo "import site; site.addsitedir('$(CURDIR)/.venv-$(basename $*)/$$packages')" \
+		> "$(@D)/$$packages/series.pth"
