@@ -232,9 +232,14 @@ impl<'a> Compiler<'a> {
         for (name, symbol) in &scope.symbols {
             let is_free_outside = self.unit.binding(name) == Some(Binding::Free)
                 && !(kind == ScopeKind::Class && self.version.gives_class_comprehensions_cells());
-            let keeps_outer_binding = symbol.binding == Binding::Free
-                || (symbol.binding == Binding::Cell && is_free_outside);
-            if in_class_body || !keeps_outer_binding {
+            let keeps_outer_binding = match symbol.binding {
+                Binding::Free => !in_class_body,
+                Binding::Cell if is_free_outside => {
+                    !in_class_body || self.version.lends_free_variables_to_class_comprehensions()
+                }
+                _ => false,
+            };
+            if !keeps_outer_binding {
                 let before = self.unit.overrides.insert(name.clone(), symbol.binding);
                 borrowed.overrides.push((name.clone(), before));
             }

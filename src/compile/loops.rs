@@ -42,7 +42,8 @@ impl<'a> Compiler<'a> {
         let [start, exhausted, end] = self.labels();
         self.in_block(Block::Loop { start, end, has_iterator: true }, span, |this| {
             this.read_only_iterable(iterable)?;
-            this.at_iterable(iterable.span, span);
+            let blames_iterable = this.version.blames_iterables_of_for();
+            this.at_operand(if blames_iterable { iterable.span } else { span });
             this.op(GetIter);
             this.bind(start);
             this.branch(ForIter, exhausted);

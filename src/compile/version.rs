@@ -10,10 +10,15 @@ impl Version {
 
     /// A failing `assert` is blamed on its test, not on the statement.
     pub(super) fn blames_asserted_tests(self) -> bool {
-        self.since(&[(11, 8), (12, 2)])
+        self.since(&[(11, 9), (12, 3)])
     }
 
-    /// A failure to iterate is blamed on the iterable, not on the loop or comprehension.
+    /// A failure to iterate in a `for` statement is blamed on the iterable, not on the statement.
+    pub(super) fn blames_iterables_of_for(self) -> bool {
+        self.since(&[(12, 5)])
+    }
+
+    /// The same holds for `async for` and comprehensions.
     pub(super) fn blames_iterables(self) -> bool {
         self.since(&[(12, 6)])
     }
@@ -30,7 +35,7 @@ impl Version {
 
     /// The body of a generator or coroutine counts towards the limit on nested blocks.
     pub(super) fn counts_generators_as_blocks(self) -> bool {
-        self.since(&[(12, 3)])
+        self.since(&[(12, 4)])
     }
 
     /// How many loops, `try` and `with` blocks may be open at once.
@@ -92,6 +97,11 @@ impl Version {
     /// class has a free variable of that name.
     pub(super) fn gives_class_comprehensions_cells(self) -> bool {
         self >= Self::V3_14
+    }
+
+    /// Such a variable is kept in the class's free variable, which the rest of the class then sees.
+    pub(super) fn lends_free_variables_to_class_comprehensions(self) -> bool {
+        !self.since(&[(12, 4)])
     }
 
     /// Constants are folded before the code is checked, so `x is -1` compares with a literal.

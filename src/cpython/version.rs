@@ -131,10 +131,10 @@ pub const ATHROW_CHECKS_AT_ONCE: bool = MINOR >= 15;
 pub const NAMES_BAD_AWAITABLE: bool = MINOR >= 15;
 /// Generators have `gi_state`.
 pub const HAS_GENERATOR_STATE: bool = MINOR >= 15;
+/// A frame is on the stack while it passes an exception to any delegate, not only to a generator.
+pub const LINKS_FRAME_FOR_ANY_DELEGATE: bool = MINOR >= 14;
 /// A frame that ends lets go of its last variable first.
 pub const RELEASES_VARIABLES_BACKWARDS: bool = MINOR >= 14;
-/// A generator that is closed without running lets go of its variables before its stack.
-pub const RELEASES_STACK_LAST: bool = MINOR == 13;
 
 /// The last part of the running host's version.
 pub fn micro() -> u8 {
@@ -162,17 +162,12 @@ pub(super) fn exits_daemon_threads() -> bool {
 
 /// A function gives its `__annotate__` a qualified name that the code does not have.
 pub fn renames_annotate_functions() -> bool {
-    MINOR == 14 && is_at_least(14, 1)
+    MINOR == 14 && is_at_least(14, 5)
 }
 
 /// Throwing into an `asend()`, `athrow()` or `aclose()` starts and ends it as sending does.
 pub fn throwing_claims_async_generator() -> bool {
     is_at_least(12, 4)
-}
-
-/// A frame is on the stack while it passes an exception to any delegate, not only to a generator.
-pub fn links_frame_for_any_delegate() -> bool {
-    is_at_least(13, 1)
 }
 
 /// The `StopIteration` that carries a result gets the exception being handled as its context.
@@ -182,5 +177,21 @@ pub fn chains_results() -> bool {
 
 /// The frame of a generator that has ended has an `f_back`: whoever resumed it last.
 pub fn finished_generator_keeps_caller() -> bool {
-    MINOR >= 12 && !is_at_least(13, 1)
+    MINOR >= 12 && !is_at_least(MINOR, by_version([0, u8::MAX, 12, 3, 0]))
+}
+
+/// A generator that is closed before it has started holds its arguments until it is freed.
+pub fn closing_keeps_unstarted_frame() -> bool {
+    finished_generator_keeps_caller()
+}
+
+/// So does one that is closed at a `yield` with nothing to run.
+pub fn closing_keeps_suspended_frame() -> bool {
+    MINOR == 12 && micro() == 3
+}
+
+/// A generator that is closed without running lets go of its variables before its stack.
+#[inline]
+pub fn releases_stack_last() -> bool {
+    MINOR == 13 || MINOR == 12 && matches!(micro(), 3 | 4)
 }

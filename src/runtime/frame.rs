@@ -106,7 +106,7 @@ impl Frame {
     /// As for `release`.
     #[inline(never)]
     pub unsafe fn abandon(self) {
-        if version::RELEASES_STACK_LAST {
+        if version::releases_stack_last() {
             if self.host().has_attachments() {
                 self.release_attachments();
             }

@@ -76,6 +76,8 @@ pub struct Rare {
     pub qualname: Field<Str>,
     /// Where a coroutine was made, or the hook that finalizes an asynchronous generator.
     pub origin_or_finalizer: Field,
+    /// The frame of a closed generator, on the hosts that keep it until the generator is freed.
+    closed_frame: Cell<Option<Frame>>,
 }
 
 /// The three kinds share this layout. `Generator::class()` is the plain generator's class.
@@ -197,6 +199,29 @@ impl Generator {
             unsafe { frame.abandon() };
         }
     }
+
+    /// What `close` does to a generator that has nothing to run.
+    pub fn close_idle(&self) {
+        let keeps_frame = match self.state.get() {
+            GeneratorState::Created => version::closing_keeps_unstarted_frame(),
+            _ => version::closing_keeps_suspended_frame(),
+        };
+        // A frame object must see the frame end.
+        let is_unseen = |frame: &Frame| frame.host().existing_object().is_none();
+        if keeps_frame && self.frame.get().filter(is_unseen).is_some() {
+            self.rare().closed_frame.set(self.frame.take());
+        }
+        self.finish();
+    }
+
+    #[inline]
+    fn release_frames(&self) {
+        self.finish();
+        if let Some(frame) = self.rare.get().and_then(|rare| rare.closed_frame.take()) {
+            // SAFETY: the frame is not running, and this was its only handle.
+            unsafe { frame.abandon() };
+        }
+    }
 }
 
 impl Instance for Generator {
@@ -210,12 +235,15 @@ impl Instance for Generator {
             visitor.field(&rare.name);
             visitor.field(&rare.qualname);
             visitor.field(&rare.origin_or_finalizer);
+            if let Some(frame) = rare.closed_frame.get() {
+                frame.traverse(visitor);
+            }
         }
     }
 
     fn clear(&self) {
         if self.state.get() != GeneratorState::Running {
-            self.finish();
+            self.release_frames();
         }
     }
 
@@ -233,6 +261,6 @@ impl Instance for Generator {
 impl Drop for Generator {
     #[inline]
     fn drop(&mut self) {
-        self.finish();
+        self.release_frames();
     }
 }

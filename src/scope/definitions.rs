@@ -107,7 +107,7 @@ impl Collector {
             return definition(self);
         }
         self.in_new_scope(ScopeKind::TypeParameters, key(class, Role::TypeParameters), |this| {
-            this.scope().mangler = Mangler::for_header(class);
+            this.scope().mangler = Mangler::for_header(class, this.options.version);
             this.record(&TYPE_PARAMETERS.into(), Uses::ASSIGNED, span)?;
             this.record(&GENERIC_BASE.into(), Uses::ASSIGNED, span)?;
             this.type_parameters(&class.type_params)?;

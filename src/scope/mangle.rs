@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use crate::syntax::{ClassDef, Name};
+use crate::syntax::{ClassDef, Name, Version};
 
 /// The rule for private names in one scope.
 #[derive(Clone, Debug, Default)]
@@ -20,9 +20,11 @@ impl Mangler {
     }
 
     /// The bases of a generic class share its type parameters, but not its other private names.
-    pub fn for_header(class: &ClassDef) -> Self {
+    pub fn for_header(class: &ClassDef, version: Version) -> Self {
         let names = class.type_params.iter().map(|parameter| parameter.name.clone());
-        Self { only: Some(Rc::new(names.collect())), ..Self::for_body(class) }
+        let only =
+            version.mangles_only_type_parameters_in_headers().then(|| Rc::new(names.collect()));
+        Self { only, ..Self::for_body(class) }
     }
 
     pub fn mangle(&self, name: &Name) -> Name {

@@ -49,6 +49,11 @@ impl Version {
         self.since(&[(12, 10), (13, 3)])
     }
 
+    /// In the bases and bounds of a generic class, only its type parameters are private to it.
+    pub(super) fn mangles_only_type_parameters_in_headers(self) -> bool {
+        self.since(&[(12, 4)])
+    }
+
     /// Messages tell a type variable's constraints from its bound.
     pub(super) fn names_constraints(self) -> bool {
         self >= Self::V3_13

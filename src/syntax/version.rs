@@ -52,7 +52,7 @@ impl Version {
 
     /// In single quotes, a newline ends a format spec and is otherwise ignored.
     pub fn ends_specs_at_newline(self) -> bool {
-        self >= Self::V3_12 && !self.since(&[(13, 4)])
+        self.since(&[(12, 1)]) && !self.since(&[(13, 4)])
     }
 
     /// Escapes in a format spec are decoded even if the string is raw.
@@ -60,9 +60,39 @@ impl Version {
         self >= Self::V3_12 && !self.since(&[(13, 6)])
     }
 
+    /// What `f"{a=}"` shows is copied as plain text, with no regard for the strings in it.
+    pub fn rereads_shown_source(self) -> bool {
+        self >= Self::V3_12 && !self.since(&[(13, 6)])
+    }
+
+    /// That copy leaves out whatever follows a `#` on its line.
+    pub fn hides_comments_in_shown_source(self) -> bool {
+        self.since(&[(12, 1)])
+    }
+
+    /// That copy has its escapes decoded.
+    pub fn decodes_shown_source(self) -> bool {
+        !self.since(&[(12, 9), (13, 2)])
+    }
+
+    /// The source of a field is taken to end at its first `!=` outside brackets.
+    pub fn ends_fields_at_first_inequality(self) -> bool {
+        self >= Self::V3_12 && !self.since(&[(12, 9), (13, 2)])
+    }
+
+    /// It is taken to end at the last, if the field has a format spec and no conversion.
+    pub fn ends_fields_at_last_inequality(self) -> bool {
+        self.since(&[(12, 10), (13, 3)]) && !self.since(&[(13, 16), (14, 8)])
+    }
+
+    /// The `expression` of a t-string's field has no space at its end.
+    pub fn trims_interpolations(self) -> bool {
+        !self.since(&[(14, 8)])
+    }
+
     /// A name that normalises to `None`, `True` or `False` is an error.
     pub fn refuses_respelled_constants(self) -> bool {
-        self >= Self::V3_13
+        self.since(&[(13, 4)])
     }
 
     /// PEP 696: `def f[T = int]()`.

@@ -4,6 +4,7 @@ use std::mem;
 
 use rustpython_parser::Tok;
 
+use super::shown_source::Inequality;
 use super::strings::Quoting;
 use super::{Scanner, Token, is_in_word};
 use crate::syntax::token::{FieldTokens, Flavor, Part};
@@ -17,36 +18,52 @@ impl Scanner<'_> {
         depth: usize,
         parts: &mut Vec<Part>,
     ) -> Result<()> {
-        let is_tokenized = self.options.version.tokenizes_format_strings();
+        let version = self.options.version;
+        let is_tokenized = version.tokenizes_format_strings();
         if depth > if is_tokenized { 2 } else { 1 } {
             return self.fail("f-string: expressions nested too deeply");
         }
         let start = self.here();
         self.open_bracket(0)?;
         self.position += 1;
-        let (inside, inside_position) = (self.here(), self.position);
+        let (inside, bookmark) = (self.here(), self.bookmark());
         let mut source = String::new();
-        let mut expression = self.field_expression(&mut source)?;
+        let (mut expression, inequalities) = self.field_expression(&mut source)?;
         if !is_tokenized {
-            if self.source[inside_position..self.position].contains('\\') {
+            if self.source[bookmark.position..self.position].contains('\\') {
                 return self.fail("f-string expression part cannot include a backslash");
             }
             parenthesize(&mut expression, start, self.here());
         }
 
-        let is_interpolation = quoting.prefix.flavor == Flavor::Template && depth == 0;
-        let expression_source = is_interpolation.then(|| source.as_str().into());
+        let mut expression_length = source.len();
         let shows_source = self.eat(b'=');
         if shows_source {
             source.push('=');
             self.copy_space(&mut source)?;
-            parts.push(Part::Text(source.into(), inside.to(self.here())));
+        }
+        let mut end = self.position;
+        if let Some(inequality) = self.false_end(&inequalities) {
+            (end, expression_length) = (inequality.position, inequality.copied);
+            source.truncate(inequality.copied);
+        }
+        let is_interpolation = quoting.prefix.flavor == Flavor::Template && depth == 0;
+        let expression_source = is_interpolation.then(|| {
+            let text = &source[..expression_length];
+            if version.trims_interpolations() { text.trim_end() } else { text }.into()
+        });
+        if shows_source {
+            let shown = match version.rereads_shown_source() {
+                true => self.reread_as_text(bookmark, end, quoting)?,
+                false => source.into(),
+            };
+            parts.push(Part::Text(shown, inside.to(self.here())));
         }
         let mut conversion = self.conversion()?;
         let colon = self.here();
         let format_spec = if self.eat(b':') {
             let mut quoting = Quoting { in_spec: true, ..quoting };
-            quoting.prefix.is_raw &= !self.options.version.decodes_raw_specs();
+            quoting.prefix.is_raw &= !version.decodes_raw_specs();
             Some((self.parts(quoting, depth + 1)?, colon.to(self.here())))
         } else {
             conversion = conversion.or(shows_source.then_some(Conversion::Repr));
@@ -63,14 +80,18 @@ impl Scanner<'_> {
     }
 
     /// Scans the expression, and copies its text to `source` without comments.
-    fn field_expression(&mut self, source: &mut String) -> Result<Vec<Token>> {
+    fn field_expression(&mut self, source: &mut String) -> Result<(Vec<Token>, Vec<Inequality>)> {
         let outer_tokens = mem::take(&mut self.tokens);
         let level = self.brackets.len();
+        let mut inequalities = Vec::new();
         loop {
             self.copy_space(source)?;
             let is_outermost = self.brackets.len() == level;
             match self.rest() {
-                [b'!' | b'=', b'=', ..] => {}
+                [b'!', b'=', ..] if is_outermost => {
+                    inequalities.push(Inequality { position: self.position, copied: source.len() })
+                }
+                [b'=', b'=', ..] => {}
                 [b'!' | b'=' | b':' | b'}' | b')' | b']', ..] if is_outermost => break,
                 _ => {}
             }
@@ -81,7 +102,7 @@ impl Scanner<'_> {
         if self.tokens.is_empty() {
             return self.fail("f-string: empty expression not allowed");
         }
-        Ok(mem::replace(&mut self.tokens, outer_tokens))
+        Ok((mem::replace(&mut self.tokens, outer_tokens), inequalities))
     }
 
     fn copy_space(&mut self, source: &mut String) -> Result<()> {

@@ -5,6 +5,7 @@ mod escapes;
 mod fields;
 mod lines;
 mod numbers;
+mod shown_source;
 mod soft_keywords;
 mod strings;
 

@@ -150,7 +150,7 @@ fn throw_into_innermost(
         return thrown.raise_in(&generator);
     }
     let is_generator = delegate.is_host_generator() || delegate.is_host_coroutine();
-    let shown = is_generator || version::links_frame_for_any_delegate();
+    let shown = is_generator || version::LINKS_FRAME_FOR_ANY_DELEGATE;
     let waiting = Waiting::begin(generator, shown.then_some(thread));
     let answer = match thrown.0 {
         // The host's method would warn of the extra arguments a second time.
@@ -201,7 +201,7 @@ fn close_foreign(delegate: &Object) -> Fallible {
 fn close_alone(generator: &Generator, delegate_closed: Fallible) -> Fallible<Ref> {
     let is_idle = delegate_closed.is_ok() && has_nothing_to_run(generator);
     if is_idle && (version::CLOSES_UNSTARTED_AT_ONCE || generator.frame.get().is_none()) {
-        generator.finish();
+        generator.close_idle();
         return Ok(none().owned());
     }
     let exit = exception!(GeneratorExit);
