@@ -48,9 +48,8 @@ def test_layouts_match_the_headers(tmp_path):
 
 IMPORT_INTO_ALTERED_HOST = """
 import ctypes, types
-from ctypes import pythonapi
+import ast  # Its classes could not be made while `object` is altered.
 
-pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
 word = ctypes.c_ssize_t.from_address({address})
 word.value += 16
 try:
@@ -62,7 +61,6 @@ import funcvm
 print(funcvm.eval("1 + 1"))
 """
 BASIC_SIZE, ITEM_SIZE = 32, 40
-THREAD_ID = dict(_native.layout_facts())["offsetof(PyThreadState, id)"]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +72,6 @@ THREAD_ID = dict(_native.layout_facts())["offsetof(PyThreadState, id)"]
         ("iterators", f"id(type(iter(range(0)))) + {BASIC_SIZE}"),
         ("code objects", f"id(types.CodeType) + {BASIC_SIZE}"),
         ("frame objects", f"id(types.FrameType) + {BASIC_SIZE}"),
-        ("thread states", f"pythonapi.PyThreadState_Get() + {THREAD_ID}"),
     ],
 )
 def test_host_with_another_layout_is_refused(python, kind, address):

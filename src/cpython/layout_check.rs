@@ -63,12 +63,12 @@ fn thread_states_agree() -> bool {
 }
 
 fn recursion_budget_follows_limit(thread: Thread) -> bool {
-    let (limit, before) =
-        (unsafe { ffi::Py_GetRecursionLimit() }, thread.recursion_remaining().get());
-    unsafe { ffi::Py_SetRecursionLimit(limit - 1) };
-    let lowered = thread.recursion_remaining().get();
-    unsafe { ffi::Py_SetRecursionLimit(limit) };
-    before.wrapping_sub(lowered) == 1
+    let limit = unsafe { ffi::Py_GetRecursionLimit() };
+    let [lowered, restored] = [limit - 1, limit].map(|limit| {
+        unsafe { ffi::Py_SetRecursionLimit(limit) };
+        thread.recursion_remaining().get()
+    });
+    restored.wrapping_sub(lowered) == 1
 }
 
 /// Looks at the frame that is importing us, if there is one.
