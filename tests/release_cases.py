@@ -103,6 +103,8 @@ ITERATION = {
 
 BLAME = {
     "assert": "x = 0\nassert x, 'message'",
+    "assert of a comparison": "x = 0\nassert x == 1, 'message'",
+    "tested chain": "if 0 < 1 < None: pass",
     "with": "with 0 as x: pass",
     "async with": in_coroutine("async with 0 as x: pass"),
     "failing exit": """

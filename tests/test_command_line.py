@@ -1,5 +1,6 @@
 """`funcvm run` is judged by `python`; `dis` and `compare` by what they print."""
 
+import sys
 import zipfile
 
 import pytest
@@ -92,7 +93,12 @@ class TestEachForm:
         "class A:\n    def __del__(self): print('finalized')\na = A()\n",
         "print(input())\n",
         "import atexit\natexit.register(lambda: print('__file__' in globals()))\n",
-        b"x = 1\nprint(\0)\n",
+        pytest.param(
+            b"x = 1\nprint(\0)\n",
+            marks=pytest.mark.skipif(
+                sys.version_info < (3, 11, 4), reason="the host drops the rest of the line"
+            ),
+        ),
         "",
         b"\xef\xbb\xbfprint('\xc3\xa9')\r\nprint('''a\r\nb''')",
         b"# coding: latin-1\nprint('\xe9')\n",

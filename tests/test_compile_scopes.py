@@ -1,5 +1,6 @@
 """Code objects have the host's metadata where scoping is at its most intricate, and at any size."""
 
+import sys
 import threading
 
 import pytest
@@ -41,6 +42,8 @@ SOURCES = [
 @pytest.mark.parametrize("optimize", [0, 2])
 @pytest.mark.parametrize("source", SOURCES)
 def test_metadata(source, optimize):
+    if sys.version_info[:3] == (3, 12, 0) and "[super() for" in source:
+        pytest.skip("the host fails on this valid source with a SystemError")
     assert_compiles_alike(source, optimize=optimize)
 
 

@@ -99,6 +99,7 @@ def test_a_collection_may_end_the_generator_whose_frame_is_wanted(run):
     assert run(source) == "survived"
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11, 1), reason="tracebacks have unstarted frames")
 def test_the_code_that_the_host_sees_cannot_be_run(run):
     source = """
         import operator, types

@@ -95,7 +95,7 @@ def test_other_objects_are_refused(x, message):
     "source",
     [
         "def area(w: int = 1, h: int = 2): ...\narea(1, h=2)",
-        "a.b(c)[d] = -e < f'{g!r:>{h}}'",
+        "a.b(c)[d] = -e < f'{g!r:>9}{h}'",
         "import a.b as c\nfrom d import e",
         "for a in b:\n    if a is None:\n        continue\n    c += a",
         "try:\n    a()\nexcept B as c:\n    d()\nfinally:\n    e()",

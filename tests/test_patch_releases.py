@@ -29,7 +29,9 @@ def outcome(engine, source):
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             ending = repr(error), [place(each) for each in frames if each.filename == FILENAME]
-    return ending, [(str(each.message), each.lineno) for each in caught if each.filename == FILENAME]
+    return ending, [
+        (str(each.message), each.lineno) for each in caught if each.filename == FILENAME
+    ]
 
 
 def place(frame):

@@ -15,12 +15,20 @@ SOURCES = [
 ]
 
 
+def without_empty_text(tree):
+    """Before 3.12.5 a format spec has empty strings around its fields, which cost instructions."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.JoinedStr):
+            node.values = [part for part in node.values if getattr(part, "value", None) != ""]
+    return tree
+
+
 def test_a_tree_gives_the_code_that_its_source_does():
     compared = 0
     for path in SOURCES:
         source = path.read_bytes()
         try:
-            tree = ast.parse(source)
+            tree = without_empty_text(ast.parse(source))
         except SyntaxError:  # It is for a newer host.
             continue
         assert funcvm.compile(tree) == funcvm.compile(source), path

@@ -11,7 +11,7 @@ DEDENTS_COMMANDS = sys.version_info >= (3, 14)
 SHOWS_COMMAND_SOURCE = sys.version_info >= (3, 13)
 """Tracebacks quote the source given to `python -c`."""
 
-REPORTS_ENCODING_PROBLEM = sys.version_info < (3, 14)
+REPORTS_ENCODING_PROBLEM = sys.version_info < (3, 14, 7)
 """For a file that cannot be read in its declared encoding, `python` says only that."""
 
 SETS_CACHED = sys.version_info < (3, 15)

@@ -37,7 +37,7 @@ impl Compiler<'_> {
             }
             ExprKind::Compare { left, comparisons } if comparisons.len() > 1 => {
                 let [failed, end] = self.labels();
-                self.at(test.span);
+                self.at_tested_comparison(test.span);
                 self.chain(left, comparisons, test.span, Exit::Drop(failed))?;
                 self.branch_on(truth, target);
                 self.jump_silently(end);
@@ -50,14 +50,22 @@ impl Compiler<'_> {
             kind => {
                 self.expression(test)?;
                 match kind {
-                    ExprKind::Compare { .. } => self.at(test.span),
-                    ExprKind::UnaryOp { op: UnaryOp::Not, operand } => self.at(operand.span),
+                    ExprKind::Compare { .. } => self.at_tested_comparison(test.span),
+                    ExprKind::UnaryOp { op: UnaryOp::Not, operand } => {
+                        self.at_tested_comparison(operand.span)
+                    }
                     _ => self.at_operand(test.span),
                 }
                 self.branch_on(truth, target);
                 Ok(())
             }
         })
+    }
+
+    fn at_tested_comparison(&mut self, span: Span) {
+        if self.version.blames_tested_comparisons() {
+            self.at(span);
+        }
     }
 
     pub(super) fn conditional(&mut self, test: &Expr, body: &Expr, orelse: &Expr) -> Outcome {

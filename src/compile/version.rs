@@ -8,6 +8,11 @@ impl Version {
         self >= Self::V3_12
     }
 
+    /// A comparison that is used as a test is blamed even where other tests are not.
+    pub(super) fn blames_tested_comparisons(self) -> bool {
+        self.since(&[(11, 1)])
+    }
+
     /// A failing `assert` is blamed on its test, not on the statement.
     pub(super) fn blames_asserted_tests(self) -> bool {
         self.since(&[(11, 9), (12, 3)])
