@@ -15,8 +15,8 @@ PROGRAMS = Path(__file__).with_name("programs")
 
 
 def case(path):
-    required = re.search(rb"^# requires: 3\.(\d+)", path.read_bytes(), re.MULTILINE)
-    is_too_new = bool(required) and sys.version_info.minor < int(required[1])
+    required = re.search(rb"^# requires: ([\d.]+)", path.read_bytes(), re.MULTILINE)
+    is_too_new = bool(required) and sys.version_info < tuple(map(int, required[1].split(b".")))
     skip = pytest.mark.skipif(is_too_new, reason="needs a newer Python")
     return pytest.param(path, id=f"{path.parent.name}/{path.stem}", marks=skip)
 

@@ -1,5 +1,7 @@
 """A Ctrl-C that comes while an error's message is being made is not lost."""
 
+# requires: 3.11.5
+
 
 class Key:
     def __repr__(self):
