@@ -5,6 +5,7 @@ mod api;
 pub mod bytecode;
 pub mod compile;
 mod cpython;
+mod memory;
 mod runtime;
 pub mod scope;
 pub mod syntax;

@@ -75,7 +75,7 @@ class TestEachForm:
         "import sys; sys.exit(7)",
         "import sys; sys.exit('gave up')",
         "raise KeyboardInterrupt",
-        "import signal\nsignal.raise_signal(signal.SIGINT)",
+        "from signal import *\nsignal(SIGINT, default_int_handler)\nraise_signal(SIGINT)",
         "def f(:\n    pass\n",
         "if 1:\npass\n",
         "return 1\n",

@@ -8,7 +8,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 
+# Besides `memory`, which lies under all of them.
 MAY_IMPORT = {
+    "memory": set(),
     "syntax": set(),
     "bytecode": set(),
     "scope": {"syntax"},
@@ -41,7 +43,7 @@ def test_imports_point_one_way(layer):
     # A grouped `crate::{...}` would hide its members, so it counts as a layer that none may import.
     for path, code in rust_code(layer).items():
         imported = {*re.findall(r"\bcrate::(\w+|\{)", code), *re.findall(r"\b(pyo3)::", code)}
-        assert imported - {layer} <= MAY_IMPORT[layer], path
+        assert imported - {layer, "memory"} <= MAY_IMPORT[layer], path
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def test_imports_point_one_way(layer):
     [
         (r"\brustpython_parser\b", {"syntax"}),
         (r"\bffi::Py|\bPy_3_\d+", {"cpython"}),
-        (r"\bunsafe\b", {"cpython", "runtime", "vm"}),
+        (r"\bunsafe\b", {"cpython", "memory", "runtime", "vm"}),
     ],
     ids=["the parser crate", "the C API and its versions", "unsafe"],
 )

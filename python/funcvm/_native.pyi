@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from collections.abc import Generator as _AbstractGenerator
 from inspect import Signature
 from os import PathLike
-from types import CellType, FrameType, GenericAlias, TracebackType
+from types import CellType, CodeType, FrameType, GenericAlias, TracebackType
 from typing import Any, ClassVar, Literal, Self, TypeAlias, final
 
 from _typeshed import ReadableBuffer
@@ -44,6 +44,7 @@ def eval(
     globals: dict[str, Any] | None = None,
     locals: Mapping[str, object] | None = None,
 ) -> Any: ...
+def compile_launcher(*arguments: Any, **options: Any) -> CodeType: ...
 def behind_launcher(code: object) -> Code | None: ...
 def call_as_main(function: Callable[..., object], /, *arguments: object) -> object: ...
 def record(

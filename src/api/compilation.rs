@@ -1,7 +1,5 @@
 //! `compile`: its arguments, and the way from source to a code object.
 
-use pyo3::prelude::*;
-
 use super::arguments::{Signature, small_integer};
 use super::constants::make_code;
 use super::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request};
@@ -9,7 +7,7 @@ use crate::bytecode::flags::code::{FUTURES, NESTED};
 use crate::compile::ALLOW_TOP_LEVEL_AWAIT;
 use crate::cpython::{
     Arguments, Class, Fallible, Int, Lazy, Object, Ref, Str, audit, boolean, import,
-    inherited_future_flags, name, none, original_builtin, raise, version, with_python,
+    inherited_future_flags, name, none, original_builtin, raise, version, within_memory,
 };
 use crate::runtime::Code;
 use crate::syntax::Mode;
@@ -108,24 +106,17 @@ fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Falli
     let &Options { mode, flags, optimize, module } = options;
     let optimize = optimize.map_or_else(interpreter_optimization, Ok)?;
     audit(c"compile", [source, filename])?;
-    let data = with_python(|py| {
-        let request = Request {
-            source: &source.to_bound(py),
-            filename: &filename.to_bound(py).cast_into()?,
-            module: module.map(|module| module.to_bound(py)),
-            mode,
-            flags,
-        };
-        request.compile(optimize)
-    })?;
-    make_code(&data, &*Str::intern(filename.to_ref())?, source)
+    within_memory(0, || {
+        let data = Request { source, filename, module, mode, flags }.compile(optimize)?;
+        make_code(&data, &*Str::intern(filename.to_ref())?, source)
+    })
 }
 
 fn interpreter_optimization() -> Fallible<u8> {
     static LEVEL: Lazy<u8> = Lazy::new();
     let read = || {
         let level = import(c"sys")?.attribute(name!("flags"))?.attribute(name!("optimize"))?;
-        with_python(|py| level.to_bound(py).extract())
+        Ok(small_integer(&level)?.min(2) as u8)
     };
-    LEVEL.get_or_make(read).map(|level| *level.min(&2))
+    LEVEL.get_or_make(read).copied()
 }

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use pyo3::types::PyComplex;
 use rustc_hash::FxHashMap;
 
 use crate::bytecode::{CodeData, Constant};
 use crate::cpython::{
     Class, Fallible, Float, Int, Object, Ref, Set, Str, Tuple, boolean, bytes, ellipsis, host_type,
-    none, raise, version, with_python,
+    none, raise, version,
 };
+use crate::memory;
 use crate::runtime::{Code, CodeParts};
 
 /// The `str` or `bytes` that code with no file was compiled from, for a trace to show.
@@ -74,6 +74,7 @@ impl<'a> Maker<'a> {
     }
 
     fn name(&mut self, text: &'a str) -> Fallible<Ref<Str>> {
+        memory::check();
         if let Some(known) = self.names.get(text) {
             return Ok(known.clone());
         }
@@ -93,6 +94,7 @@ impl<'a> Maker<'a> {
     }
 
     fn constant(&mut self, constant: &'a Constant) -> Fallible<Ref> {
+        memory::check();
         if let Constant::Code(_) = constant {
             return self.next_finished().map(Ref::erase);
         }
@@ -116,7 +118,7 @@ impl<'a> Maker<'a> {
             }
             Constant::Float(value) => Float::make(*value),
             &Constant::Complex(real, imaginary) => {
-                with_python(|py| Ok(PyComplex::from_doubles(py, real, imaginary).into()))
+                host_type!(PyComplex_Type).call(&[&*Float::make(real)?, &*Float::make(imaginary)?])
             }
             Constant::Str(text) => {
                 let string = Str::with_surrogates(text)?;

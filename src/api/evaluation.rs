@@ -1,14 +1,12 @@
 //! `exec` and `eval`.
 
-use pyo3::prelude::*;
-
 use super::arguments::Signature;
 use super::compilation::compile_text;
-use super::refuse_host_code;
+use super::{refuse_host_code, source};
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, audit, builtins, bytes,
-    caller_globals, caller_locals, name, none, raise, version, with_python,
+    caller_globals, caller_locals, name, none, raise, version,
 };
 use crate::runtime::Code;
 use crate::syntax::Mode;
@@ -38,13 +36,13 @@ pub fn exec(arguments: Arguments<'_>) -> Fallible<Ref> {
         return Err(raise!(TypeError, "locals must be a mapping or None, not {found}"));
     }
     let namespaces = Namespaces::new(globals, locals)?;
-    let source = source.unwrap_or(none());
+    let source = unwrapped(source.unwrap_or(none()))?;
     let (code, closure) = match source.cast::<Code>() {
         Some(code) => (code.to_ref(), closure_for(code, closure)?),
         None if closure.is_some() && !source.is_host_code() => {
             return Err(raise!(TypeError, "closure can only be used when source is a code object"));
         }
-        None => (compile_text(&*text_of(source, "exec")?, Mode::Exec)?, None),
+        None => (compile_text(&*text_of(&source, "exec")?, Mode::Exec)?, None),
     };
     namespaces.run(code, closure).map(|_| none().owned())
 }
@@ -66,7 +64,7 @@ pub fn eval(arguments: Arguments<'_>) -> Fallible<Ref> {
         });
     }
     let namespaces = Namespaces::new(globals, locals)?;
-    let source = source.unwrap_or(none());
+    let source = unwrapped(source.unwrap_or(none()))?;
     let code = match source.cast::<Code>() {
         Some(code) if code.free_count > 0 => {
             return Err(raise!(
@@ -75,7 +73,7 @@ pub fn eval(arguments: Arguments<'_>) -> Fallible<Ref> {
             ));
         }
         Some(code) => code.to_ref(),
-        None => compile_text(&*without_indentation(&*text_of(source, "eval")?)?, Mode::Eval)?,
+        None => compile_text(&*without_indentation(&*text_of(&source, "eval")?)?, Mode::Eval)?,
     };
     namespaces.run(code, None)
 }
@@ -92,6 +90,11 @@ pub fn is_for_host(arguments: Arguments<'_>, keywords: &[&str]) -> bool {
         }
         _ => true,
     }
+}
+
+/// A launcher, as a loader's `get_code` gives, stands for its code.
+fn unwrapped(source: &Object) -> Fallible<Ref> {
+    Ok(vm::launcher::behind_launcher(source)?.map_or_else(|| source.owned(), Ref::erase))
 }
 
 fn can_be_globals(object: &Object) -> bool {
@@ -162,13 +165,7 @@ fn text_of(source: &Object, function: &str) -> Fallible<Ref> {
     if source.is_host_code() {
         return Err(refuse_host_code(&format!("{function}() arg 1")));
     }
-    let data = with_python(|py| {
-        pyo3::types::PyMemoryView::from(&source.to_bound(py))?
-            .call_method0("tobytes")
-            .map(Ref::from)
-    });
-    data.map_err(|raised| {
-        raised.clear();
+    source::bytes_of(source)?.ok_or_else(|| {
         raise!(TypeError, "{function}() arg 1 must be a string, bytes or code object")
     })
 }

@@ -1,26 +1,26 @@
 //! A body's instructions and handlers, and the instruction table, as plain Python values.
 
 use pyo3::prelude::*;
-use pyo3::types::PyList;
 
 use crate::bytecode::flags::{format_value, make_function};
 use crate::bytecode::{
     BinaryOperator, Body, CommonConstant, Comparison, Instruction, Intrinsic1, Intrinsic2, Opcode,
     Operand, Position,
 };
+use crate::cpython::{Fallible, Ref, plain_list};
 
 /// For each instruction: `(opcode, argument, table, index, note, position)`.
 ///
 /// `table` says what `index` refers to: `"constant"`, `"name"`, `"variable"`, `"offset"`, or `""`
 /// for nothing. `note` explains the rest of the argument, with `{}` where the name goes.
-pub fn instructions<'py>(py: Python<'py>, body: &Body) -> PyResult<Bound<'py, PyList>> {
+pub fn instructions(body: &Body) -> Fallible<Ref> {
     let rows = body.instructions.iter().zip(&body.positions).map(|(&instruction, at)| {
         let Instruction { opcode, argument } = instruction;
         let (table, index) = reference(instruction);
         let argument = (opcode.operand() != Operand::None).then_some(argument);
         (opcode as u8, argument, table, index, note(instruction), span(at))
     });
-    PyList::new(py, rows)
+    plain_list(rows)
 }
 
 /// A position as `co_positions` gives it.
@@ -30,23 +30,23 @@ pub fn span(at: &Position) -> (Option<i32>, Option<i32>, Option<i32>, Option<i32
 }
 
 /// For each handler: `(start, end, target, depth, push_lasti)`, with offsets and `end` excluded.
-pub fn handlers<'py>(py: Python<'py>, body: &Body) -> PyResult<Bound<'py, PyList>> {
+pub fn handlers(body: &Body) -> Fallible<Ref> {
     let rows = body.handlers.iter().map(|handler| {
         let [start, end, target] =
             [handler.start, handler.end, handler.target].map(|index| index * Instruction::SIZE);
         (start, end, target, handler.depth, handler.push_lasti)
     });
-    PyList::new(py, rows)
+    plain_list(rows)
 }
 
 /// For each opcode: `(number, name, family, operand, meaning)`.
 #[pyfunction]
-pub fn opcode_table(py: Python<'_>) -> PyResult<Bound<'_, PyList>> {
+pub fn opcode_table() -> PyResult<Ref> {
     let rows = Opcode::ALL.iter().map(|&opcode| {
         let operand = format!("{:?}", opcode.operand());
         (opcode as u8, opcode.name(), opcode.family(), operand, opcode.meaning())
     });
-    PyList::new(py, rows)
+    Ok(plain_list(rows)?)
 }
 
 pub fn reference(instruction: Instruction) -> (&'static str, u32) {

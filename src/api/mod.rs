@@ -53,6 +53,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    cpython::Name::intern_all()?;
+    // PyO3 would make this class when it first meets an exception, and panic if it could not.
+    module.py().get_type::<pyo3::panic::PanicException>();
     cpython::initialize_numbers();
     cpython::KnownBuiltin::initialize()?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -84,6 +87,9 @@ fn add_builtins(module: &Object) -> Fallible {
         The value of an expression or of code, worked out in the VM.";
     let builtins = [
         builtin(c"compile", COMPILE, module, |_, arguments| compilation::compile(arguments))?,
+        builtin(c"compile_launcher", c"", module, |_, arguments| {
+            crate::vm::launcher::host_code(compilation::compile(arguments)?.expect()?)
+        })?,
         builtin(c"exec", EXEC, module, |_, arguments| evaluation::exec(arguments))?,
         builtin(c"eval", EVAL, module, |_, arguments| evaluation::eval(arguments))?,
     ];

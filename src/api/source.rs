@@ -1,39 +1,43 @@
 //! From what `compile` is given to code data, with the host's warnings and exceptions.
 
-use pyo3::exceptions::{
-    PyDeprecationWarning, PyMemoryError, PyRecursionError, PySyntaxError, PySyntaxWarning,
-    PyTypeError,
-};
-use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyBytes, PyMemoryView, PyString};
+use std::cell::OnceCell;
 
+use super::arguments::small_integer;
 use super::tree;
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
 use crate::compile;
-use crate::cpython::{Lazy, Raised, import, original_builtin, version};
+use crate::cpython::{
+    Class, Dict, Fallible, Int, Lazy, Object, Raised, Ref, Str, Tuple, boolean, bytes, exception,
+    host_type, import, name, none, original_builtin, raise, version, with_python,
+};
+use crate::memory;
 use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
 
 pub const DONT_IMPLY_DEDENT: u32 = 0x200;
 pub const ONLY_AST: u32 = 0x400;
 
+/// The most characters or bytes in a source. As UTF-8, that is still few enough for any column.
+const LONGEST_SOURCE: usize = 500_000_000;
+
 fn host_version() -> Version {
     Version::new(version::MINOR, version::micro())
 }
 
-pub struct Request<'a, 'py> {
+pub struct Request<'a> {
     /// A string, the bytes of any buffer, or a tree of the host's `ast` classes.
-    pub source: &'a Bound<'py, PyAny>,
-    pub filename: &'a Bound<'py, PyString>,
+    pub source: &'a Object,
+    pub filename: &'a Str,
     /// The module that warning filters take the source to be, if not the one that its file names.
-    pub module: Option<Bound<'py, PyAny>>,
+    pub module: Option<&'a Str>,
     pub mode: Mode,
     /// Those of the builtin `compile`.
     pub flags: u32,
 }
 
-impl<'py> Request<'_, 'py> {
-    pub fn compile(&self, optimize: u8) -> PyResult<CodeData> {
+/// These must be called `within_memory`.
+impl Request<'_> {
+    pub fn compile(&self, optimize: u8) -> Fallible<CodeData> {
         self.pass_to(compile::compile, optimize)
     }
 
@@ -42,9 +46,9 @@ impl<'py> Request<'_, 'py> {
         &self,
         entry: fn(&syntax::Module, &compile::Options, &mut Vec<Warning>) -> Result<T, SyntaxError>,
         optimize: u8,
-    ) -> PyResult<T> {
+    ) -> Fallible<T> {
         let module = match tree::is_tree(self.source)? {
-            true => tree::read(self.source, self.mode)?,
+            true => with_python(|py| tree::read(&self.source.to_bound(py), self.mode))?,
             false => self.parse()?,
         };
         let mut warnings = Vec::new();
@@ -58,19 +62,21 @@ impl<'py> Request<'_, 'py> {
         code.map_err(|error| self.exception(error))
     }
 
-    fn parse(&self) -> PyResult<syntax::Module> {
-        let py = self.source.py();
-        let sys = import(c"sys")?.to_bound(py);
+    fn parse(&self) -> Fallible<syntax::Module> {
+        let digits = import(c"sys")?.call_method(name!("get_int_max_str_digits"), &[])?;
         let options = syntax::Options {
             version: host_version(),
             barry_as_flufl: self.flags & FUTURE_BARRY_AS_BDFL != 0,
             imply_dedent: self.flags & DONT_IMPLY_DEDENT == 0,
-            max_int_digits: sys.call_method0("get_int_max_str_digits")?.extract()?,
+            max_int_digits: small_integer(&digits)? as usize,
         };
         let text = self.text()?;
-        let mut warnings = Vec::new();
-        let module = syntax::parse(text.to_str()?, self.mode, options, &Unicode(py), &mut warnings)
-            .map_err(|error| self.refusal(error))?;
+        let (unicode, mut warnings) = (Unicode::default(), Vec::new());
+        let module = syntax::parse(text.to_str()?, self.mode, options, &unicode, &mut warnings);
+        if let Some(failure) = unicode.failure.into_inner() {
+            return Err(Raised::restore(failure));
+        }
+        let module = module.map_err(|error| self.refusal(error))?;
         for warning in &warnings {
             if !self.warn(warning)? {
                 return Err(self.refusal(SyntaxError::new(&warning.message, warning.span)));
@@ -79,123 +85,184 @@ impl<'py> Request<'_, 'py> {
         Ok(module)
     }
 
-    fn text(&self) -> PyResult<Bound<'py, PyString>> {
-        if let Ok(text) = self.source.cast::<PyString>() {
-            return Ok(text.clone());
+    fn text(&self) -> Fallible<Ref<Str>> {
+        if let Some(text) = self.source.cast::<Str>() {
+            return check_length(text.length()).map(|()| text.to_ref());
         }
-        let buffer = PyMemoryView::from(self.source).map_err(|_| {
-            PyTypeError::new_err("compile() arg 1 must be a string, bytes or AST object")
+        let data = bytes_of(self.source)?.ok_or_else(|| {
+            raise!(TypeError, "compile() arg 1 must be a string, bytes or AST object")
         })?;
-        let bytes = buffer.call_method0("tobytes")?;
-        let text = decode(&bytes).or_else(|_| {
+        let text = unless_refused(decode(&data))?.map(Ok).unwrap_or_else(|| {
             // The host words the refusal, unless it is one that lets comments hold any bytes.
             self.ask_host_parser()?;
-            bytes.call_method1("decode", ("utf-8-sig", "replace"))
+            data.call_method(name!("decode"), &[name!("utf-8-sig"), name!("replace")])
         });
-        Ok(text?.cast_into()?)
+        text?.into_expected()
     }
 
     /// Issues a warning. Returns false if the filters make it an error.
-    fn warn(&self, warning: &Warning) -> PyResult<bool> {
-        let py = self.source.py();
+    fn warn(&self, warning: &Warning) -> Fallible<bool> {
         let category = match warning.category {
-            Category::Syntax => py.get_type::<PySyntaxWarning>(),
-            Category::Deprecation => py.get_type::<PyDeprecationWarning>(),
+            Category::Syntax => exception!(SyntaxWarning),
+            Category::Deprecation => exception!(DeprecationWarning),
         };
-        let arguments = (&warning.message, &category, self.filename, warning.span.line);
-        let module = self.module.iter().map(|name| ("module", name)).into_py_dict(py)?;
-        let warnings = import(c"warnings")?.to_bound(py);
-        match warnings.call_method("warn_explicit", arguments, Some(&module)) {
+        let (message, line) = (Str::new(&warning.message)?, Int::make(warning.span.line.into())?);
+        let arguments = Tuple::of(&[&message, category, self.filename, &line])?;
+        let keywords = Dict::new()?;
+        if let Some(module) = self.module {
+            keywords.set(name!("module"), module)?;
+        }
+        let warn = import(c"warnings")?.attribute(name!("warn_explicit"))?;
+        match warn.call_spread(&arguments, Some(&keywords)) {
             Ok(_) => Ok(true),
-            Err(error) if error.is_instance(py, &category) => Ok(false),
-            Err(error) => Err(error),
+            Err(raised) => raised.ignore(category).map(|()| false),
         }
     }
 
-    /// The exception for a source that we cannot parse, in the host's words if it has any.
-    fn refusal(&self, error: SyntaxError) -> PyErr {
+    /// Raises for a source that we cannot parse, in the host's words if it has any.
+    fn refusal(&self, error: SyntaxError) -> Raised {
         if matches!(error.kind, ErrorKind::Recursion | ErrorKind::Memory) {
             return self.exception(error);
         }
         self.ask_host_parser().err().unwrap_or_else(|| self.exception(error))
     }
 
-    fn ask_host_parser(&self) -> PyResult<()> {
+    fn ask_host_parser(&self) -> Fallible {
         let mode = match self.mode {
-            Mode::Exec => "exec",
-            Mode::Eval => "eval",
-            Mode::Single => "single",
+            Mode::Exec => name!("exec"),
+            Mode::Eval => name!("eval"),
+            Mode::Single => name!("single"),
         };
-        let dont_inherit = true;
-        let arguments = (self.source, self.filename, mode, self.flags | ONLY_AST, dont_inherit);
-        let compile = original_builtin(c"compile")?.to_bound(self.source.py());
-        let ask = || compile.call1(arguments).map(drop);
+        let (flags, dont_inherit) = (Int::make((self.flags | ONLY_AST).into())?, boolean(true));
+        let arguments = [self.source, self.filename, mode, &flags, dont_inherit];
+        let ask = || original_builtin(c"compile")?.call(&arguments).map(drop);
         // The stack of a small thread is too short for a parser that does not watch it.
         const HOST_PARSER_STACK: usize = 4 << 20;
         match host_version().parser_watches_stack() {
             true => ask(),
-            false => stacker::maybe_grow(HOST_PARSER_STACK, HOST_PARSER_STACK, ask),
+            false => memory::on_new_stack(HOST_PARSER_STACK, ask),
         }
     }
 
-    fn exception(&self, error: SyntaxError) -> PyErr {
-        let SyntaxError { kind, message, span } = error;
-        let Span { line, column, end_line, end_column } = span;
-        let filename = self.filename.clone().unbind();
-        let place = (filename, line, column + 1, self.line_in_file(line), end_line, end_column + 1);
-        match kind {
-            ErrorKind::Syntax => PySyntaxError::new_err((message, place)),
-            ErrorKind::Bare => {
-                let error = PySyntaxError::new_err((message.clone(), place));
-                error.value(self.source.py()).setattr("args", (message,)).err().unwrap_or(error)
+    fn exception(&self, error: SyntaxError) -> Raised {
+        match error.kind {
+            ErrorKind::Recursion => raise!(RecursionError, "{}", error.message),
+            ErrorKind::Memory => raise!(MemoryError, "{}", error.message),
+            ErrorKind::Syntax | ErrorKind::Bare => {
+                self.syntax_error(&error).map_or(Raised, |error| Raised::instance(&error))
             }
-            ErrorKind::Recursion => PyRecursionError::new_err(message),
-            ErrorKind::Memory => PyMemoryError::new_err(message),
         }
+    }
+
+    fn syntax_error(&self, error: &SyntaxError) -> Fallible<Ref> {
+        let Span { line, column, end_line, end_column } = error.span;
+        let text = unless_refused(self.line_in_file(line))?;
+        let number = |value: u32| Int::make(value.into());
+        let place = Tuple::of(&[
+            self.filename,
+            &*number(line)?,
+            &*number(column + 1)?,
+            text.as_deref().unwrap_or(none()),
+            &*number(end_line)?,
+            &*number(end_column + 1)?,
+        ])?;
+        let message = Str::new(&error.message)?;
+        let exception = exception!(SyntaxError).call(&[&message, &place])?;
+        if error.kind == ErrorKind::Bare {
+            exception.set_attribute(name!("args"), &*Tuple::of(&[&message])?)?;
+        }
+        Ok(exception)
     }
 
     /// Once a source is parsed, the host quotes its file, and so quotes nothing if there is none.
-    fn line_in_file(&self, line: u32) -> Option<String> {
-        let file = tokenize(self.source.py()).ok()?.call_method1("open", (self.filename,)).ok()?;
-        let lines = file.call_method0("readlines");
-        file.call_method0("close").ok()?;
-        lines.ok()?.get_item(line.checked_sub(1)?).ok()?.extract().ok()
+    fn line_in_file(&self, line: u32) -> Fallible<Ref> {
+        let Some(index) = line.checked_sub(1) else { return Ok(none().owned()) };
+        let file = tokenize()?.call_method(name!("open"), &[self.filename])?;
+        let lines = file.call_method(name!("readlines"), &[]).map_err(Raised::take);
+        file.call_method(name!("close"), &[])?;
+        lines.map_err(Raised::restore)?.item(&*Int::make(index.into())?)
     }
+}
+
+fn check_length(length: usize) -> Fallible {
+    match length {
+        ..=LONGEST_SOURCE => Ok(()),
+        _ => Err(raise!(MemoryError, "source is too long: {length} is over {LONGEST_SOURCE}")),
+    }
+}
+
+/// The bytes of a source, if it is a buffer.
+pub fn bytes_of(source: &Object) -> Fallible<Option<Ref>> {
+    let Some(view) = unless_refused(host_type!(PyMemoryView_Type).call(&[source]))? else {
+        return Ok(None);
+    };
+    check_length(Int::read(&*view.attribute(name!("nbytes"))?).map_or(usize::MAX, |n| n as usize))?;
+    match source.type_of().is(host_type!(PyBytes_Type)) {
+        true => Ok(Some(source.owned())),
+        false => view.call_method(name!("tobytes"), &[]).map(Some),
+    }
+}
+
+/// `None` for an error that the input caused. A lack of memory or an interruption stays raised.
+fn unless_refused<T>(outcome: Fallible<T>) -> Fallible<Option<T>> {
+    outcome.map(Some).or_else(|raised| match raised.matches(exception!(MemoryError)) {
+        true => Err(raised),
+        false => raised.ignore(exception!(Exception)).map(|()| None),
+    })
 }
 
 /// Kept from its first use: a program may shadow this module, or have the VM import it.
-fn tokenize(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+fn tokenize() -> Fallible<&'static Ref> {
     static MODULE: Lazy = Lazy::new();
-    Ok(MODULE.get_or_make(|| import(c"tokenize"))?.to_bound(py))
+    MODULE.get_or_make(|| import(c"tokenize"))
 }
 
 /// The text of a source file, by its BOM or coding line.
-fn decode<'py>(bytes: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let io = import(c"io")?.to_bound(bytes.py());
-    let open = |bytes| io.call_method1("BytesIO", (bytes,));
+fn decode(data: &Object) -> Fallible<Ref> {
+    let io = import(c"io")?;
+    let open = |data: &Object| io.call_method(name!("BytesIO"), &[data]);
     // Unlike the host's parser, `tokenize` refuses a coding line that is not UTF-8.
-    let valid = String::from_utf8_lossy(bytes.cast::<PyBytes>()?.as_bytes());
-    let valid = PyBytes::new(bytes.py(), valid.as_bytes());
-    let read_line = open(valid.as_any())?.getattr("readline")?;
-    let found = tokenize(bytes.py())?.call_method1("detect_encoding", (read_line,))?;
-    io.call_method1("TextIOWrapper", (open(bytes)?, found.get_item(0)?))?.call_method0("read")
+    let valid = data.call_method(name!("decode"), &[name!("utf-8"), name!("replace")])?;
+    let valid = valid.call_method(name!("encode"), &[])?;
+    let read_line = open(&valid)?.attribute(name!("readline"))?;
+    let found = tokenize()?.call_method(name!("detect_encoding"), &[&read_line])?;
+    let encoding = found.item(&*Int::make(0)?)?;
+    let file = io.call_method(name!("TextIOWrapper"), &[&*open(data)?, &encoding])?;
+    file.call_method(name!("read"), &[])
 }
 
 /// The host's Unicode database.
-struct Unicode<'py>(Python<'py>);
+#[derive(Default)]
+struct Unicode {
+    /// The exception that kept it from answering, which matters more than what the parser says next.
+    failure: OnceCell<Ref>,
+}
 
-impl syntax::Host for Unicode<'_> {
+impl Unicode {
+    fn ask(&self, question: impl FnOnce() -> Fallible<Ref>) -> Option<String> {
+        let answer =
+            unless_refused(question()).map_err(|raised| self.failure.set(raised.take())).ok()??;
+        answer.cast::<Str>().map(Str::to_string)
+    }
+}
+
+impl syntax::Host for Unicode {
     fn identifier(&self, name: &str) -> Option<String> {
-        let name = PyString::new(self.0, name);
-        if !name.call_method0("isidentifier").ok()?.is_truthy().ok()? {
-            return None;
-        }
-        let database = import(c"unicodedata").map_err(Raised::clear).ok()?.to_bound(self.0);
-        database.call_method1("normalize", ("NFKC", name)).ok()?.extract().ok()
+        self.ask(|| {
+            let name = Str::new(name)?;
+            if !name.call_method(name!("isidentifier"), &[])?.is_true()? {
+                return Ok(none().owned());
+            }
+            import(c"unicodedata")?.call_method(name!("normalize"), &[name!("NFKC"), &name])
+        })
     }
 
     fn character_named(&self, name: &str) -> Option<char> {
-        let escape = PyBytes::new(self.0, format!("\\N{{{name}}}").as_bytes());
-        escape.call_method1("decode", ("unicode_escape",)).ok()?.extract().ok()
+        let escape = format!("\\N{{{name}}}");
+        self.ask(|| {
+            bytes(escape.as_bytes())?.call_method(name!("decode"), &[name!("unicode_escape")])
+        })?
+        .parse()
+        .ok()
     }
 }

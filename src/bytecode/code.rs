@@ -1,6 +1,7 @@
 //! Everything that the compiler knows about one block of source.
 
 use super::{Body, Constant, flags};
+use crate::memory::drop_nested;
 
 /// One slot of a frame.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,13 +37,9 @@ impl CodeData {
     }
 }
 
+// Code can be nested thousands deep.
 impl Drop for CodeData {
     fn drop(&mut self) {
-        one_level_down(|| self.constants.clear());
+        drop_nested(std::mem::take(&mut self.constants));
     }
-}
-
-/// Runs a step into nested code, which can be thousands deep, with enough stack for it.
-pub(super) fn one_level_down<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(96 << 10, 2 << 20, step)
 }

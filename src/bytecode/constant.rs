@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_bigint::{BigInt, Sign};
 
 use super::CodeData;
-use super::code::one_level_down;
+use crate::memory::with_stack;
 
 /// Two constants are equal when one can stand for the other: `1`, `1.0` and `True` all differ, and
 /// so do `0.0` and `-0.0`.
@@ -70,7 +70,7 @@ impl PartialEq for Constant {
             }
             (Self::Tuple(left), Self::Tuple(right))
             | (Self::FrozenSet(left), Self::FrozenSet(right)) => left == right,
-            (Self::Code(left), Self::Code(right)) => one_level_down(|| left == right),
+            (Self::Code(left), Self::Code(right)) => with_stack(|| left == right),
             _ => false,
         }
     }

@@ -4,6 +4,7 @@ use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 
 use super::{Body, ExceptionHandler, Instruction, Opcode};
+use crate::memory;
 
 /// This many variables are followed across jumps, one bit each. The rest are followed only within
 /// straight runs of code, which keeps the work linear however many there are.
@@ -84,6 +85,7 @@ struct Analysis {
 
 impl Analysis {
     fn reach(&mut self, index: u32, state: &State) {
+        memory::check();
         let is_news = match self.states.get_mut(&index) {
             Some(known) => known.absorb(state),
             None => self.states.insert(index, state.clone()).is_none(),

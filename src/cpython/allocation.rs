@@ -158,10 +158,7 @@ unsafe fn destroy<T: Instance>(object: Pointer) {
 
 /// Memory from the host's allocator, which is quick for small blocks and known to `tracemalloc`.
 pub fn allocate_memory(size: usize) -> Fallible<NonNull<u8>> {
-    NonNull::new(unsafe { ffi::PyMem_Malloc(size) }.cast()).ok_or_else(|| {
-        unsafe { ffi::PyErr_NoMemory() };
-        Raised
-    })
+    NonNull::new(unsafe { ffi::PyMem_Malloc(size) }.cast()).ok_or_else(Raised::no_memory)
 }
 
 /// # Safety

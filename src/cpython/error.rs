@@ -1,11 +1,13 @@
 //! Failure: the exception lives in the thread state, and `Raised` is the proof that it is there.
 
 use std::ffi::c_int;
+use std::fmt::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::ffi;
 
 use super::{Object, Ref, Str};
+use crate::memory;
 
 /// An exception has been set.
 #[derive(Debug)]
@@ -34,11 +36,56 @@ macro_rules! raise {
 }
 pub(crate) use raise;
 
+/// `format!` for text that shows an object, whose `__str__` or `__repr__` may raise.
+macro_rules! text {
+    ($($text:tt)+) => {
+        $crate::cpython::write(format_args!($($text)+))
+    };
+}
+pub(crate) use text;
+
+/// Formatting fails with an exception set: an object's own, or `MemoryError`.
+pub fn write(arguments: fmt::Arguments<'_>) -> Fallible<String> {
+    struct Buffer(String);
+    impl Write for Buffer {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.try_reserve(text.len()).map_err(|_| Raised::no_memory())?;
+            self.0.write_str(text)
+        }
+    }
+    let mut buffer = Buffer(String::new());
+    buffer.write_fmt(arguments).map(|()| buffer.0).map_err(|_| Raised)
+}
+
+impl From<Raised> for fmt::Error {
+    fn from(_: Raised) -> Self {
+        Self
+    }
+}
+
+/// Does work that may be too large for the memory that is left, and raises `MemoryError` if it is.
+///
+/// `bytes` is the most that it allocates before its first [check](memory::check), or its end.
+pub fn within_memory<T>(bytes: usize, work: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
+    let work = || {
+        memory::expect(bytes);
+        work()
+    };
+    memory::attempt(work).unwrap_or_else(|_| Err(Raised::no_memory()))
+}
+
 impl Raised {
     #[cold]
     #[inline(never)]
-    pub fn message(class: &Object, message: std::fmt::Arguments<'_>) -> Self {
-        Str::new(&message.to_string()).map_or(Self, |text| Self::with(class, &text))
+    pub fn message(class: &Object, message: fmt::Arguments<'_>) -> Self {
+        let text = write(message).and_then(|text| Str::new(&text));
+        text.map_or(Self, |text| Self::with(class, &text))
+    }
+
+    #[cold]
+    pub fn no_memory() -> Self {
+        unsafe { ffi::PyErr_NoMemory() };
+        Self
     }
 
     /// Raises `class(value)`, or `value` if it is an instance, chained to the handled exception.

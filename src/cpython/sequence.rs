@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Field, Lazy, Object, Raised, Ref, Str, likely};
+use super::{Fallible, Field, Object, Raised, Ref, Str, likely};
 
 #[repr(transparent)]
 pub struct Tuple(Object);
@@ -22,8 +22,8 @@ impl Tuple {
 
     #[inline]
     pub fn empty() -> &'static Self {
-        static EMPTY: Lazy<Ref<Tuple>> = Lazy::new();
-        EMPTY.get_or_make(|| Self::of(&[])).expect("the empty tuple needs no memory")
+        // SAFETY: the empty tuple is a static object, so asking for it cannot fail.
+        unsafe { &*ffi::PyTuple_New(0).cast() }
     }
 
     #[inline]

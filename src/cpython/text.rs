@@ -5,23 +5,44 @@ use std::fmt;
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Object, Raised, Ref};
+use super::{Fallible, Lazy, Object, Raised, Ref};
 
 #[repr(transparent)]
 pub struct Str(Object);
 host_class!(Str, ffi::PyUnicode_Type);
 
-/// An interned string that is made once.
+/// An interned string that is made when funcvm is imported, so that using it cannot fail.
 macro_rules! name {
     ($text:expr) => {{
-        static NAME: $crate::cpython::Lazy<&$crate::cpython::Str> = $crate::cpython::Lazy::new();
-        match NAME.get() {
-            Some(name) => *name,
-            None => $crate::cpython::Str::intern_for_ever(&NAME, $text),
-        }
+        static NAME: $crate::cpython::Name = $crate::cpython::Name::new($text);
+        inventory::submit!(&NAME);
+        NAME.get()
     }};
 }
 pub(crate) use name;
+
+/// What stands behind one use of `name!`.
+pub struct Name {
+    text: &'static str,
+    string: Lazy<Ref<Str>>,
+}
+inventory::collect!(&'static Name);
+
+impl Name {
+    pub const fn new(text: &'static str) -> Self {
+        Self { text, string: Lazy::new() }
+    }
+
+    pub fn intern_all() -> Fallible {
+        let intern = |name: &&Self| name.string.get_or_make(|| Str::interned(name.text)).map(drop);
+        inventory::iter::<&Self>().try_for_each(intern)
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &Str {
+        self.string.get().expect("the names are interned first")
+    }
+}
 
 unsafe extern "C" {
     fn _PyUnicode_JoinArray(
@@ -57,12 +78,6 @@ impl Str {
             ffi::PyUnicode_InternInPlace(&mut pointer);
             Ref::from_result(pointer)
         }
-    }
-
-    #[cold]
-    pub fn intern_for_ever(place: &super::Lazy<&'static Self>, text: &str) -> &'static Self {
-        let made = place.get_or_make(|| Self::interned(text).map(Ref::leak));
-        made.copied().expect("there is memory for a short name")
     }
 
     pub fn concatenate(parts: &[&Object]) -> Fallible<Ref> {
@@ -114,16 +129,19 @@ impl Str {
 
     /// The text, unless it has lone surrogates.
     pub fn as_str(&self) -> Option<&str> {
+        self.to_str().map_err(Raised::clear).ok()
+    }
+
+    pub fn to_str(&self) -> Fallible<&str> {
         let mut length = 0;
         // SAFETY: the string owns the UTF-8 that the host returns.
         unsafe {
             let start = ffi::PyUnicode_AsUTF8AndSize(self.as_ptr(), &mut length);
             if start.is_null() {
-                Raised.clear();
-                return None;
+                return Err(Raised);
             }
             let bytes = std::slice::from_raw_parts(start.cast(), length as usize);
-            Some(std::str::from_utf8_unchecked(bytes))
+            Ok(std::str::from_utf8_unchecked(bytes))
         }
     }
 }
@@ -133,46 +151,39 @@ pub fn bytes(data: &[u8]) -> Fallible<Ref> {
     unsafe { Ref::from_result(ffi::PyBytes_FromStringAndSize(start, length)) }
 }
 
+/// The text itself, with lone surrogates escaped. This runs no Python code, and cannot fail.
 impl fmt::Display for Str {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.as_str() {
-            Some(text) => formatter.write_str(text),
-            None => write_text(self.ascii(), formatter),
+        if let Some(text) = self.as_str() {
+            return formatter.write_str(text);
         }
-    }
-}
-
-fn write_text(text: Fallible<Ref<Str>>, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-    match text {
-        Ok(text) => fmt::Display::fmt(&*text, formatter),
-        Err(raised) => {
-            // The host handles signals whenever it makes text, and a Ctrl-C must not be lost.
-            if raised.matches(super::exception!(KeyboardInterrupt)) {
-                unsafe { ffi::PyErr_SetInterrupt() };
+        (0..self.length() as isize).try_for_each(|index| {
+            let point = unsafe { ffi::PyUnicode_ReadChar(self.as_ptr(), index) };
+            match char::from_u32(point) {
+                Some(character) => write!(formatter, "{character}"),
+                None => write!(formatter, "\\u{point:x}"),
             }
-            raised.clear();
-            formatter.write_str("<unprintable>")
-        }
+        })
     }
 }
 
-/// `{}` is `str(object)`.
+/// `{}` is `str(object)`. As that may raise, it is for `raise!` and `text!`, never `format!`.
 impl fmt::Display for Object {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_text(self.str(), formatter)
+        fmt::Display::fmt(&self.str()?, formatter)
     }
 }
 
-/// `{:?}` is `repr(object)`.
+/// `{:?}` is `repr(object)`, which may raise too.
 impl fmt::Debug for Object {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_text(self.repr(), formatter)
+        fmt::Display::fmt(&self.repr()?, formatter)
     }
 }
 
-impl<T: super::Class> fmt::Display for Ref<T> {
+impl<T: super::Class + fmt::Display> fmt::Display for Ref<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(T::as_object(self), formatter)
+        T::fmt(self, formatter)
     }
 }
 

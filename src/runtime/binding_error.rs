@@ -1,7 +1,9 @@
 //! The `TypeError` for a call whose arguments do not fit, in the host's words.
 
 use super::{Callee, Parameters};
-use crate::cpython::{Fallible, List, Object, Raised, Slot, import, name, raise, version};
+use crate::cpython::{
+    Fallible, List, Object, Raised, Slot, Str, import, name, raise, text, version,
+};
 
 pub(super) enum Mismatch<'a> {
     Repeated(&'a Object),
@@ -24,16 +26,12 @@ impl Parameters {
         slots: &[Slot],
     ) -> Raised {
         let complaint = match mismatch {
-            Mismatch::Repeated(keyword) => {
-                Ok(format!("got multiple values for argument '{keyword}'"))
-            }
+            Mismatch::Repeated(keyword) => text!("got multiple values for argument '{keyword}'"),
             Mismatch::Unexpected(keyword, all) => self.unexpected(keyword, all),
             Mismatch::TooMany(given) => Ok(self.too_many(callee, given, slots)),
-            Mismatch::MissingPositional(required) => {
-                Ok(self.missing("positional", 0..required, slots))
-            }
+            Mismatch::MissingPositional(required) => self.missing("positional", 0..required, slots),
             Mismatch::MissingKeywordOnly => {
-                Ok(self.missing("keyword-only", self.positional..self.single(), slots))
+                self.missing("keyword-only", self.positional..self.single(), slots)
             }
         };
         complaint.map_or(Raised, |complaint| {
@@ -46,7 +44,7 @@ impl Parameters {
         for name in &self.names()[..self.positional_only] {
             for given in all {
                 if name.equals(given)? {
-                    misplaced.push(given.to_string());
+                    misplaced.push(text!("{}", given.expect::<Str>()?)?);
                 }
             }
         }
@@ -57,7 +55,7 @@ impl Parameters {
             ));
         }
         let advice = suggest_keyword(&self.names()[self.positional_only..self.single()], keyword);
-        Ok(format!("got an unexpected keyword argument '{keyword}'{advice}"))
+        text!("got an unexpected keyword argument '{keyword}'{advice}")
     }
 
     fn too_many(&self, callee: &dyn Callee, given: usize, slots: &[Slot]) -> String {
@@ -80,14 +78,20 @@ impl Parameters {
         format!("takes {takes} but {got} given")
     }
 
-    fn missing(&self, kind: &str, range: std::ops::Range<usize>, slots: &[Slot]) -> String {
+    fn missing(
+        &self,
+        kind: &str,
+        range: std::ops::Range<usize>,
+        slots: &[Slot],
+    ) -> Fallible<String> {
         let empty = range.filter(|&index| slots[index].is_empty());
-        let names: Vec<_> = empty.map(|index| format!("{:?}", self.names()[index])).collect();
+        let names = empty.map(|index| text!("{:?}", self.names()[index]));
+        let names = names.collect::<Fallible<Vec<_>>>()?;
         let listed = match names.as_slice() {
             [most @ .., last] if most.len() > 1 => format!("{}, and {last}", most.join(", ")),
             few => few.join(" and "),
         };
-        format!("missing {}: {listed}", counted(names.len(), &format!("required {kind} argument")))
+        text!("missing {}: {listed}", counted(names.len(), &format!("required {kind} argument")))
     }
 }
 
@@ -98,7 +102,9 @@ pub fn suggest_keyword(names: &[&Object], keyword: &Object) -> String {
         import(c"_suggestions")?.call_method(name!("_generate_suggestions"), &[&names, keyword])
     };
     match version::SUGGESTS_KEYWORDS.then(|| closest().map_err(Raised::clear)) {
-        Some(Ok(name)) if !name.is_none() => format!(". Did you mean '{name}'?"),
+        Some(Ok(ref name)) if let Some(name) = name.cast::<Str>() => {
+            format!(". Did you mean '{name}'?")
+        }
         _ => String::new(),
     }
 }

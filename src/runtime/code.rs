@@ -11,8 +11,8 @@ use super::{Parameters, own_class};
 use crate::bytecode::Body;
 use crate::bytecode::flags::{code as flag, variable};
 use crate::cpython::{
-    Class, Fallible, Global, Head, Instance, Lazy, Object, Ref, Shim, ShimSource, Str, Tuple,
-    Visitor, allocate, raise, version,
+    Class, Fallible, Global, Head, Instance, Lazy, Object, Raised, Ref, Shim, ShimSource, Str,
+    Tuple, Visitor, allocate, raise, version, within_memory,
 };
 
 /// Everything that makes one code object differ from another.
@@ -126,6 +126,13 @@ impl Code {
         first.filter(|_| counts).map_or(crate::cpython::none(), |first| first)
     }
 
+    /// Does work that builds a few tables of this code's instructions or variables.
+    pub fn within_memory<T>(&self, work: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
+        const BYTES_PER_ENTRY: usize = 64;
+        let entries = self.parts.body.instructions.len() + self.variable_count();
+        within_memory(entries * BYTES_PER_ENTRY, work)
+    }
+
     pub fn shim_source(&self) -> ShimSource<'_> {
         let parts = &self.parts;
         ShimSource {
@@ -152,8 +159,9 @@ impl Code {
 
     #[cold]
     fn make_shim(&self) -> Fallible<&Shim> {
+        SHIMS.borrow_mut().try_reserve(1).map_err(|_| Raised::no_memory())?;
         let make = || Shim::new(&self.shim_source(), &self.parts.body, &self.parts.constants);
-        let shim = self.shim.get_or_make(make)?;
+        let shim = self.shim.get_or_make(|| self.within_memory(make))?;
         SHIMS.borrow_mut().insert(shim.code().as_ptr().addr(), self);
         Ok(shim)
     }
@@ -169,7 +177,7 @@ impl Code {
             Ok(depths) => Ok(depths.into()),
             Err(invalid) => Err(raise!(SystemError, "{invalid}")),
         };
-        self.depths.get_or_make(work_out).map(|depths| &**depths)
+        self.depths.get_or_make(|| self.within_memory(work_out)).map(|depths| &**depths)
     }
 
     /// The code that a real code object is the shim of.

@@ -115,24 +115,26 @@ fn choose_constants(code: &Code) -> Box<[u32]> {
     if code.has_flag(flags::code::SUSPENDS) {
         return Box::default();
     }
+    let add = |chosen: &mut Vec<u32>, index| {
+        if chosen.len() < RESIDENT_CONSTANTS && !chosen.contains(&index) {
+            chosen.push(index);
+        }
+    };
     let instructions = &code.parts.body.instructions;
     let (mut in_loops, mut others) = (Vec::new(), Vec::new());
     let mut loop_start = u32::MAX;
     for (index, instruction) in instructions.iter().enumerate().rev() {
         match instruction.opcode {
             Opcode::JumpBackward => loop_start = loop_start.min(instruction.argument),
-            Opcode::LoadConst if index as u32 >= loop_start => in_loops.push(instruction.argument),
-            Opcode::LoadConst | Opcode::ReturnConst => others.push(instruction.argument),
+            Opcode::LoadConst if index as u32 >= loop_start => {
+                add(&mut in_loops, instruction.argument)
+            }
+            Opcode::LoadConst | Opcode::ReturnConst => add(&mut others, instruction.argument),
             _ => {}
         }
     }
-    let mut chosen = Vec::new();
-    for index in in_loops.into_iter().chain(others) {
-        if chosen.len() < RESIDENT_CONSTANTS && !chosen.contains(&index) {
-            chosen.push(index);
-        }
-    }
-    chosen.into()
+    others.into_iter().for_each(|index| add(&mut in_loops, index));
+    in_loops.into()
 }
 
 #[inline(never)]

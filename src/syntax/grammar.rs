@@ -9,6 +9,7 @@ use rustpython_parser::{Mode, Tok, ast, parse_tokens};
 
 use super::token::{Kind, Token};
 use super::{Result, Span, SyntaxError};
+use crate::memory;
 
 /// Parses `tokens` and hands the tree to `lower`, on a stack that is deep enough to drop it.
 pub fn parse<T>(
@@ -16,9 +17,9 @@ pub fn parse<T>(
     mode: Mode,
     lower: impl FnOnce(&ast::Mod) -> Result<T>,
 ) -> Result<T> {
-    let stack = stack_needed(tokens);
-    stacker::maybe_grow(stack, stack + BASE_STACK, || {
+    memory::with_room(stack_needed(tokens), || {
         let stand_ins = tokens.iter().zip(0..).filter_map(|(token, index)| {
+            memory::check();
             let range = TextRange::at(TextSize::new(index), TextSize::new(1));
             Some(Ok((stand_in(token, index)?, range)))
         });
@@ -40,12 +41,12 @@ fn stand_in(token: &Token, index: u32) -> Option<Tok> {
     })
 }
 
-/// Enough for the grammar's walk over a target in 200 brackets.
-const BASE_STACK: usize = 1 << 20;
-
 /// The grammar's trees are dropped recursively, at any moment if there is an error. Each level
-/// of a tree takes an `elif`, or a keyword or operator of one logical line.
+/// of a tree takes an `elif`, or a keyword or operator of one logical line. The grammar
+/// also walks each target, which can be 200 brackets deep.
 fn stack_needed(tokens: &[Token]) -> usize {
+    const BASE_STACK: usize = 128 << 10;
+    const STACK_PER_BRACKET: usize = 5 << 10;
     const STACK_PER_LEVEL: usize = 512;
     let (mut elifs, mut in_line, mut most_in_line) = (0, 0, 0);
     for tok in tokens.iter().filter_map(Token::tok) {
@@ -57,5 +58,7 @@ fn stack_needed(tokens: &[Token]) -> usize {
         }
         most_in_line = most_in_line.max(in_line);
     }
-    BASE_STACK + STACK_PER_LEVEL * (elifs + most_in_line)
+    BASE_STACK
+        + STACK_PER_BRACKET * most_in_line.min(200)
+        + STACK_PER_LEVEL * (elifs + most_in_line)
 }

@@ -20,6 +20,8 @@ pub use tree::*;
 pub use unparse::unparse;
 pub use version::Version;
 
+pub use crate::memory::with_stack;
+
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// The modes of the builtin `compile`.
@@ -66,12 +68,4 @@ pub fn parse(
 ) -> Result<Module> {
     let tokens = scan::scan(source, mode, options, host, warnings)?;
     lower::module(&tokens, mode, options.version)
-}
-
-/// Runs one step of a recursion over a tree, on a new piece of stack if this one is nearly full.
-#[inline]
-pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    const MARGIN: usize = 96 << 10;
-    const PIECE: usize = 2 << 20;
-    stacker::maybe_grow(MARGIN, PIECE, step)
 }

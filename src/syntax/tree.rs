@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use num_bigint::BigInt;
 
-use super::{Text, with_stack};
+use super::Text;
+use crate::memory::drop_nested;
 
 /// An identifier in NFKC form, not yet mangled.
 pub type Name = Rc<str>;
@@ -346,13 +347,13 @@ pub enum CompareOp {
 impl Drop for Expr {
     fn drop(&mut self) {
         if !matches!(self.kind, ExprKind::Name(_) | ExprKind::Constant(_)) {
-            with_stack(|| drop(mem::replace(&mut self.kind, ExprKind::Yield(None))));
+            drop_nested(mem::replace(&mut self.kind, ExprKind::Yield(None)));
         }
     }
 }
 
 impl Drop for Stmt {
     fn drop(&mut self) {
-        with_stack(|| drop(mem::replace(&mut self.kind, StmtKind::Pass)));
+        drop_nested(mem::replace(&mut self.kind, StmtKind::Pass));
     }
 }

@@ -38,7 +38,9 @@ fn entry_class() -> Fallible<&'static Type> {
 /// A real code object that runs `code`. It keeps `code` alive, so `code` must not keep it.
 pub fn host_code(code: &Code) -> Fallible<Ref> {
     let entry = allocate(entry_class()?, |head| Entry { head, code: code.to_ref() })?;
-    stub::launcher(&code.shim_source(), &code.parts.body, code.docstring(), &entry)
+    code.within_memory(|| {
+        stub::launcher(&code.shim_source(), &code.parts.body, code.docstring(), &entry)
+    })
 }
 
 /// A real function that does what `function` does now.

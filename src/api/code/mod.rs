@@ -3,9 +3,6 @@
 mod equality;
 mod replace;
 
-use pyo3::prelude::*;
-use pyo3::types::PyList;
-
 use super::arguments::{Signature, no_arguments, small_integer};
 use super::listing;
 use super::readers::Reader;
@@ -13,7 +10,7 @@ use crate::bytecode::Instruction;
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Fallible, Int, Ref, Str, Tuple, Type, bytes, host_type, name,
-    none, stub, version, with_python,
+    none, plain_list, stub, version,
 };
 use crate::runtime::Code;
 use crate::vm::{self, Form};
@@ -42,7 +39,9 @@ pub fn build_class() -> Fallible<&'static Type> {
         .getter(c"co_freevars", |code| variables(code, FREE))
         .getter(c"co_code", outline)
         .getter(c"_co_code_adaptive", outline)
-        .readonly(c"co_linetable", |code| stub::line_table(&code.parts.body, code.parts.first_line))
+        .readonly(c"co_linetable", |code| {
+            code.within_memory(|| stub::line_table(&code.parts.body, code.parts.first_line))
+        })
         .readonly(c"co_exceptiontable", |_| bytes(&[]))
         .when(version::HAS_LNOTAB, |class| class.getter(c"co_lnotab", old_line_table))
         .method(
@@ -77,10 +76,10 @@ pub fn build_class() -> Fallible<&'static Type> {
         )
         .getter(c"_variable_names", |code| Ok(code.parts.variable_names.owned()))
         .method(c"_instructions", c"_instructions($self, /)\n--\n\n", |code, _| {
-            with_python(|py| listing::instructions(py, &code.parts.body).map(Ref::from))
+            listing::instructions(&code.parts.body)
         })
         .method(c"_handlers", c"_handlers($self, /)\n--\n\n", |code, _| {
-            with_python(|py| listing::handlers(py, &code.parts.body).map(Ref::from))
+            listing::handlers(&code.parts.body)
         })
         .method(c"_operations", c"_operations($self, metered, /)\n--\n\n", |code, arguments| {
             let is_metered = arguments.values.first().map_or(Ok(false), |flag| flag.is_true())?;
@@ -111,7 +110,7 @@ fn variables(code: &Code, kind: u8) -> Fallible<Ref> {
 }
 
 fn outline(code: &Code) -> Fallible<Ref> {
-    stub::outline(&code.parts.body, code.variable_count())
+    code.within_memory(|| stub::outline(&code.parts.body, code.variable_count()))
 }
 
 fn old_line_table(code: &Code) -> Fallible<Ref> {
@@ -140,12 +139,11 @@ fn lines(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
         end += run.len() as u32 * Instruction::SIZE;
         (start, end, run[0].has_line().then_some(run[0].line))
     });
-    let ranges: Vec<_> = ranges.collect();
-    with_python(|py| PyList::new(py, ranges)?.try_iter().map(Ref::from))
+    plain_list(ranges)?.iterate()
 }
 
 fn positions(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
     no_arguments(code, "co_positions", arguments)?;
     let spans = code.parts.body.positions.iter().map(listing::span);
-    with_python(|py| PyList::new(py, spans)?.try_iter().map(Ref::from))
+    plain_list(spans)?.iterate()
 }

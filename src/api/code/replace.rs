@@ -35,6 +35,10 @@ const REPLACE: Signature<18> = Signature {
 };
 
 pub fn replace(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
+    code.within_memory(|| replaced(code, arguments))
+}
+
+fn replaced(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
     let mut parts = code.parts.clone();
     let [mut locals, mut cells, mut free] =
         [LOCAL, CELL, FREE].map(|kind| code.variables_of_kind(kind));

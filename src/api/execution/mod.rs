@@ -169,7 +169,7 @@ fn conclude(raised: Raised) -> Raised {
         clean_up(0, || {
             import(c"traceback")?.call_method(name!("clear_frames"), &[&traceback]).map(drop)
         });
-        let error = Ref::from(py.get_type::<BudgetExceeded>().call1((exception.to_string(),))?);
+        let error = Ref::from(py.get_type::<BudgetExceeded>().call1((exception.str()?,))?);
         error.set_traceback(Some(&traceback));
         Ok(error)
     });

@@ -5,7 +5,7 @@ use pyo3::types::PyString;
 
 use crate::api::source::Request;
 use crate::compile;
-use crate::cpython::{Fallible, Ref, Str};
+use crate::cpython::{Fallible, Object, Ref, Str, within_memory};
 use crate::syntax::{Mode, Name, Text};
 
 /// A name, and the source of its default.
@@ -18,11 +18,14 @@ pub fn outline(
     source: &Bound<'_, PyAny>,
     filename: &Bound<'_, PyString>,
 ) -> PyResult<Vec<Function>> {
+    let (source, filename) = (Object::from_bound(source), Object::from_bound(filename).expect()?);
     let request = Request { source, filename, module: None, mode: Mode::Exec, flags: 0 };
-    let functions = request.pass_to(compile::outline, 0)?.into_iter().map(|function| {
-        let by_kind = function.parameters.iter().map(|kind| kind.iter().map(parameter).collect());
-        Ok((function.qualname, function.first_line, by_kind.collect::<Fallible<_>>()?))
-    });
+    let functions =
+        within_memory(0, || request.pass_to(compile::outline, 0))?.into_iter().map(|function| {
+            let by_kind =
+                function.parameters.iter().map(|kind| kind.iter().map(parameter).collect());
+            Ok((function.qualname, function.first_line, by_kind.collect::<Fallible<_>>()?))
+        });
     functions.collect()
 }
 

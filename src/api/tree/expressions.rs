@@ -1,12 +1,12 @@
 //! Expressions and constants.
 
 use num_bigint::BigInt;
-use pyo3::exceptions::{PyNotImplementedError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyComplex, PyFloat, PyFrozenSet, PyInt, PyString, PyTuple};
 
 use super::node::{Node, invalid};
-use crate::cpython::Thread;
+use crate::cpython::{Object, Str, name, raise};
+use crate::memory;
 use crate::syntax::*;
 
 /// What is done with an expression. The host's tree says so, where ours lets the place tell.
@@ -66,7 +66,7 @@ impl Node<'_> {
                 }
             },
             "NamedExpr" if self.child("target", "expr")?.kind != "Name" => {
-                return Err(PyTypeError::new_err("NamedExpr target isn't a Name"));
+                return Err(raise!(TypeError, "NamedExpr target isn't a Name").into());
             }
             "NamedExpr" => ExprKind::NamedExpr {
                 target: Box::new(self.expression("target", Store)?),
@@ -248,7 +248,7 @@ impl Node<'_> {
 
 /// A `Constant` may hold values that have no literal. They become what would be folded into them.
 fn literal(value: &Bound<'_, PyAny>, u_prefix: bool, span: Span) -> PyResult<ExprKind> {
-    Thread::current().check_native_stack()?;
+    super::node::descend()?;
     if let Ok(items) = value.cast_exact::<PyTuple>() {
         let items = items.iter().map(|item| Ok(Expr { kind: literal(&item, false, span)?, span }));
         return items.collect::<PyResult<_>>().map(ExprKind::Tuple);
@@ -279,24 +279,30 @@ pub fn constant(value: &Bound<'_, PyAny>, u_prefix: bool) -> PyResult<Constant> 
     } else if value.is_exact_instance_of::<PyString>() {
         Constant::Str { value: text(value)?, u_prefix }
     } else if let Ok(data) = value.cast_exact::<PyBytes>() {
+        memory::expect(data.as_bytes().len());
         Constant::Bytes(data.as_bytes().to_vec())
     } else if value.is_exact_instance_of::<PyFrozenSet>() {
-        return Err(PyNotImplementedError::new_err(
-            "funcvm cannot compile a frozenset in a Constant",
-        ));
+        return Err(
+            raise!(NotImplementedError, "funcvm cannot compile a frozenset in a Constant").into()
+        );
     } else {
         let found = value.get_type().name()?;
-        return Err(PyTypeError::new_err(format!("got an invalid type in Constant: {found}")));
+        return Err(raise!(TypeError, "got an invalid type in Constant: {found}").into());
     })
 }
 
 fn large_integer(value: &Bound<'_, PyAny>) -> PyResult<Constant> {
-    let digits: String = value.call_method1("__format__", ("x",))?.extract()?;
+    let digits = Object::from_bound(value).call_method(name!("__format__"), &[name!("x")])?;
+    let digits = digits.expect::<Str>()?.to_str()?;
+    memory::expect(4 * digits.len());
     Ok(Constant::BigInt(BigInt::parse_bytes(digits.as_bytes(), 16).unwrap_or_default()))
 }
 
 fn text(value: &Bound<'_, PyAny>) -> PyResult<Text> {
-    let wide = value.cast::<PyString>()?.call_method1("encode", ("utf-32-le", "surrogatepass"))?;
+    let arguments: [&Object; _] = [name!("utf-32-le"), name!("surrogatepass")];
+    let wide =
+        Object::from_bound(value).call_method(name!("encode"), &arguments)?.to_bound(value.py());
+    memory::expect(2 * wide.len()?);
     let (points, _) = wide.cast::<PyBytes>()?.as_bytes().as_chunks();
     Ok(points.iter().copied().map(u32::from_le_bytes).collect())
 }

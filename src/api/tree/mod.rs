@@ -5,17 +5,15 @@ mod node;
 mod patterns;
 mod statements;
 
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyString};
 
-use crate::cpython::import;
+use crate::cpython::{Fallible, Object, Str, host_type, import, name, raise};
 use crate::syntax::{Mode, Module};
 use node::Node;
 
-pub fn is_tree(source: &Bound<'_, PyAny>) -> PyResult<bool> {
-    let is_text = source.is_instance_of::<PyString>() || source.is_instance_of::<PyBytes>();
-    Ok(!is_text && source.is_instance(&import(c"_ast")?.to_bound(source.py()).getattr("AST")?)?)
+pub fn is_tree(source: &Object) -> Fallible<bool> {
+    let is_text = source.cast::<Str>().is_some() || source.has_type(host_type!(PyBytes_Type));
+    Ok(!is_text && source.is_instance(&*import(c"_ast")?.attribute(name!("AST"))?)?)
 }
 
 pub fn read(tree: &Bound<'_, PyAny>, mode: Mode) -> PyResult<Module> {
@@ -26,7 +24,7 @@ pub fn read(tree: &Bound<'_, PyAny>, mode: Mode) -> PyResult<Module> {
         Mode::Single => "Interactive",
     };
     if node.kind != wanted {
-        return Err(PyTypeError::new_err(format!("expected {wanted} node, got {}", node.kind)));
+        return Err(raise!(TypeError, "expected {wanted} node, got {}", node.kind).into());
     }
     match mode {
         Mode::Exec => node.statements("body").map(Module::Exec),

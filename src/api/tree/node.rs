@@ -1,10 +1,10 @@
 //! One node of the host's tree, and the kinds of field that nodes have.
 
-use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use crate::cpython::{Thread, import};
+use crate::cpython::{Object, Str, Thread, import, name, raise};
+use crate::memory;
 use crate::syntax::{Name, Span};
 
 pub struct Node<'py> {
@@ -16,16 +16,23 @@ pub struct Node<'py> {
 }
 
 pub fn invalid<T>(message: impl Into<String>) -> PyResult<T> {
-    Err(PyValueError::new_err(message.into()))
+    Err(raise!(ValueError, "{}", message.into()).into())
+}
+
+/// Comes before each step down a tree, which may be of any depth and size.
+pub fn descend() -> PyResult<()> {
+    memory::claim_stack();
+    Ok(Thread::current().check_native_stack()?)
 }
 
 impl<'py> Node<'py> {
     pub fn new(object: Bound<'py, PyAny>, family: &'static str) -> PyResult<Self> {
-        Thread::current().check_native_stack()?;
+        descend()?;
         let mut kind = String::new();
         let classes = import(c"_ast")?.to_bound(object.py()).cast_into::<PyModule>()?.dict();
         for class in object.get_type().mro() {
-            let name = class.getattr("__name__")?;
+            let name =
+                Object::from_bound(&class).attribute(name!("__name__"))?.to_bound(class.py());
             if classes.get_item(&name)?.is_some_and(|known| known.is(&class)) {
                 kind = name.extract()?;
                 break;
@@ -36,20 +43,25 @@ impl<'py> Node<'py> {
 
     /// The error for a node that is not of its family.
     pub fn misplaced<T>(&self) -> PyResult<T> {
-        let (family, found) = (self.family, self.object.repr()?);
-        Err(PyTypeError::new_err(format!("expected some sort of {family}, but got {found}")))
+        let (family, found) = (self.family, Object::from_bound(&self.object));
+        Err(raise!(TypeError, "expected some sort of {family}, but got {found:?}").into())
+    }
+
+    fn attribute(&self, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let found = Object::from_bound(&self.object).optional_attribute(&*Str::new(name)?)?;
+        Ok(found.map(|value| value.to_bound(self.object.py())))
     }
 
     pub fn field(&self, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        self.object.getattr_opt(name)?.ok_or_else(|| self.missing(name, &self.kind))
+        self.attribute(name)?.ok_or_else(|| self.missing(name, &self.kind))
     }
 
     fn missing(&self, name: &str, owner: &str) -> PyErr {
-        PyTypeError::new_err(format!("required field \"{name}\" missing from {owner}"))
+        raise!(TypeError, "required field \"{name}\" missing from {owner}").into()
     }
 
     pub fn optional_field(&self, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
-        Ok(self.object.getattr_opt(name)?.filter(|value| !value.is_none()))
+        Ok(self.attribute(name)?.filter(|value| !value.is_none()))
     }
 
     fn required_field(&self, name: &str) -> PyResult<Bound<'py, PyAny>> {
@@ -75,13 +87,13 @@ impl<'py> Node<'py> {
         name: &str,
         read: impl FnMut(Bound<'py, PyAny>) -> PyResult<T>,
     ) -> PyResult<Vec<T>> {
-        let Some(items) = self.object.getattr_opt(name)? else { return Ok(Vec::new()) };
+        let Some(items) = self.attribute(name)? else { return Ok(Vec::new()) };
         let Ok(items) = items.cast::<PyList>() else {
             let (kind, found) = (&self.kind, items.get_type().name()?);
             let message = format!("{kind} field \"{name}\" must be a list, not a {found}");
-            return Err(PyTypeError::new_err(message));
+            return Err(raise!(TypeError, "{message}").into());
         };
-        items.iter().map(read).collect()
+        items.iter().inspect(|_| memory::check()).map(read).collect()
     }
 
     pub fn children<T>(
@@ -150,8 +162,8 @@ impl<'py> Node<'py> {
 
 pub fn identifier(value: Bound<'_, PyAny>) -> PyResult<Name> {
     let text = value.cast_exact::<PyString>();
-    Ok(text
-        .map_err(|_| PyTypeError::new_err("AST identifier must be of type str"))?
-        .to_str()?
-        .into())
+    let text =
+        text.map_err(|_| raise!(TypeError, "AST identifier must be of type str"))?.to_str()?;
+    memory::expect(text.len());
+    Ok(text.into())
 }

@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use super::{Label, Setup};
 use crate::bytecode::{Invalid, Opcode, Position};
+use crate::memory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
@@ -85,6 +86,7 @@ impl Index<Label> for Graph {
 
 impl IndexMut<Label> for Graph {
     fn index_mut(&mut self, label: Label) -> &mut Vec<Step> {
+        memory::check();
         &mut self.blocks[label]
     }
 }
@@ -96,11 +98,13 @@ impl Graph {
 
     /// Makes an empty block that has no place in the order yet.
     pub fn new_block(&mut self) -> Label {
+        memory::check();
         self.blocks.0.push(Vec::new());
         Label(self.blocks.0.len() as u32 - 1)
     }
 
     pub fn per_block<T: Clone>(&self, value: T) -> PerBlock<T> {
+        memory::check();
         PerBlock(vec![value; self.blocks.0.len()])
     }
 

@@ -9,8 +9,12 @@ mod lines;
 mod peephole;
 
 use super::{Body, Constant, Instruction, Invalid, Opcode, Operand, Position};
+use crate::memory;
 use constants::Pool;
 use graph::{Graph, Operation, Step};
+
+/// The most that one pass of `finish` allocates for an instruction.
+const BYTES_PER_STEP: usize = 64;
 
 /// A place in the code, which can be jumped to before it is bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,6 +69,7 @@ impl Assembler {
     ///
     /// `finish` drops the unused ones, except the first, which may be a docstring.
     pub fn add_constant(&mut self, constant: Constant) -> u32 {
+        memory::check();
         self.constants.add(constant)
     }
 
@@ -134,6 +139,7 @@ impl Assembler {
     /// Tidies and lays out the code. An error means that the code generator is at fault.
     pub fn finish(self, parameter_count: u32, variable_count: u32) -> Result<Assembled, Invalid> {
         let Self { mut graph, mut constants, .. } = self;
+        memory::expect(graph.blocks_mut().map(|block| block.len()).sum::<usize>() * BYTES_PER_STEP);
         graph.check_labels()?;
         graph.drop_empty_blocks();
         graph.assign_handlers()?;
@@ -162,6 +168,7 @@ impl Assembler {
     }
 
     fn push(&mut self, operation: Operation) {
+        memory::check();
         let mut current = self.graph.order[self.graph.order.len() - 1];
         if self.graph[current].last().is_some_and(Step::ends_block) {
             current = self.new_label();

@@ -16,6 +16,7 @@ use super::{
     ErrorKind, Expr, ExprKind, Mode, Module, Name, Result, Span, SyntaxError, Version, grammar,
     with_stack,
 };
+use crate::memory;
 
 /// The deepest tree. CPython manages 3,000 levels in 3.11, and 29,000 in 3.14.
 const MAX_DEPTH: u32 = 40_000;
@@ -163,6 +164,7 @@ fn is_parenthesized(tokens: &[Token]) -> bool {
 fn each<A, B>(nodes: &[A], mut lower: impl FnMut(&A) -> Result<B>) -> Result<Vec<B>> {
     let mut lowered = Vec::with_capacity(nodes.len());
     for node in nodes {
+        memory::check();
         lowered.push(lower(node)?);
     }
     Ok(lowered)

@@ -16,6 +16,7 @@ use rustpython_parser::Tok;
 
 use super::token::{self, Kind, Token};
 use super::{Host, Mode, Name, Options, Result, Span, SyntaxError, Warning};
+use crate::memory;
 
 /// CPython's own limit.
 const MAX_OPEN_BRACKETS: usize = 200;
@@ -35,6 +36,8 @@ pub fn scan(
     if source.len() > i32::MAX as usize {
         return refuse("the source is larger than 2 GB");
     }
+    // Any one token may be as long as the source, and is copied as it is decoded.
+    memory::expect(4 * source.len());
     let source = with_plain_newlines(source, mode);
     let mut scanner = Scanner {
         source: &source,
@@ -44,7 +47,7 @@ pub fn scan(
         position: 0,
         line: 1,
         line_start: 0,
-        tokens: Vec::with_capacity(source.len() / 8),
+        tokens: Vec::with_capacity((source.len() / 8).min(4096)),
         brackets: Vec::new(),
         open_format_strings: 0,
         held_warnings: Vec::new(),
@@ -129,6 +132,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn push(&mut self, kind: Kind, start: Span) {
+        memory::check();
         self.tokens.push(Token { kind, span: start.to(self.here()) });
     }
 

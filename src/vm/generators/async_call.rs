@@ -9,7 +9,7 @@ use super::throw::{ignored_exit, throw_through};
 use super::{Thrown, send, throw};
 use crate::cpython::{
     Class, Fallible, Head, Instance, Object, Raised, Ref, Sent, StaticType, Thread, Tuple, Type,
-    Visitor, allocate, exception, none, raise, version, warn,
+    Visitor, allocate, exception, none, raise, text, version, warn,
 };
 use crate::runtime::{Generator, GeneratorKind, GeneratorState, own_class};
 
@@ -161,8 +161,8 @@ impl AsyncCall {
             return;
         }
         let (method, name) = (self.method.name(), self.generator.qualified_name());
-        let message = format!("coroutine method '{method}' of {name:?} was never awaited");
-        if let Err(raised) = warn(exception!(RuntimeWarning), &message) {
+        let message = text!("coroutine method '{method}' of {name:?} was never awaited");
+        if let Err(raised) = message.and_then(|text| warn(exception!(RuntimeWarning), &text)) {
             let activity = c"Exception ignored while finalizing async generator %R";
             raised.write_unraisable_while(activity, &self.generator);
         }

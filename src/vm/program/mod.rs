@@ -14,6 +14,7 @@ pub use listing::{Fields, Listed, listing};
 pub use operation::{Action, Binary, Operation};
 use stack_map::StackMap;
 
+use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::Fallible;
 use crate::runtime::{Code, FORM_COUNT};
 
@@ -61,8 +62,13 @@ impl Program {
 
     #[cold]
     fn derive(code: &Code, form: Form) -> Fallible<&Self> {
+        // A generator is suspended in its plain form, at a moment when nothing may fail.
+        if form == Form::Metered && code.has_flag(SUSPENDS) {
+            Self::of(code, Form::Plain)?;
+        }
+        let lowered = code.within_memory(|| lower::lower(code, form))?;
         // Lowering may let in another thread that does the same.
-        _ = code.programs[form as usize].set(Box::new(lower::lower(code, form)?));
+        _ = code.programs[form as usize].set(Box::new(lowered));
         let program = Self::of(code, form)?;
         code.entries[form as usize].set(program.at(0).address());
         Ok(program)

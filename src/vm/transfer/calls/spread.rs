@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::invocation::Invocation;
 use crate::bytecode::Opcode;
 use crate::cpython::{
-    Arguments, Dict, Fallible, HostFunction, List, Object, Ref, Tuple, raise, version,
+    Arguments, Dict, Fallible, HostFunction, List, Object, Ref, Tuple, raise, text, version,
 };
 use crate::runtime::{Function, NewFrame, Register, Source};
 use crate::vm::dispatch::Machine;
@@ -130,7 +130,7 @@ fn to_tuple(callable: &Object, sequence: Ref) -> Fallible<Ref<Tuple>> {
         return sequence.to_tuple();
     }
     let subject = match version::NAMES_CALLEE_OF_BAD_STAR {
-        true => format!("{} argument", callable.callable_name()?),
+        true => text!("{} argument", callable.callable_name()?)?,
         false => "Value".to_owned(),
     };
     Err(raise!(TypeError, "{subject} after * must be an iterable, not {}", sequence.type_name()))
