@@ -2,8 +2,11 @@
 
 import importlib
 import importlib.resources
+import importlib.util
 import inspect
+import pkgutil
 import py_compile
+import runpy
 import sys
 import zipfile
 
@@ -103,3 +106,24 @@ def test_missing_module():
 def test_bad_name(name, error):
     with pytest.raises(error, match="package"), funcvm.importing(name):
         pass
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_users_of_a_loader(is_zipped, write, tmp_path, monkeypatch):
+    files = {"__init__.py": "", "__main__.py": FUNCTION, "inner.py": FUNCTION, "data.txt": "text"}
+    with zipfile.ZipFile(tmp_path / "archive.zip", "w") as archive:
+        for name, text in files.items():
+            (archive.writestr if is_zipped else write)(f"sample/{name}", text)
+    monkeypatch.syspath_prepend(tmp_path / "archive.zip")
+    with funcvm.importing("sample"):
+        namespaces = [runpy.run_module("sample"), runpy.run_module("sample.inner", alter_sys=True)]
+        code = importlib.util.find_spec("sample.inner").loader.get_code("sample.inner")
+        for run in (exec, funcvm.exec):
+            namespaces.append({})
+            run(code, namespaces[-1])
+        assert [type(namespace["f"]) for namespace in namespaces] == [funcvm.Function] * 4
+        found = pkgutil.walk_packages(sys.modules["sample"].__path__)
+        assert [module.name for module in found] == ["__main__", "inner"]
+        assert pkgutil.get_data("sample", "data.txt") == b"text"
+        assert (importlib.resources.files("sample") / "data.txt").read_text() == "text"
+        assert inspect.getsource(importlib.import_module("sample.inner")) == FUNCTION

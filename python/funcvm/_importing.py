@@ -3,48 +3,11 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.machinery import SOURCE_SUFFIXES, ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
 
 from funcvm import _native
-from funcvm._rebind import rebind, vm_globals
-
-_LOADER_GLOBALS = vm_globals(SourceFileLoader.__module__)
-
-
-class Loader(SourceFileLoader):
-    """Compiles and runs in the VM the source that another loader has found."""
-
-    source_to_code = rebind(SourceFileLoader.source_to_code, _LOADER_GLOBALS)
-    exec_module = rebind(SourceFileLoader.exec_module, _LOADER_GLOBALS)
-
-    def __init__(self, fullname: str, path: str, reader: Any) -> None:
-        super().__init__(fullname, path)
-        self._reader = reader
-
-    def get_data(self, path: str) -> bytes:
-        data: bytes = self._reader.get_data(path)
-        return data
-
-    def get_resource_reader(self, name: str | None = None) -> Any:
-        return self._reader.get_resource_reader(name or self.name)
-
-    def path_stats(self, path: str) -> Any:
-        """Refuse, which is how a loader says that it neither reads nor writes `.pyc` files."""
-        raise OSError("funcvm does not cache bytecode")
-
-
-def has_source(spec: ModuleSpec) -> bool:
-    is_source_file = (spec.origin or "").endswith(tuple(SOURCE_SUFFIXES))
-    return is_source_file and hasattr(spec.loader, "get_data")
-
-
-def in_vm(spec: ModuleSpec) -> ModuleSpec:
-    """Make `spec` load its module in the VM, if the module has source."""
-    if spec.origin and has_source(spec) and not isinstance(spec.loader, Loader):
-        spec.loader = Loader(spec.name, spec.origin, spec.loader)
-    return spec
+from funcvm._loaders import Loader, has_source, in_vm, is_plain
 
 
 class Finder:
@@ -78,10 +41,26 @@ class Finder:
         # The compiler imports what it decodes files with at first use, and that may be covered.
         _native.compile(b"")
         sys.meta_path.insert(0, self)
+        return {name: _unregister(name) for name in self._on_host()}
+
+    def check_none_missed(self) -> None:
+        """Raise if a hook that was put ahead of this one had CPython compile one of our modules."""
+        for name, loader in self._on_host().items():
+            if hasattr(loader, "source_to_code") and not is_plain(loader):
+                raise ImportError(
+                    f"{name!r} ran in CPython, because the import hook that gave it a "
+                    f"{type(loader).__name__} came before funcvm's: install that hook first",
+                    name=name,
+                )
+
+    def _on_host(self) -> dict[str, object]:
+        """The loader of each covered module whose source CPython has run."""
+        covered = (item for item in list(sys.modules.items()) if self.covers(item[0]))
+        specs = {name: getattr(module, "__spec__", None) for name, module in covered}
         return {
-            name: _unregister(name)
-            for name, module in list(sys.modules.items())
-            if self.covers(name) and _ran_on_host(module)
+            name: spec.loader
+            for name, spec in specs.items()
+            if spec and has_source(spec) and not isinstance(spec.loader, Loader)
         }
 
 
@@ -96,15 +75,11 @@ def importing(package: str, /, *packages: str) -> Iterator[None]:
     originals = finder.install()
     try:
         yield
+        finder.check_none_missed()
     finally:
         if finder in sys.meta_path:
             sys.meta_path.remove(finder)
         _restore(originals)
-
-
-def _ran_on_host(module: object) -> bool:
-    spec = getattr(module, "__spec__", None)
-    return spec is not None and has_source(spec) and not isinstance(spec.loader, Loader)
 
 
 def _unregister(name: str) -> ModuleType:

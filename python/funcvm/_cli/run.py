@@ -11,7 +11,8 @@ from typing import Any
 
 from funcvm import _native, _versions
 from funcvm._cli.files import UsageError, compile_file, read_source
-from funcvm._importing import Finder, has_source, in_vm
+from funcvm._importing import Finder
+from funcvm._loaders import has_source, in_vm
 from funcvm._rebind import rebind, vm_globals
 
 # The functions of `runpy` that `python -m` goes through.
@@ -46,6 +47,7 @@ def run(program: list[str], packages: list[str]) -> int:
             case _:
                 sys.argv[:] = program
                 _run_path(program[0])
+        finder.check_none_missed()
     except (SystemExit, UsageError):
         raise
     except BaseException as error:

@@ -1,0 +1,126 @@
+"""Loaders that run in the VM the module that another loader has found."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import SOURCE_SUFFIXES, ModuleSpec, SourceFileLoader
+from types import CodeType, ModuleType
+from typing import Any, NoReturn
+
+from funcvm import _native
+from funcvm._rebind import rebind, vm_globals
+
+_HOST_GLOBALS = vars(sys.modules[SourceFileLoader.__module__])
+# Whoever calls `get_code`, as `runpy` does, hands the result to the builtin `exec`.
+_VM_GLOBALS = vm_globals(SourceFileLoader.__module__) | {"compile": _native.compile_launcher}
+
+
+class Loader(SourceFileLoader):
+    """Compiles the source that the original loader reads, and leaves other questions to it."""
+
+    source_to_code = rebind(SourceFileLoader.source_to_code, _VM_GLOBALS)
+    exec_module = rebind(SourceFileLoader.exec_module, _VM_GLOBALS)
+
+    def __init__(self, fullname: str, path: str, original: Any) -> None:
+        super().__init__(fullname, path)
+        self._original = original
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(super().__getattribute__("_original"), name)
+
+    def create_module(self, spec: ModuleSpec) -> Any:
+        return self._original.create_module(spec)
+
+    def get_data(self, path: str) -> bytes:
+        data: bytes = self._original.get_data(path)
+        return data
+
+    def get_resource_reader(self, name: str | None = None) -> Any:
+        get_reader = getattr(self._original, "get_resource_reader", None)
+        return get_reader and get_reader(name or self.name)
+
+    def path_stats(self, path: str) -> NoReturn:
+        """Refuse, which is how a loader says that it neither reads nor writes `.pyc` files."""
+        raise OSError("funcvm does not cache bytecode")
+
+
+class RewritingLoader(Loader):
+    """Lets the original loader do all its work, but with our compilation of what it compiles."""
+
+    def is_package(self, fullname: str) -> Any:
+        return self._original.is_package(fullname)
+
+    def get_source(self, fullname: str) -> Any:
+        return self._original.get_source(fullname)
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self._recompile(self._get_host_code(), fullname)
+
+    def exec_module(self, module: ModuleType) -> None:
+        get_host_code, was_asked = self._get_host_code(), False
+
+        def get_code(fullname: str) -> Any:
+            nonlocal was_asked
+            if fullname != self.name:
+                return get_host_code(fullname)
+            was_asked = True
+            return self._recompile(get_host_code, fullname)
+
+        with _overriding(self._original, "get_code", get_code, self._refuse):
+            self._original.exec_module(module)
+        if not was_asked:
+            self._refuse("ran the module without calling its get_code()")
+
+    def _get_host_code(self) -> Any:
+        return getattr(self._original, "get_code", None) or self._refuse("has no get_code()")
+
+    def _recompile(self, get_host_code: Any, fullname: str) -> CodeType:
+        from funcvm._recompiling import recompile
+
+        with _overriding(self._original, "path_stats", self.path_stats, self._refuse):
+            code = recompile(lambda: get_host_code(fullname))
+        return code or self._refuse("gives bytecode that it did not just get from compile()")
+
+    def _refuse(self, reason: str) -> NoReturn:
+        loader = type(self._original).__name__
+        message = f"{self.name!r} cannot run in funcvm: its loader, {loader}, {reason}"
+        raise ImportError(message, name=self.name, path=self.path)
+
+
+@contextmanager
+def _overriding(loader: Any, name: str, method: object, refuse: Any) -> Iterator[None]:
+    """Replace a method of this one loader for a while."""
+    if not hasattr(loader, "__dict__"):
+        refuse("has no __dict__")
+    before = vars(loader).get(name)
+    setattr(loader, name, method)
+    try:
+        yield
+    finally:
+        if before is not None:
+            setattr(loader, name, before)
+        elif name in vars(loader):
+            delattr(loader, name)
+
+
+def has_source(spec: ModuleSpec) -> bool:
+    is_source_file = (spec.origin or "").endswith(tuple(SOURCE_SUFFIXES))
+    return spec.loader is not None and (is_source_file or hasattr(spec.loader, "source_to_code"))
+
+
+def is_plain(loader: object) -> bool:
+    """Whether a loader compiles and runs just what it reads, in the standard library's way."""
+    if type(loader).__module__ == "zipimport":
+        return True
+    methods = (
+        getattr(loader, name, None) for name in ("exec_module", "get_code", "source_to_code")
+    )
+    return all(getattr(method, "__globals__", None) is _HOST_GLOBALS for method in methods)
+
+
+def in_vm(spec: ModuleSpec) -> ModuleSpec:
+    """Make `spec` load its module in the VM, if the module has source."""
+    if has_source(spec) and not isinstance(spec.loader, Loader):
+        kind = Loader if spec.origin and is_plain(spec.loader) else RewritingLoader
+        spec.loader = kind(spec.name, spec.origin or "<unknown>", spec.loader)
+    return spec
