@@ -110,6 +110,8 @@ pub const COUNTS_SURPLUS_VALUES: bool = MINOR >= 14;
 pub const LOOKS_UP_EXIT_FIRST: bool = MINOR >= 14;
 /// Errors in `f(*x)` and `f(**x)` name the function.
 pub const NAMES_CALLEE_OF_BAD_STAR: bool = MINOR < 15;
+/// The error for a repeated keyword says "function" if the callee's `__str__` raises.
+pub const REPEAT_OUTLIVES_BAD_NAME: bool = MINOR >= 15;
 /// The result of a `yield from` can come from any `StopIteration` that is thrown in, and one that
 /// is thrown into a generator that has not started comes out as it is.
 pub const HANDLES_STOP_ITERATION_IN_CODE: bool = MINOR >= 12;

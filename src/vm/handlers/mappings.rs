@@ -80,9 +80,17 @@ pub fn dict_merge(stack: &mut Stack, depth: u32) -> Fallible {
 
 #[cold]
 fn repeated_keyword(callee: &Object, key: &Object) -> Raised {
-    callee.callable_name().map_or(Raised, |callee| {
+    let refuse = |callee: &Object| {
         raise!(TypeError, "{callee} got multiple values for keyword argument '{key}'")
-    })
+    };
+    match callee.callable_name() {
+        Ok(name) => refuse(&name),
+        Err(raised) if version::REPEAT_OUTLIVES_BAD_NAME => {
+            raised.clear();
+            refuse(name!("function"))
+        }
+        Err(raised) => raised,
+    }
 }
 
 #[cold]
