@@ -30,7 +30,8 @@ macro_rules! simple {
 simple! {
     bool => |truth| Ok(boolean(truth).owned());
     u8, u32, i32 => |number| Int::make(i64::from(number));
-    &str, String => |text: Self| Str::new(&text).map(Ref::erase);
+    &str => |text| Str::new(text).map(Ref::erase);
+    String => |text: String| text.as_str().into_object();
 }
 
 macro_rules! tuples {
