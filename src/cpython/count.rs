@@ -64,7 +64,14 @@ impl Object {
 /// which spares every place that drops a reference a landing pad.
 #[inline(never)]
 pub(super) unsafe extern "C" fn release(object: &Object) {
-    if !object.has_carried() && !unsafe { number::keep_spare(object) } {
-        unsafe { _Py_Dealloc(object.as_ptr()) };
+    if !object.has_carried() {
+        unsafe { number::keep_or_free(object) };
     }
+}
+
+/// # Safety
+/// Nothing may refer to the object.
+#[inline(always)]
+pub(super) unsafe fn free(object: &Object) {
+    unsafe { _Py_Dealloc(object.as_ptr()) };
 }

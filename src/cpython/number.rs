@@ -40,23 +40,21 @@ unsafe fn reuse<T: Class>(spares: &Spares) -> Option<Ref<T>> {
     spares.take().and_then(|object| unsafe { Ref::from_result(object.as_ptr()) }.ok())
 }
 
-/// Takes over an object, if it is a number worth keeping.
+/// Frees an object, unless it is a number worth keeping.
 ///
 /// # Safety
 /// Nothing may refer to it.
 #[inline(always)]
-pub(super) unsafe fn keep_spare(object: &Object) -> bool {
-    let spares = match object.exactly::<Int>().map(|int| int.sign_and_size().1) {
-        Some(1) => &INTS,
-        Some(2) => &LONG_INTS,
-        None if object.exactly::<Float>().is_some() => &FLOATS,
-        _ => return false,
-    };
-    let is_kept = unsafe { spares.keep(object) };
-    if !is_kept {
-        spares.note_overflow();
+pub(super) unsafe fn keep_or_free(object: &Object) {
+    // SAFETY: each is given the spares of its kind.
+    unsafe {
+        match object.exactly::<Int>().map(|int| int.sign_and_size().1) {
+            Some(1) => INTS.keep_or_free(object),
+            Some(2) => LONG_INTS.keep_or_free(object),
+            None if object.exactly::<Float>().is_some() => FLOATS.keep_or_free(object),
+            _ => super::count::free(object),
+        }
     }
-    is_kept
 }
 
 /// The number in a slot, if it is of this class and nothing else refers to it.
@@ -237,7 +235,11 @@ impl Int {
             unsafe { int.second_digit().write(high as u32) };
             return Ok(int.erase());
         }
-        if high == 0 { &INTS } else { &LONG_INTS }.note_shortage();
+        if high == 0 {
+            INTS.note_shortage()
+        } else {
+            LONG_INTS.note_shortage()
+        }
         unsafe { Ref::from_result(ffi::PyLong_FromLongLong(value)) }
     }
 }

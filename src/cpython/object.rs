@@ -193,6 +193,27 @@ impl<T: Class> Ref<T> {
         Ref(ManuallyDrop::new(self).0.cast())
     }
 
+    /// `drop`, but inlined even on a path that the optimiser takes to be rare.
+    #[inline(always)]
+    pub fn close(self) {
+        // SAFETY: the reference is not used again.
+        unsafe { ManuallyDrop::new(self).give_up() };
+    }
+
+    /// # Safety
+    /// The reference must not be used again.
+    #[inline(always)]
+    unsafe fn give_up(&self) {
+        let object = T::as_object(self);
+        // SAFETY: one unit of the count is ours.
+        unsafe {
+            if object.change_count(-1, T::MAY_BE_IMMORTAL) == 0 {
+                cold_path();
+                count::release(object);
+            }
+        }
+    }
+
     /// Keeps the object alive for ever.
     pub fn leak(self) -> &'static T {
         // SAFETY: the count is never given back.
@@ -236,6 +257,8 @@ impl Ref {
     pub(super) unsafe fn recycle(self, spares: &Spares) {
         if self.is_unique() && unsafe { spares.keep(&self) } {
             std::mem::forget(self);
+        } else {
+            self.close();
         }
     }
 }
@@ -260,13 +283,7 @@ impl<T: Class> Clone for Ref<T> {
 impl<T: Class> Drop for Ref<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        let object = T::as_object(self);
-        // SAFETY: one unit of the count is ours.
-        unsafe {
-            if object.change_count(-1, T::MAY_BE_IMMORTAL) == 0 {
-                cold_path();
-                count::release(object);
-            }
-        }
+        // SAFETY: this is its last use.
+        unsafe { self.give_up() };
     }
 }

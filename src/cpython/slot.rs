@@ -48,7 +48,9 @@ impl Slot {
 
     #[inline(always)]
     pub fn set(&self, value: Ref) {
-        drop(self.replace(Some(value)));
+        if let Some(old) = self.replace(Some(value)) {
+            old.close();
+        }
     }
 
     /// Stores into a slot that is known to be empty. Anything that it did hold is leaked.
@@ -60,7 +62,9 @@ impl Slot {
 
     #[inline(always)]
     pub fn clear(&self) {
-        drop(self.take());
+        if let Some(old) = self.take() {
+            old.close();
+        }
     }
 
     pub fn swap(&self, other: &Self) {

@@ -17,15 +17,15 @@ const CAPACITY: usize = 63;
 /// megabyte from going back to the system. So they are freed too, and none is kept until one is
 /// wanted again.
 #[derive(Default)]
-pub struct Burst(Cell<u32>);
+pub struct Burst(Cell<u64>);
 
 impl Burst {
-    const LENGTH: u32 = 4096;
+    const LENGTH: u64 = 4096;
 
     /// Counts an object that there was no room for, and says whether that makes it a burst.
     #[inline(always)]
     pub fn overflows(&self) -> bool {
-        self.0.set(self.0.get().saturating_add(1));
+        self.0.set(self.0.get().wrapping_add(1));
         self.0.get() == Self::LENGTH
     }
 
@@ -68,7 +68,8 @@ pub fn heed_memory_tracer() {
         REUSABLE_INT.set((!is_traced).then(Int::class));
         REUSABLE_FLOAT.set((!is_traced).then(Float::class));
         for spares in [&INTS, &LONG_INTS, &FLOATS, &FUNCTIONS, &GENERATORS] {
-            if is_traced { spares.close() } else { spares.capacity.set(CAPACITY) }
+            spares.close();
+            spares.reopen();
         }
     }
     let is_traced = has_memory_tracer();
@@ -124,6 +125,21 @@ impl Spares {
         true
     }
 
+    /// # Safety
+    /// As for `keep`.
+    #[inline(always)]
+    pub(super) unsafe fn keep_or_free(&self, object: &Object) {
+        #[inline(never)]
+        #[allow(improper_ctypes_definitions)] // It is only "C" so that it cannot unwind.
+        unsafe extern "C" fn free_surplus(object: &Object, spares: &Spares) {
+            spares.note_overflow();
+            unsafe { super::count::free(object) };
+        }
+        if !unsafe { self.keep(object) } {
+            unsafe { free_surplus(object, self) };
+        }
+    }
+
     /// Is told of an object that `keep` had no room for, and that is now freed.
     #[inline(always)]
     pub(super) fn note_overflow(&self) {
@@ -151,8 +167,14 @@ impl Spares {
     /// Is told of an object that `take` did not have, and that is now allocated.
     #[inline(always)]
     pub(super) fn note_shortage(&self) {
-        if self.burst.end() && !IS_TRACED.get() {
+        if self.burst.end() {
             cold_path();
+            self.reopen();
+        }
+    }
+
+    fn reopen(&self) {
+        if !IS_TRACED.get() {
             self.capacity.set(CAPACITY);
         }
     }

@@ -294,15 +294,15 @@ impl Frame {
     /// Uses up an operand that was only read.
     #[inline(always)]
     pub fn discard(self, source: Source) {
-        self.discard_with(source, drop);
+        if let Some(value) = self.take_temporary(source) {
+            value.close();
+        }
     }
 
-    /// As `discard`, with a quicker way to drop the kind of value that it is.
+    /// Takes an operand that was only read, if it is a value on the stack that must now go.
     #[inline(always)]
-    pub fn discard_with(self, source: Source, dispose: impl FnOnce(Ref)) {
-        if source.0 & Source::TEMPORARY != 0 {
-            dispose(self.take(source));
-        }
+    pub fn take_temporary(self, source: Source) -> Option<Ref> {
+        if source.0 & Source::TEMPORARY != 0 { Some(self.take(source)) } else { None }
     }
 
     #[inline(always)]

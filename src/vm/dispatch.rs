@@ -185,6 +185,7 @@ impl<'a> Machine<'a> {
     /// Gives code that is not inlined a copy to work on, so that the loop's own stays in registers.
     #[inline(always)]
     pub fn on_copy<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        std::hint::cold_path();
         let mut copy = *self;
         let outcome = work(&mut copy);
         (self.frame, self.at) = (copy.frame, copy.at);

@@ -84,7 +84,7 @@ pub fn build_class() -> Fallible<&'static Type> {
         .method(c"_operations", c"_operations($self, metered, /)\n--\n\n", |code, arguments| {
             let is_metered = arguments.values.first().map_or(Ok(false), |flag| flag.is_true())?;
             let form = if is_metered { Form::Metered } else { Form::Plain };
-            Str::new(&vm::listing(code, form)?).map(Ref::erase)
+            Str::new(&code.within_memory(|| vm::listing(code, form))?).map(Ref::erase)
         })
         .finish()
 }

@@ -8,7 +8,7 @@ use crate::cpython::{Fallible, Float, Int, Object, Ref, Str, name};
 use crate::runtime::{Frame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Binary, Fields, Listed};
-use crate::vm::transfer::special_method;
+use crate::vm::transfer::{operators, special_method};
 
 /// What an operator does to numbers. `None` leaves the case, such as an error, to the host.
 pub trait Operator: Sized {
@@ -71,8 +71,10 @@ impl Machine<'_> {
             }
             return Str::append(first, suffix).map(|joined| frame.store(to, joined));
         }
-        if let Some(attempts) = self.plan_operator([&first, &second]) {
-            return self.operate(attempts, [first, second]);
+        if let Some(plan) =
+            Self::plan_operator(operators::Operator::Binary(operator), [&first, &second])
+        {
+            return self.operate(plan, [first, second]);
         }
         let result = first.binary(operator, &second);
         drop((first, second));
@@ -212,23 +214,27 @@ const LARGEST_EXACT: u64 = 1 << 53;
 fn on_any_numbers<O: Operator>(frame: Frame, operands: &Binary<impl Operand>) -> Option<Fallible> {
     let &Binary { operator, to, left, right } = operands;
     let (first, second) = (left.read(frame), right.read(frame));
-    let use_up = || {
-        left.discard(frame, drop);
-        right.discard(frame, drop);
-    };
     let (a, b) = match (Int::read(first), Int::read(second)) {
         (Some(a), Some(b)) if O::DIVIDES => (a.unsigned_abs() | b.unsigned_abs() <= LARGEST_EXACT)
             .then_some((a as f64, b as f64))?,
         (Some(a), Some(b)) => {
             let result = O::ints(operator, a, b)?;
-            use_up();
+            use_up(frame, left, right);
             return Some(Int::store(frame.slot(to), result));
         }
         (a, b) => (as_float(first, a)?, as_float(second, b)?),
     };
     let result = O::floats(operator, a, b)?;
-    use_up();
+    use_up(frame, left, right);
     Some(Float::store(frame.slot(to), result))
+}
+
+#[inline(always)]
+fn use_up(frame: Frame, left: Source, right: impl Operand) {
+    frame.discard(left);
+    if let Some(value) = right.take_temporary(frame) {
+        value.close();
+    }
 }
 
 #[inline(always)]

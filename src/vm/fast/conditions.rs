@@ -8,6 +8,7 @@ use crate::cpython::{Fallible, Int, Object, Ref, Str, boolean, name};
 use crate::runtime::{Frame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Fields, Listed, Target};
+use crate::vm::transfer::operators::Operator;
 use crate::vm::transfer::special_method;
 
 /// A comparison, and the outcome that is asked about.
@@ -138,8 +139,10 @@ impl Machine<'_> {
         let (first, second) = (left.take(self.frame), right.take(self.frame));
         let outcome = if let Some(outcome) = test.equality_of_strings(&first, &second) {
             Ok(boolean(outcome).owned())
-        } else if let Some(attempts) = self.plan_operator([&first, &second]) {
-            return self.operate(attempts, [first, second]).map(|()| None);
+        } else if let Some(plan) =
+            Self::plan_operator(Operator::Comparison(test.comparison), [&first, &second])
+        {
+            return self.operate(plan, [first, second]).map(|()| None);
         } else {
             first.compare(test.comparison, &second)
         };

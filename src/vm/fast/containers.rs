@@ -129,10 +129,21 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn unpack_any(&self, sequence: Ref, site: &UnpackSite) -> Fallible {
-        let mut stack = Stack::new(self.frame, self.thread, site.base);
-        stack.push(sequence);
-        unpack_sequence(&mut stack, site.targets.len() as u32)?;
-        site.targets.iter().for_each(|&to| self.frame.store(to, stack.pop()));
+        let (frame, count) = (self.frame, site.targets.len());
+        // The items go by way of the stack, as storing one may run a finalizer that changes a list.
+        let places = frame.slots(site.base, count);
+        if let Some(list) = sequence.exactly::<List>().filter(|list| list.length() == count) {
+            places.iter().rev().zip(0..).for_each(|(place, at)| _ = place.replace(list.get(at)));
+            drop(sequence);
+        } else {
+            frame.slot(site.base).fill(sequence);
+            unpack_sequence(&mut Stack::new(frame, self.thread, site.base.plus(1)), count as u32)?;
+        }
+        for (&to, place) in site.targets.iter().zip(places.iter().rev()) {
+            if let Some(item) = place.take() {
+                frame.store(to, item);
+            }
+        }
         Ok(())
     }
 }

@@ -8,8 +8,8 @@ pub trait Operand: Copy {
     /// Borrows the value. The borrow must end before any Python code can run.
     fn read<'a>(self, frame: Frame) -> &'a Object;
     fn take(self, frame: Frame) -> Ref;
-    /// Uses up an operand that was only read. `dispose` is given a reference that is to go.
-    fn discard(self, frame: Frame, dispose: impl FnOnce(Ref));
+    /// Takes an operand that was only read, if it is a value on the stack that must now go.
+    fn take_temporary(self, frame: Frame) -> Option<Ref>;
     /// The value, if it is an int of one digit.
     fn small_int(self, frame: Frame) -> Option<Number<Self, i64>>;
     fn float(self, frame: Frame) -> Option<Number<Self, f64>>;
@@ -24,16 +24,20 @@ pub struct Number<O, T> {
 impl<O: Operand> Number<O, i64> {
     #[inline(always)]
     pub fn use_up(self, frame: Frame) {
-        // SAFETY: only a small int is given this type.
-        self.operand.discard(frame, |int| unsafe { Int::drop_small(int) });
+        if let Some(int) = self.operand.take_temporary(frame) {
+            // SAFETY: only a small int is given this type.
+            unsafe { Int::drop_small(int) };
+        }
     }
 }
 
 impl<O: Operand> Number<O, f64> {
     #[inline(always)]
     pub fn use_up(self, frame: Frame) {
-        // SAFETY: only a float is given this type, or a constant, which is never dropped.
-        self.operand.discard(frame, |float| unsafe { Float::drop(float) });
+        if let Some(float) = self.operand.take_temporary(frame) {
+            // SAFETY: only a float is given this type, or a constant, which is no temporary.
+            unsafe { Float::drop(float) };
+        }
     }
 }
 
@@ -59,8 +63,8 @@ impl Operand for Source {
     }
 
     #[inline(always)]
-    fn discard(self, frame: Frame, dispose: impl FnOnce(Ref)) {
-        frame.discard_with(self, dispose);
+    fn take_temporary(self, frame: Frame) -> Option<Ref> {
+        frame.take_temporary(self)
     }
 }
 
@@ -99,7 +103,9 @@ impl Operand for KnownInt {
     }
 
     #[inline(always)]
-    fn discard(self, _: Frame, _: impl FnOnce(Ref)) {}
+    fn take_temporary(self, _: Frame) -> Option<Ref> {
+        None
+    }
 }
 
 impl Listed for KnownInt {

@@ -63,21 +63,18 @@ fn take(iterable: &Object, count: usize) -> Fallible<(Items, Ref)> {
 
 pub fn unpack_sequence(stack: &mut Stack, count: u32) -> Fallible {
     let (iterable, count) = (stack.pop(), count as usize);
-    if let Some(tuple) = iterable.exactly::<Tuple>().filter(|it| it.items().len() == count) {
-        tuple.items().iter().rev().for_each(|item| stack.push(item.owned()));
-    } else if let Some(list) = iterable.exactly::<List>().filter(|it| it.length() == count) {
-        (0..count).rev().for_each(|index| stack.push_or_null(list.get(index)));
-    } else {
-        let (items, rest) = take(&iterable, count)?;
-        if items.len() < count {
-            let got = items.len();
-            Err(raise!(ValueError, "not enough values to unpack (expected {count}, got {got})"))?;
-        }
-        if rest.next()?.is_some() {
-            return Err(too_many(&iterable, count));
-        }
-        items.into_iter().rev().for_each(|item| stack.push(item));
+    let (items, rest) = take(&iterable, count)?;
+    if items.len() < count {
+        let got = items.len();
+        return Err(raise!(
+            ValueError,
+            "not enough values to unpack (expected {count}, got {got})"
+        ));
     }
+    if rest.next()?.is_some() {
+        return Err(too_many(&iterable, count));
+    }
+    items.into_iter().rev().for_each(|item| stack.push(item));
     Ok(())
 }
 

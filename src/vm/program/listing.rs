@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use super::{Binary, Form, Program, Target};
 use crate::bytecode::{BinaryOperator, Instruction};
-use crate::cpython::{EntryHint, Fallible, Object, Str};
+use crate::cpython::{EntryHint, Fallible, Object, Raised, Str, text};
 use crate::runtime::{Code, Inbox, Link, Register, Source, Wait};
 use crate::vm::handlers::stack::Handler;
 
@@ -14,6 +14,7 @@ pub fn listing(code: &Code, form: Form) -> Fallible<String> {
     let (program, shim) = (Program::of(code, form)?, code.shim()?);
     let mut text = String::new();
     for (index, operation) in program.operations.iter().enumerate() {
+        crate::memory::check();
         let instruction = shim.index(operation.position);
         let mut fields = Fields { code, index, instruction, texts: Vec::new() };
         let (offset, name) = (instruction * Instruction::SIZE, operation.action.list(&mut fields));
@@ -48,7 +49,7 @@ impl Fields<'_> {
         let (index, variables) = (register.index(), self.code.variable_count() as u32);
         match self.code.constant_in(register) {
             Some(constant) => literal(constant),
-            None if index < variables => self.code.variable_name(index).to_string(),
+            None if index < variables => literal(self.code.variable_name(index)).replace('\'', ""),
             None => format!("stack {}", index - variables),
         }
     }
@@ -58,7 +59,10 @@ impl Fields<'_> {
 fn literal(constant: &Object) -> String {
     match constant.cast::<Code>() {
         Some(code) => format!("<code {}>", code.parts.name),
-        None => format!("{constant:?}"),
+        // An int may be too long to show, and `Code.replace` can bring in any object.
+        None => text!("{constant:?}")
+            .map_err(Raised::clear)
+            .unwrap_or_else(|()| format!("<{}>", constant.type_name())),
     }
 }
 
@@ -82,7 +86,6 @@ macro_rules! listed {
 listed! {
     u32: |number, _| Some(number);
     bool: |truth, _| Some(truth);
-    Register: |register, fields| Some(fields.name(*register));
     Source: |source, fields| Some(fields.name(source.register()));
     Target: |target, fields| Some(target.from(fields.index));
     &Object: |constant, _| Some(literal(constant));
@@ -98,6 +101,16 @@ listed! {
         Link::Suspended(Inbox(Wait::Forward, to)) => Some(format!("forward from {}", fields.name(to))),
         _ => Some("discard".to_owned()),
     };
+}
+
+impl Listed for Register {
+    fn list(&self, label: &str, fields: &mut Fields<'_>) {
+        match label {
+            // The top of a full stack is the first register after it.
+            "top" => fields.add("depth", self.index() as usize - fields.code.variable_count()),
+            _ => fields.add(label, fields.name(*self)),
+        }
+    }
 }
 
 impl<T: Listed + ?Sized> Listed for Box<T> {

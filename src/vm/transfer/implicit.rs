@@ -6,8 +6,8 @@
 use super::calls::entry_of;
 use crate::bytecode::Comparison;
 use crate::cpython::{
-    Arguments, Class, Fallible, Int, Object, Raised, Ref, Str, boolean, exception, name, raise,
-    version,
+    Arguments, Class, Fallible, Int, Object, Raised, Ref, Str, boolean, exception, name,
+    not_implemented, raise, version,
 };
 use crate::runtime::{Continuation, Function, Link, NewFrame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
@@ -76,7 +76,9 @@ impl Machine<'_> {
     ) -> Fallible {
         self.meter.inspect(|meter| meter.end_callback());
         let truth = match purpose {
-            Purpose::Operator(attempts) => return self.after_attempt(attempts, held, result),
+            Purpose::Operator(attempts) if result.is(not_implemented()) => {
+                return self.after_attempt(attempts, held, result);
+            }
             Purpose::Truth if result.is(boolean(true)) => true,
             Purpose::Truth if result.is(boolean(false)) => false,
             Purpose::Truth => return Err(not_a_bool(self.held(held, 0), &result)),

@@ -9,7 +9,7 @@ mod delegation;
 pub mod entry;
 mod forms;
 mod implicit;
-mod operators;
+pub mod operators;
 mod returns;
 pub mod suspension;
 pub mod unwind;

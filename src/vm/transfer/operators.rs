@@ -3,6 +3,7 @@
 //! One operator may try several methods, as each can give `NotImplemented`. Those that are left are
 //! part of the continuation.
 
+use super::special_method;
 use crate::bytecode::{BinaryOperator, Comparison};
 use crate::cpython::{
     Class, Fallible, Object, Ref, Str, Type, boolean, name, not_implemented, raise,
@@ -12,9 +13,17 @@ use crate::vm::dispatch::Machine;
 use crate::vm::program::Action;
 
 #[derive(Clone, Copy)]
-enum Operator {
+pub enum Operator {
     Binary(BinaryOperator),
     Comparison(Comparison),
+}
+
+/// How to carry out an operator.
+pub struct Plan {
+    /// The left operand's method, if it comes first and is VM code, as it mostly is.
+    first: Option<Ref<Function>>,
+    /// Whatever else is to be tried.
+    attempts: Attempts,
 }
 
 /// The names of the forward, the reflected and the in-place method of each binary operator.
@@ -45,6 +54,7 @@ impl Operator {
     }
 
     /// The name of the method that one attempt calls.
+    #[inline(always)]
     fn method(self, attempt: Attempts) -> &'static Str {
         use Comparison::*;
         let [forward, reflected, in_place] = match self {
@@ -68,7 +78,7 @@ impl Operator {
     }
 
     /// The methods that the host would try, if one of them is VM code and all are plain methods.
-    fn plan(self, operands: [&Object; 2]) -> Option<Attempts> {
+    fn plan(self, operands: [&Object; 2]) -> Option<Plan> {
         let [left, right] = operands.map(Object::type_of);
         let is_derived = !left.is(right) && right.is_subclass_of(left);
         let reflected =
@@ -96,6 +106,11 @@ impl Operator {
                 return None;
             }
         }
+        if !attempts.intersects(Attempts::IN_PLACE | Attempts::REFLECTED_FIRST)
+            && let first @ Some(_) = special_method(operands[0], self.method(Attempts::FORWARD))
+        {
+            return Some(Plan { first, attempts: attempts - Attempts::FORWARD });
+        }
         let mut has_vm_code = false;
         for attempt in attempts {
             if let Some(method) = order(attempt, operands)[0].type_of().lookup(self.method(attempt))
@@ -104,7 +119,7 @@ impl Operator {
                 has_vm_code |= method.exactly::<Function>().is_some();
             }
         }
-        has_vm_code.then_some(attempts)
+        has_vm_code.then_some(Plan { first: None, attempts })
     }
 
     /// The outcome when every method has given `NotImplemented`.
@@ -136,17 +151,22 @@ fn order(attempt: Attempts, [left, right]: [&Object; 2]) -> [&Object; 2] {
 impl Machine<'_> {
     /// The methods to try for the running operator, unless all can be left to the host.
     #[inline(always)]
-    pub(in crate::vm) fn plan_operator(&self, operands: [&Object; 2]) -> Option<Attempts> {
-        let may_have_vm_code = operands.iter().any(|operand| operand.type_of().is_mutable());
-        may_have_vm_code.then(|| Operator::of(&self.at.operation().action).plan(operands))?
+    pub(in crate::vm) fn plan_operator(operator: Operator, operands: [&Object; 2]) -> Option<Plan> {
+        let [left, right] = operands.map(Object::type_of);
+        (left.is_mutable() || right.is_mutable()).then(|| operator.plan(operands))?
     }
 
-    pub(in crate::vm) fn operate(&mut self, attempts: Attempts, operands: [Ref; 2]) -> Fallible {
-        let held = self.hold(operands)?;
-        self.after_attempt(attempts, held, not_implemented().owned())
+    #[inline(always)]
+    pub(in crate::vm) fn operate(&mut self, plan: Plan, operands: [Ref; 2]) -> Fallible {
+        let Plan { first, attempts } = plan;
+        match first {
+            Some(method) => self.call_on(method, operands, [0, 1], Purpose::Operator(attempts)),
+            None => self.after_attempt(attempts, self.hold(operands)?, not_implemented().owned()),
+        }
     }
 
     /// Goes on with the running operator, given the last method's result and those that are left.
+    #[inline(never)]
     pub(super) fn after_attempt(
         &mut self,
         mut attempts: Attempts,

@@ -60,13 +60,7 @@ impl Lowering<'_> {
     /// Pops the operands of an operation that may run any Python code.
     pub(super) fn pop_for_escape<const COUNT: usize>(&mut self) -> [Source; COUNT] {
         let operands = self.pop_array();
-        let class = match self.instruction_at(self.current).opcode {
-            Opcode::BinaryOp => 1,
-            _ => 2,
-        };
-        if exp() & class != 0 {
-            self.settle_variables();
-        }
+        self.settle_variables();
         operands
     }
 
@@ -142,10 +136,4 @@ impl Lowering<'_> {
     pub(super) fn settle(&mut self) {
         self.settle_below(self.stack.len());
     }
-}
-
-pub fn exp() -> u32 {
-    static E: std::sync::LazyLock<u32> =
-        std::sync::LazyLock::new(|| std::env::var("EXP").map_or(7, |it| it.parse().unwrap()));
-    *E
 }

@@ -79,9 +79,7 @@ impl Lowering<'_> {
         if argument & 1 == 1 {
             self.push();
         }
-        if super::operands::exp() & 4 != 0 {
-            self.settle_variables();
-        }
+        self.settle_variables();
         let name = self.name(argument >> 1);
         let is_builtin = |builtins: &Dict| matches!(builtins.find(name), Lookup::Found(_));
         if builtins().cast().is_some_and(is_builtin) {

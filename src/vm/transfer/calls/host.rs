@@ -72,7 +72,7 @@ impl Machine<'_> {
                 let both = [frame.take(first), frame.take(second)];
                 builtin.call_directly(Arguments::new(&[&both[0], &both[1]]))
             }
-            _ => call_lined_up(frame, builtin, arguments, site),
+            _ => return self.call_host(to, callable, arguments, site),
         };
         drop(callable);
         self.finish_host_call(to, result, true)
@@ -125,7 +125,7 @@ impl Machine<'_> {
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn call_lined_up(
     frame: Frame,
     callable: &Object,

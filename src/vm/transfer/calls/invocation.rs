@@ -84,10 +84,15 @@ impl Machine<'_> {
             && arguments.len() + 2 == site.operands.len()
             && let Some(plan) = site.plan(invocation.function.code(), true)
         {
-            return self.invoke(invocation, [to, spare], |function, receiver| {
-                let (callee, entry) = plan.prepare(caller, function, receiver)?;
-                Ok((callee, Some(entry)))
-            });
+            return self.invoke(
+                invocation,
+                [to, spare],
+                #[inline(always)]
+                |function, receiver| {
+                    let (callee, entry) = plan.prepare(caller, function, receiver)?;
+                    Ok((callee, Some(entry)))
+                },
+            );
         }
         self.call_by_binder(to, invocation, arguments, site)
     }
