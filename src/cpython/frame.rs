@@ -24,7 +24,8 @@ pub struct HostFrame {
     shim: *const Object,
     #[cfg(Py_3_12)]
     pub previous: Cell<*mut HostFrame>,
-    pub stand_in: Field<StandIn>,
+    /// This and the two namespaces are borrowed from the function that is running.
+    pub stand_in: Cell<*const StandIn>,
     pub globals: Cell<*const Dict>,
     pub builtins: Cell<*const Object>,
     /// A module's or class's namespace; before 3.13, also a function's `locals()`.
@@ -59,7 +60,7 @@ impl HostFrame {
             place.write(Self {
                 shim,
                 previous: Cell::new(null_mut()),
-                stand_in: Field::default(),
+                stand_in: Cell::new(null()),
                 globals: Cell::new(null()),
                 builtins: Cell::new(null()),
                 locals: Field::default(),
@@ -128,9 +129,9 @@ impl HostFrame {
             let back =
                 unsafe { Ref::from_result(ffi::PyFrame_GetBack(object.as_ptr().cast()).cast()) };
             // Without memory for a stand-in that holds the namespaces, they are leaked instead.
-            let holder = StandIn::holding(self, function).ok().or_else(|| {
+            let holder = StandIn::holding(self, function).unwrap_or_else(|_| {
                 function.owned().leak();
-                self.stand_in.get()
+                unsafe { &*self.stand_in.get() }.to_ref()
             });
             super::Raised.clear();
             let copy = object.storage.as_ptr().cast_mut();
@@ -144,7 +145,7 @@ impl HostFrame {
                     places.add(index).write(Slot::empty());
                     (*places.add(index)).swap(variable);
                 }
-                (*copy).stand_in.set(holder);
+                (*copy).stand_in.set(holder.leak());
                 (*copy).globals.set(self.globals.get());
                 (*copy).builtins.set(self.builtins.get());
                 (*copy).locals.set(self.locals.take());

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Dict, Fallible, Field, HostFrame, Lazy, Object, Ref, Shim};
+use super::{Class, Dict, Fallible, Field, HostFrame, Lazy, Object, Ref, Shim};
 
 #[repr(transparent)]
 pub struct StandIn(std::cell::UnsafeCell<ffi::PyFunctionObject>);
@@ -26,9 +26,22 @@ impl StandIn {
         Ok(this)
     }
 
+    /// This one with another module, or if it is shared a new one. That keeps this one alive, as
+    /// running frames may have borrowed it.
+    pub fn with_module(&self, module: &Object) -> Fallible<Ref<Self>> {
+        if self.is_unique() {
+            let this = self.to_ref();
+            this.field(offset_of!(ffi::PyFunctionObject, func_module)).set(Some(module.owned()));
+            return Ok(this);
+        }
+        let (earlier, new) = (self.owned(), Self::new(module)?);
+        new.field(offset_of!(ffi::PyFunctionObject, func_doc)).set(Some(earlier));
+        Ok(new)
+    }
+
     /// One that owns the namespaces that a frame only borrows.
     pub(super) fn holding(frame: &HostFrame, function: &Object) -> Fallible<Ref<Self>> {
-        let module = frame.stand_in.peek().map_or(super::none(), Self::module);
+        let module = unsafe { &*frame.stand_in.get() }.module();
         let this = Self::with_globals(module, unsafe { &*frame.globals.get() })?;
         let builtins = unsafe { &*frame.builtins.get() }.owned();
         this.field(offset_of!(ffi::PyFunctionObject, func_builtins)).set(Some(builtins));

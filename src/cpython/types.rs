@@ -141,6 +141,13 @@ impl Type {
             || self.lookup(name!("__getattr__")).is_some() && method(self) == method(base)
     }
 
+    /// Whether the comparisons are all those of `object`.
+    #[inline(always)]
+    pub fn compares_by_identity(&self) -> bool {
+        let address = |class: &Self| class.slots().tp_richcompare.map(|compare| compare as usize);
+        address(self) == address(host_type!(PyBaseObject_Type))
+    }
+
     /// Whether instances have `__bool__` or `__len__`.
     #[inline]
     pub fn decides_truth(&self) -> bool {

@@ -10,7 +10,8 @@ use std::ptr::{NonNull, null_mut};
 use super::{Code, Function, Link, Register, Source};
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, Thread, Visitor, version,
+    Arguments, Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, StandIn, Thread,
+    Visitor, version,
 };
 
 #[repr(C)]
@@ -39,7 +40,7 @@ impl Frame {
         let header = frame.idle_header();
         // The host must not take it for a frame that has started, and so has its cells.
         header.host.position.set(std::ptr::null());
-        header.host.stand_in.fill(function.stand_in().to_ref());
+        header.host.stand_in.set(function.stand_in());
         header.host.globals.set(&*function.globals);
         header.host.builtins.set(&*function.builtins);
         header.function.fill(function);
@@ -77,11 +78,9 @@ impl Frame {
         }
         self.clear_variables();
         // SAFETY: the fields are full until now, and an idle frame's are not read.
-        let (stand_in, function, code) = unsafe {
-            (header.host.stand_in.vacate(), header.function.vacate(), header.code.vacate())
-        };
+        let (function, code) = unsafe { (header.function.vacate(), header.code.vacate()) };
         code.frames.give_back(self);
-        drop((stand_in, function, code));
+        drop((function, code));
     }
 
     /// As in the host, the namespace goes after the variables.
@@ -164,6 +163,12 @@ impl Frame {
     pub fn code<'a>(self) -> &'a Code {
         // SAFETY: the field is full until the frame is released.
         unsafe { self.header().code.peek().unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    pub fn stand_in<'a>(self) -> &'a StandIn {
+        // SAFETY: the function keeps alive each stand-in that it has had.
+        unsafe { self.host().stand_in.get().as_ref().unwrap_unchecked() }
     }
 
     #[inline(always)]
@@ -323,7 +328,6 @@ impl Frame {
         let header = self.header();
         visitor.field(&header.function);
         visitor.field(&header.code);
-        visitor.field(&header.host.stand_in);
         visitor.field(&header.host.locals);
         visitor.visit(header.host.existing_object());
         for slot in self.variables().iter().chain(self.stack()) {

@@ -99,7 +99,7 @@ impl Function {
 
     pub fn set_module(&self, module: &Object) -> Fallible {
         if !self.stand_in().module().is(module) {
-            self.stand_in.set(Some(StandIn::new(module)?));
+            self.stand_in.set(Some(self.stand_in().with_module(module)?));
         }
         Ok(())
     }

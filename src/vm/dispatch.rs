@@ -129,7 +129,7 @@ impl<'a> Machine<'a> {
                 FloorDivideInt { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
                 RemainderInt { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
                 BinaryInt { ref operands } => self.arithmetic::<operator::Other>(operands)?,
-                Unary { operator, to, value } => self.aside(move |machine| machine.unary(operator, to, value))?,
+                Unary { operator, to, value } => self.unary(operator, to, value)?,
                 Not { to, value } => self.not(to, value)?,
                 Compare { ref test, to, left, right } => self.compare(test, to, left, right)?,
                 Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
@@ -155,7 +155,7 @@ impl<'a> Machine<'a> {
                 JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
                 JumpIfCompare { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
                 JumpIfCompareInt { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
-                ForIter { to, iterator, body, target, ref edge } => self.for_iter(to, iterator, body, target, edge)?,
+                ForIter { ref to, ref iterator, ref body, ref edge, .. } => self.for_iter(to, iterator, body, edge)?,
 
                 Call { to, first, second, ref site } => self.call(to, first, second, site)?,
                 CallSpread { to, ref site } => self.on_copy(move |machine| machine.call_spread(to, site))?,
@@ -163,9 +163,9 @@ impl<'a> Machine<'a> {
                 EnterContext { protocol, manager } => self.aside(move |machine| machine.enter_context(protocol, manager))?,
                 ExitContext { to } => self.aside(move |machine| machine.exit_context(to))?,
 
-                ReturnGenerator { link } => self.return_generator(link)?,
-                Yield { ref link, value, target } => self.yield_value(link, value, target)?,
-                Send { value, target } => self.send(value, target)?,
+                ReturnGenerator { ref link } => self.return_generator(link)?,
+                Yield { ref link, value, ref target } => self.yield_value(link, value, target)?,
+                Send { value, .. } => self.send(value)?,
                 Finish { value } => self.finish(value)?,
 
                 Charge { steps, target } => self.charge(steps, target),
@@ -185,7 +185,6 @@ impl<'a> Machine<'a> {
     /// Gives code that is not inlined a copy to work on, so that the loop's own stays in registers.
     #[inline(always)]
     pub fn on_copy<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        std::hint::cold_path();
         let mut copy = *self;
         let outcome = work(&mut copy);
         (self.frame, self.at) = (copy.frame, copy.at);

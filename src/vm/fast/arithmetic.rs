@@ -88,7 +88,19 @@ impl Machine<'_> {
         to: Register,
         value: Source,
     ) -> Fallible {
-        let value = self.frame.take(value);
+        let frame = self.frame;
+        if operator == UnaryOperator::Negative
+            && let Some(int) = value.small_int(frame)
+        {
+            let negated = -int.value;
+            int.use_up(frame);
+            return Int::store(frame.slot(to), negated);
+        }
+        self.aside(move |machine| machine.any_unary(operator, to, frame.take(value)))
+    }
+
+    #[inline(always)]
+    fn any_unary(&mut self, operator: UnaryOperator, to: Register, value: Ref) -> Fallible {
         if value.type_of().is_mutable()
             && let (name, purpose) = operator.method()
             && let Some(method) = special_method(&value, name)
@@ -101,7 +113,7 @@ impl Machine<'_> {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum UnaryOperator {
     Negative,
     Positive,

@@ -79,6 +79,14 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn load_any_method(&mut self, to: Register, owner: Ref, site: &AttributeSite) -> Fallible {
+        // A function of a module, as in `math.sqrt(x)`.
+        if let Some(module) = owner.exactly::<Module>()
+            && let Some(Home::Module) = site.find(Module::class()).map(Cell::get)
+            && let Some(found) = of_module(module, site)
+        {
+            self.frame.slot(to.plus(1)).fill(found.owned());
+            return Ok(());
+        }
         let home = site.home_to_load(&owner);
         let (found, receiver) = match look_up(&owner, home, site) {
             Some(Found::Value(value)) => (value.owned(), None),

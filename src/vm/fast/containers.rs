@@ -130,15 +130,17 @@ impl Machine<'_> {
     #[inline(always)]
     fn unpack_any(&self, sequence: Ref, site: &UnpackSite) -> Fallible {
         let (frame, count) = (self.frame, site.targets.len());
-        // The items go by way of the stack, as storing one may run a finalizer that changes a list.
-        let places = frame.slots(site.base, count);
+        // All the items are taken first, as storing one may run a finalizer that changes a list.
         if let Some(list) = sequence.exactly::<List>().filter(|list| list.length() == count) {
-            places.iter().rev().zip(0..).for_each(|(place, at)| _ = place.replace(list.get(at)));
-            drop(sequence);
-        } else {
-            frame.slot(site.base).fill(sequence);
-            unpack_sequence(&mut Stack::new(frame, self.thread, site.base.plus(1)), count as u32)?;
+            match *site.targets {
+                [a, b] => return store_items(frame, list, [a, b]),
+                [a, b, c] => return store_items(frame, list, [a, b, c]),
+                _ => {}
+            }
         }
+        frame.slot(site.base).fill(sequence);
+        unpack_sequence(&mut Stack::new(frame, self.thread, site.base.plus(1)), count as u32)?;
+        let places = frame.slots(site.base, count);
         for (&to, place) in site.targets.iter().zip(places.iter().rev()) {
             if let Some(item) = place.take() {
                 frame.store(to, item);
@@ -146,6 +148,24 @@ impl Machine<'_> {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn store_items<const COUNT: usize>(
+    frame: Frame,
+    list: &List,
+    targets: [Register; COUNT],
+) -> Fallible {
+    let items: [_; COUNT] = std::array::from_fn(
+        #[inline(always)]
+        |index| list.get(index),
+    );
+    for (to, item) in targets.into_iter().zip(items) {
+        if let Some(item) = item {
+            frame.store(to, item);
+        }
+    }
+    Ok(())
 }
 
 #[inline(always)]

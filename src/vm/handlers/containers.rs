@@ -63,6 +63,10 @@ fn take(iterable: &Object, count: usize) -> Fallible<(Items, Ref)> {
 
 pub fn unpack_sequence(stack: &mut Stack, count: u32) -> Fallible {
     let (iterable, count) = (stack.pop(), count as usize);
+    if let Some(list) = iterable.exactly::<List>().filter(|list| list.length() == count) {
+        (0..count).rev().for_each(|index| stack.push_or_null(list.get(index)));
+        return Ok(());
+    }
     let (items, rest) = take(&iterable, count)?;
     if items.len() < count {
         let got = items.len();

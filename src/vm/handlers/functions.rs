@@ -20,7 +20,7 @@ pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
             code.parts.name
         ));
     }
-    let sibling = frame.host().stand_in.peek();
+    let sibling = Some(frame.stand_in());
     let function = Function::new(code, frame.globals(), sibling, entry::VECTORCALL)?;
     function.closure.set(closure);
     function.annotate.set(pop(part::ANNOTATE));

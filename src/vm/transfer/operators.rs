@@ -153,7 +153,11 @@ impl Machine<'_> {
     #[inline(always)]
     pub(in crate::vm) fn plan_operator(operator: Operator, operands: [&Object; 2]) -> Option<Plan> {
         let [left, right] = operands.map(Object::type_of);
-        (left.is_mutable() || right.is_mutable()).then(|| operator.plan(operands))?
+        let is_own = |class: &Type| {
+            class.is_mutable()
+                && (matches!(operator, Operator::Binary(_)) || !class.compares_by_identity())
+        };
+        (is_own(left) || is_own(right)).then(|| operator.plan(operands))?
     }
 
     #[inline(always)]

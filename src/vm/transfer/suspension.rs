@@ -90,13 +90,13 @@ pub fn prepare_suspended(frame: Frame, instruction: u32) -> Fallible {
 }
 
 impl Machine<'_> {
+    /// The fields are borrowed, so that each is read only when it is needed and takes no register.
     #[inline(always)]
     pub(in crate::vm) fn for_iter(
         &mut self,
-        to: Register,
-        iterator: Register,
-        body: Target,
-        end: Target,
+        to: &Register,
+        place: &Register,
+        body: &Target,
         edge: &Option<NonZeroU32>,
     ) -> Fallible {
         if self.thread.has_pending_work() {
@@ -104,35 +104,32 @@ impl Machine<'_> {
             poll_at(self.frame, self.thread, *edge)?;
         }
         let frame = self.frame;
-        let (place, iterator) = (iterator, frame.read(Source::kept(iterator)));
+        let iterator = frame.read(Source::kept(*place));
         if let Some(number) = iterator.exactly().and_then(RangeIterator::advance) {
-            Int::store(frame.slot(to), number)?;
+            Int::store(frame.slot(*to), number)?;
         } else if let Some(item) = SequenceIterator::advance(iterator) {
-            frame.store(to, item);
+            frame.store(*to, item);
         } else if let Some(generator) = Generator::of_kind(iterator, GeneratorKind::Generator)
             && generator.is_resumable()
         {
             // The frame waits at the head of the loop, which the body follows.
-            let head = self.at.jump(body);
-            return self.enter_generator(
-                generator,
-                head,
-                Continuation::Iterate(to),
-                none().owned(),
-            );
+            let (head, continuation) = (self.at.jump(*body), Continuation::Iterate(*to));
+            return self.enter_generator(generator, head, continuation, none().owned());
         } else if iterator.type_of().is_mutable() {
             cold_path();
-            return self.aside(move |machine| machine.next_of_any(place));
-        } else if let Some(item) = iterator.next()? {
-            frame.store(to, item);
+            return self.aside(move |machine| machine.next_of_any(*place));
         } else {
-            cold_path();
-            self.jump(end);
+            match iterator.next()? {
+                Some(item) => {
+                    frame.store(*to, item);
+                    self.jump(*body);
+                }
+                None => self.leave_loop(),
+            }
             self.notice_tools();
             return Ok(());
         }
-        self.jump(body);
-        self.notice_tools();
+        self.jump(*body);
         Ok(())
     }
 
@@ -150,7 +147,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(in crate::vm) fn send(&mut self, register: Register, finished: Target) -> Fallible {
+    pub(in crate::vm) fn send(&mut self, register: Register) -> Fallible {
         let frame = self.frame;
         let receiver = frame.read(Source::kept(register.minus(1)));
         let value = frame.take(Source::temporary(register));
@@ -166,15 +163,16 @@ impl Machine<'_> {
             );
         }
         cold_path();
-        match receiver.send(&value)? {
-            Sent::Yielded(item) => frame.store(register, item),
-            Sent::Returned(result) => {
-                frame.store(register, result);
-                self.jump(finished);
+        self.aside(move |machine| {
+            match receiver.send(&value)? {
+                Sent::Yielded(item) => frame.store(register, item),
+                Sent::Returned(result) => {
+                    frame.store(register, result);
+                    machine.leave_loop();
+                }
             }
-        }
-        self.notice_tools();
-        Ok(())
+            Ok(())
+        })
     }
 
     #[inline(always)]
@@ -194,12 +192,12 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub(in crate::vm) fn return_generator(&mut self, waiting: Link) -> Flow {
+    pub(in crate::vm) fn return_generator(&mut self, waiting: &Link) -> Flow {
         let generator = new_generator(self.frame, self.thread, self.form())?;
         let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         generator.frame.set(Some(self.frame));
         generator.state.set(GeneratorState::Created);
-        self.suspend(&waiting, Target::NEXT);
+        self.suspend(waiting, Target::NEXT);
         self.deliver(link, caller, generator.erase())
     }
 
@@ -208,12 +206,12 @@ impl Machine<'_> {
         &mut self,
         waiting: &Link,
         value: Source,
-        target: Target,
+        target: &Target,
     ) -> Flow {
         let item = self.frame.take(value);
         let (mut link, mut caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         Generator::leave(self.thread).state.set(GeneratorState::Suspended);
-        self.suspend(waiting, target);
+        self.suspend(waiting, *target);
         if matches!(link, Link::Caller(Continuation::Delegate(_))) && self.meter.is_none() {
             cold_path();
             (link, caller) = delegation::ascend(self.thread, link, caller);
