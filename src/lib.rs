@@ -5,10 +5,14 @@ mod api;
 pub mod bytecode;
 pub mod compile;
 mod cpython;
+mod execution;
+mod frontend;
+mod introspection;
 mod memory;
 mod runtime;
 pub mod scope;
 pub mod syntax;
+mod trace;
 mod vm;
 
 use pyo3::prelude::*;

@@ -18,7 +18,14 @@ MAY_IMPORT = {
     "cpython": {"bytecode", "pyo3"},
     "runtime": {"bytecode", "cpython"},
     "vm": {"bytecode", "cpython", "runtime"},
-    "api": {"bytecode", "compile", "cpython", "pyo3", "runtime", "syntax", "vm"},
+    "frontend": {"bytecode", "compile", "cpython", "pyo3", "runtime", "syntax"},
+    "introspection": {"cpython", "runtime"},
+    "execution": {"bytecode", "cpython", "pyo3", "runtime", "vm"},
+    "trace": {"bytecode", "cpython", "frontend", "introspection", "pyo3", "runtime", "vm"},
+    "api": {
+        *("bytecode", "compile", "cpython", "pyo3", "runtime", "syntax", "vm"),
+        *("execution", "frontend", "introspection", "trace"),
+    },
 }
 
 

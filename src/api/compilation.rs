@@ -1,15 +1,13 @@
-//! `compile`: its arguments, and the way from source to a code object.
+//! `compile` and its arguments.
 
-use super::arguments::{Signature, small_integer};
-use super::constants::make_code;
-use super::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request};
 use crate::bytecode::flags::code::{FUTURES, NESTED};
 use crate::compile::ALLOW_TOP_LEVEL_AWAIT;
 use crate::cpython::{
-    Arguments, Class, Fallible, Int, Lazy, Object, Ref, Str, audit, boolean, import,
-    inherited_future_flags, name, none, original_builtin, raise, version, within_memory,
+    Arguments, Fallible, Int, Object, Ref, Str, boolean, inherited_future_flags, name, none,
+    original_builtin, raise, version,
 };
-use crate::runtime::Code;
+use crate::frontend::{DONT_IMPLY_DEDENT, ONLY_AST, Options, compile_with};
+use crate::runtime::arguments::{Signature, small_integer};
 use crate::syntax::Mode;
 
 /// These three only matter to the host's parser.
@@ -85,38 +83,4 @@ fn read_mode(mode: &Str) -> Fallible<Mode> {
         other if other.contains('\0') => Err(raise!(ValueError, "embedded null character")),
         _ => Err(raise!(ValueError, "compile() mode must be 'exec', 'eval' or 'single'")),
     }
-}
-
-struct Options<'a> {
-    mode: Mode,
-    flags: u32,
-    /// `None` for the interpreter's own level.
-    optimize: Option<u8>,
-    /// The module that warning filters take the source to be.
-    module: Option<&'a Str>,
-}
-
-/// Compiles what `exec` or `eval` is given, with the future features of their caller.
-pub fn compile_text(source: &Object, mode: Mode) -> Fallible<Ref<Code>> {
-    let options = Options { mode, flags: inherited_future_flags(), optimize: None, module: None };
-    compile_with(source, name!("<string>"), &options)
-}
-
-fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Fallible<Ref<Code>> {
-    let &Options { mode, flags, optimize, module } = options;
-    let optimize = optimize.map_or_else(interpreter_optimization, Ok)?;
-    audit(c"compile", [source, filename])?;
-    within_memory(0, || {
-        let data = Request { source, filename, module, mode, flags }.compile(optimize)?;
-        make_code(&data, &*Str::intern(filename.to_ref())?, source)
-    })
-}
-
-fn interpreter_optimization() -> Fallible<u8> {
-    static LEVEL: Lazy<u8> = Lazy::new();
-    let read = || {
-        let level = import(c"sys")?.attribute(name!("flags"))?.attribute(name!("optimize"))?;
-        Ok(small_integer(&level)?.min(2) as u8)
-    };
-    LEVEL.get_or_make(read).copied()
 }

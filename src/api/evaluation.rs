@@ -1,14 +1,14 @@
 //! `exec` and `eval`.
 
-use super::arguments::Signature;
-use super::compilation::compile_text;
-use super::{refuse_host_code, source};
+use super::refuse_host_code;
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, audit, builtins, bytes,
     caller_globals, caller_locals, name, none, raise, version,
 };
+use crate::frontend::{bytes_of, compile_text};
 use crate::runtime::Code;
+use crate::runtime::arguments::Signature;
 use crate::syntax::Mode;
 use crate::vm;
 
@@ -165,7 +165,7 @@ fn text_of(source: &Object, function: &str) -> Fallible<Ref> {
     if source.is_host_code() {
         return Err(refuse_host_code(&format!("{function}() arg 1")));
     }
-    source::bytes_of(source)?.ok_or_else(|| {
+    bytes_of(source)?.ok_or_else(|| {
         raise!(TypeError, "{function}() arg 1 must be a string, bytes or code object")
     })
 }

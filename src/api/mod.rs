@@ -1,9 +1,8 @@
 //! What Python sees.
 
-mod arguments;
 mod code;
 mod compilation;
-mod constants;
+mod definitions;
 mod evaluation;
 mod execution;
 mod function;
@@ -11,11 +10,8 @@ mod generator;
 mod introspection;
 mod listing;
 mod readers;
-mod recording;
 mod saving;
-mod source;
 mod substitutes;
-mod tree;
 
 use std::ffi::CStr;
 
@@ -66,12 +62,12 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     saving::register(module)?;
     add_builtins(Object::from_bound(module))?;
     introspection::register(Object::from_bound(module))?;
-    module.add_function(wrap_pyfunction!(introspection::outline::outline, module)?)?;
+    module.add_function(wrap_pyfunction!(definitions::outline, module)?)?;
     substitutes::install()?;
     crate::vm::substitute_class_builder()?;
     module.add_function(wrap_pyfunction!(behind_launcher, module)?)?;
     module.add_function(wrap_pyfunction!(call_as_main, module)?)?;
-    module.add_function(wrap_pyfunction!(recording::record, module)?)?;
+    module.add_function(wrap_pyfunction!(crate::trace::record, module)?)?;
     module.add_function(wrap_pyfunction!(shuffle_forms, module)?)?;
     module.add_function(wrap_pyfunction!(layout_facts, module)?)?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)

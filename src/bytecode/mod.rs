@@ -8,6 +8,7 @@ mod constant;
 mod encoding;
 pub mod flags;
 mod instruction;
+pub mod listing;
 mod opcode;
 mod operand;
 #[cfg(test)]

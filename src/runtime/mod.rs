@@ -1,5 +1,6 @@
 //! Code, functions, frames and generators as data, and the binding of arguments to parameters.
 
+pub mod arguments;
 mod binding;
 mod binding_error;
 mod code;

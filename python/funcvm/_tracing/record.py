@@ -1,6 +1,6 @@
 """Makes the record of a run: what the VM's recorder gives, with its source and output.
 
-`src/api/recording/journal.rs` describes rows, tokens and steps.
+`src/trace/journal.rs` describes rows, tokens and steps.
 """
 
 import functools

@@ -3,16 +3,17 @@
 mod equality;
 mod replace;
 
-use super::arguments::{Signature, no_arguments, small_integer};
 use super::listing;
 use super::readers::Reader;
 use crate::bytecode::Instruction;
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
+use crate::bytecode::listing::span;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Fallible, Int, Ref, Str, Tuple, Type, bytes, host_type, name,
     none, plain_list, stub, version,
 };
 use crate::runtime::Code;
+use crate::runtime::arguments::{Signature, no_arguments, small_integer};
 use crate::vm::{self, Form};
 
 pub fn build_class() -> Fallible<&'static Type> {
@@ -144,6 +145,6 @@ fn lines(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
 
 fn positions(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
     no_arguments(code, "co_positions", arguments)?;
-    let spans = code.parts.body.positions.iter().map(listing::span);
+    let spans = code.parts.body.positions.iter().map(span);
     plain_list(spans)?.iterate()
 }

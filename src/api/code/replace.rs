@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use crate::api::arguments::{Signature, small_integer};
 use crate::bytecode::Operand;
 use crate::bytecode::flags::variable::{CELL, FREE, HIDDEN, LOCAL};
 use crate::cpython::{Arguments, Class, Fallible, Object, Ref, Str, Tuple, raise};
+use crate::runtime::arguments::{Signature, small_integer};
 use crate::runtime::{Code, CodeParts};
 
 const REPLACE: Signature<18> = Signature {

@@ -1,12 +1,12 @@
 //! Making a function by calling its class.
 
-use crate::api::arguments::Signature;
 use crate::api::refuse_host_code;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, audit, host_type, none,
     raise,
 };
 use crate::runtime::Code;
+use crate::runtime::arguments::Signature;
 use crate::vm;
 
 const FUNCTION: Signature<6> = Signature {

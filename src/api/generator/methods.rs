@@ -1,10 +1,10 @@
 //! `send`, `throw` and `close`, and their asynchronous counterparts.
 
-use crate::api::arguments::{no_arguments, one_argument, positional};
 use crate::cpython::{
     ClassBuilder, Fallible, Instance, Object, Raised, Ref, Sent, Tuple, none, version,
 };
 use crate::runtime::Generator;
+use crate::runtime::arguments::{no_arguments, one_argument, positional};
 use crate::vm::generators::{self, AsyncCall, AsyncMethod, CoroutineWrapper, Thrown};
 
 /// Something that is driven as a generator is.

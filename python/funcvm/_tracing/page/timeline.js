@@ -1,4 +1,4 @@
-// The record as a state that moves back and forth. src/api/recording/journal.rs describes its rows.
+// The record as a state that moves back and forth. src/trace/journal.rs describes its rows.
 "use strict";
 
 const [CALL_STACK, GLOBALS, GENERATORS] = [0, 1, 2];

@@ -1,19 +1,9 @@
-//! Questions about the parameters of any function, the host's or the VM's.
-
-mod binder;
-mod explanation;
-mod function;
-mod key;
-pub mod outline;
-mod parameters;
-mod route;
-mod signature;
+//! `Binder`, `parameters`, `signature` and `explain_call`.
 
 use std::ffi::CStr;
 
 use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, builtin, none, raise};
-pub use explanation::explain_binding;
-use function::AnyFunction;
+use crate::introspection::{AnyFunction, binder, explanation, parameters, signature};
 
 pub fn register(module: &Object) -> Fallible {
     const PARAMETERS: &CStr = c"parameters($module, obj, /)\n--\n\n\

@@ -1,7 +1,7 @@
 //! Reading the arguments of our builtins and methods, with the errors that the host's give.
 
+use super::suggest_keyword;
 use crate::cpython::{Arguments, Class, Fallible, Int, Object, Raised, Str, raise, version};
-use crate::runtime::suggest_keyword;
 
 pub struct Signature<const COUNT: usize> {
     pub function: &'static str,

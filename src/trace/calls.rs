@@ -3,9 +3,9 @@
 use super::heap::Heap;
 use super::journal::{Binding, EMPTY};
 use super::words::name_of;
-use crate::api::introspection::explain_binding;
 use crate::bytecode::{Instruction, Opcode};
 use crate::cpython::{Arguments, Fallible, Method, Object, Slot, Str, exception, host_type, name};
+use crate::introspection::explain_binding;
 use crate::runtime::{Frame, Function};
 
 /// The operands of the `CALL` that a frame is about to run.

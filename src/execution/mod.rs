@@ -1,6 +1,7 @@
-//! The state behind `funcvm.Execution`, which is the only caller of these functions.
+//! The state behind `funcvm.Execution`: a call that runs in turns, and is paused between them.
 
-mod parts;
+pub mod parts;
+pub mod saving;
 mod stepping;
 
 use std::cell::Cell;
@@ -8,16 +9,15 @@ use std::cell::Cell;
 use pyo3::create_exception;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
 
-use self::stepping::{Budget, Follower, Goal, Halt};
-use super::evaluation::Namespaces;
+pub use self::stepping::{Budget, Goal};
+use self::stepping::{Follower, Halt};
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Dict, Fallible, Field, Head, Instance, Lazy, Object, Raised,
-    Ref, Tuple, Visitor, allocate, builtin, guard, import, name, none, raise, with_python,
+    Arguments, Class, Fallible, Field, Head, Instance, Lazy, Object, Raised, Ref, Visitor,
+    allocate, builtin, guard, import, name, none, with_python,
 };
-use crate::runtime::{Code, Function, own_class};
-use crate::vm::{self, Chain, Meter};
+use crate::runtime::{Function, own_class};
+use crate::vm::{Chain, Meter};
 
 create_exception!(
     funcvm,
@@ -26,10 +26,10 @@ create_exception!(
     "An execution was ended, because it was over its budget and its allowance and could not pause."
 );
 
-const DEFAULT_ALLOWANCE: u64 = 1_000_000;
+pub const DEFAULT_ALLOWANCE: u64 = 1_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Status {
+pub enum Status {
     Paused,
     Running,
     Returned,
@@ -44,7 +44,7 @@ impl Status {
         (Self::Raised, "raised"),
     ];
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].1
     }
 }
@@ -53,10 +53,10 @@ impl Status {
 pub struct ExecutionState {
     head: Head,
     chain: Chain,
-    status: Cell<Status>,
-    steps: Cell<u64>,
+    pub status: Cell<Status>,
+    pub steps: Cell<u64>,
     /// The result or the exception that it ended in.
-    outcome: Field,
+    pub outcome: Field,
 }
 own_class!(ExecutionState);
 
@@ -85,7 +85,7 @@ impl ExecutionState {
         })
     }
 
-    fn begin(
+    pub fn begin(
         function: &Function,
         arguments: Arguments<'_>,
         locals: Option<Ref>,
@@ -96,12 +96,17 @@ impl ExecutionState {
         Ok(this)
     }
 
-    fn of<'a>(object: &'a Bound<'_, PyAny>) -> Fallible<&'a Self> {
+    pub fn of<'a>(object: &'a Bound<'_, PyAny>) -> Fallible<&'a Self> {
         Object::from_bound(object).expect()
     }
 
     /// Takes one turn, and says whether it ended at a breakpoint.
-    fn advance(&self, budget: &Budget, goal: Goal, breakpoints: Vec<(Ref, i32)>) -> Fallible<bool> {
+    pub fn advance(
+        &self,
+        budget: &Budget,
+        goal: Goal,
+        breakpoints: Vec<(Ref, i32)>,
+    ) -> Fallible<bool> {
         self.status.set(Status::Running);
         let follower = (goal != Goal::End || !breakpoints.is_empty()).then(|| {
             let frames = self.chain.frames().into_iter().map(|paused| paused.frame);
@@ -137,7 +142,7 @@ impl ExecutionState {
     }
 
     /// Drops the frames of one that nobody will resume.
-    fn discard(&self) {
+    pub fn discard(&self) {
         if self.status.get() == Status::Paused {
             self.status.set(Status::Returned);
             clean_up(DEFAULT_ALLOWANCE, || {
@@ -188,87 +193,4 @@ fn watch_collector() -> Fallible {
         import(c"gc")?.attribute(name!("callbacks"))?.call_method(name!("append"), &[&callback])
     };
     CALLBACK.get_or_make(install).map(drop)
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    let class = ClassBuilder::<ExecutionState>::new(
-        ExecutionState::class(),
-        c"funcvm._native.ExecutionState",
-        c"The frames of an execution, or how it ended.",
-    )
-    .getter(c"status", |this| {
-        with_python(|py| Ok(this.status.get().name().into_pyobject(py)?.into()))
-    })
-    .getter(c"steps", |this| with_python(|py| Ok(this.steps.get().into_pyobject(py)?.into())))
-    .getter(c"outcome", |this| Ok(this.outcome.get_or_none()))
-    .finalizer(|this| {
-        this.discard();
-        Ok(())
-    });
-    module.add("ExecutionState", class.finish()?.owned())?;
-    module.add("BudgetExceeded", module.py().get_type::<BudgetExceeded>())?;
-    module.add("DEFAULT_ALLOWANCE", DEFAULT_ALLOWANCE)?;
-    module.add_function(wrap_pyfunction!(parts::execution_calls, module)?)?;
-    module.add_function(wrap_pyfunction!(parts::make_execution, module)?)?;
-    module.add_function(wrap_pyfunction!(parts::restore_execution, module)?)?;
-    module.add_function(wrap_pyfunction!(start_call, module)?)?;
-    module.add_function(wrap_pyfunction!(start_code, module)?)?;
-    module.add_function(wrap_pyfunction!(advance_execution, module)?)
-}
-
-#[pyfunction]
-fn start_call(
-    function: &Bound<'_, PyAny>,
-    positional: &Bound<'_, PyTuple>,
-    keywords: &Bound<'_, PyDict>,
-) -> PyResult<Ref<ExecutionState>> {
-    let function = Object::from_bound(function).expect()?;
-    let positional = Object::from_bound(positional).expect::<Tuple>()?.items();
-    let keywords = Object::from_bound(keywords).expect::<Dict>()?;
-    let begin = |arguments: Arguments<'_>| ExecutionState::begin(function, arguments, None);
-    Ok(Arguments::spread(positional, Some(keywords), begin)?)
-}
-
-#[pyfunction]
-fn start_code(
-    code: &Bound<'_, PyAny>,
-    globals: &Bound<'_, PyDict>,
-    locals: &Bound<'_, PyAny>,
-) -> PyResult<Ref<ExecutionState>> {
-    let code = Object::from_bound(code).expect::<Code>()?;
-    let locals = Object::from_bound(locals).unless_none();
-    if code.free_count > 0 {
-        return Err(raise!(TypeError, "code passed to start() may not have free variables").into());
-    }
-    if locals.is_some_and(|locals| !locals.is_mapping()) {
-        return Err(raise!(TypeError, "locals must be a mapping or None").into());
-    }
-    let Namespaces { globals, locals } =
-        Namespaces::new(Some(Object::from_bound(globals)), locals)?;
-    let function = vm::new_function(code.to_ref(), &globals)?;
-    Ok(ExecutionState::begin(&function, Arguments::new(&[]), Some(locals))?)
-}
-
-/// Takes one turn if the execution is paused, and says whether that ended at a breakpoint.
-#[pyfunction]
-fn advance_execution(
-    state: &Bound<'_, PyAny>,
-    goal: &str,
-    steps: u64,
-    allowance: u64,
-    breakpoints: Vec<(Bound<'_, PyAny>, i32)>,
-) -> PyResult<bool> {
-    let this = ExecutionState::of(state)?;
-    let goal = match goal {
-        "line" => Goal::Line,
-        "over" => Goal::Over,
-        "out" => Goal::Out,
-        _ => Goal::End,
-    };
-    let breakpoints = breakpoints.into_iter().map(|(file, line)| (file.into(), line)).collect();
-    match this.status.get() {
-        Status::Paused => Ok(this.advance(&Budget { steps, allowance }, goal, breakpoints)?),
-        Status::Running => Err(raise!(ValueError, "the execution is already running").into()),
-        Status::Returned | Status::Raised => Ok(false),
-    }
 }

@@ -5,11 +5,11 @@ use rustc_hash::FxHashMap;
 
 use super::view::Viewer;
 use super::words::name_of;
-use crate::api::constants::SourceText;
-use crate::api::listing;
 use crate::bytecode::flags::{code as flag, variable};
+use crate::bytecode::listing;
 use crate::bytecode::{Instruction, Operand};
 use crate::cpython::{Fallible, Ref, raise};
+use crate::frontend::SourceText;
 use crate::runtime::Code;
 
 type Span = (Option<i32>, Option<i32>, Option<i32>, Option<i32>);

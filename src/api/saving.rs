@@ -1,17 +1,13 @@
-//! Taking code, frames and generators apart and putting them together again.
-//!
-//! `funcvm._saving` decides what becomes of the parts, and is the only caller of these functions.
-
-mod code;
-pub mod frame;
-mod generator;
+//! The methods by which `pickle` and `copy` reach `funcvm._saving`, and the functions that it is
+//! written with.
 
 use pyo3::prelude::*;
 
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Str, Type, builtin, import,
-    name, none, raise,
+    name, none,
 };
+use crate::execution::saving::{code, frame, generator};
 use crate::runtime::{Code, Function, GeneratorKind};
 use crate::vm::generators::{AsyncCall, CoroutineWrapper};
 
@@ -77,16 +73,4 @@ fn resumable_classes() -> [&'static Type; 6] {
 fn namesake_classes() -> Vec<Ref> {
     let classes = [Code::class(), Function::class()].into_iter().chain(resumable_classes());
     classes.map(|class| class.owned()).collect()
-}
-
-/// One part of a saved object, as the class that it must have.
-fn part<T: Class>(object: &Object) -> Fallible<&T> {
-    let wanted = || T::class().name();
-    object
-        .cast()
-        .ok_or_else(|| raise!(TypeError, "expected {}, not {}", wanted(), object.type_name()))
-}
-
-fn code_of<'a>(object: &'a Bound<'_, PyAny>) -> Fallible<&'a Code> {
-    part(Object::from_bound(object))
 }

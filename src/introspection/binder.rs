@@ -5,11 +5,11 @@ use std::mem::offset_of;
 use super::function::AnyFunction;
 use super::key;
 use super::route::{Layer, Route, Shape};
-use crate::api::arguments::Signature;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Int, Method, Object, Ref, Slot,
     Str, Tuple, Type, Vectorcall, Visitor, allocate, boolean, import, name, none, vectorcall_entry,
 };
+use crate::runtime::arguments::Signature;
 use crate::runtime::own_class;
 
 #[repr(C)]

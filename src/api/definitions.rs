@@ -3,9 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::api::source::Request;
 use crate::compile;
 use crate::cpython::{Fallible, Object, Ref, Str, within_memory};
+use crate::frontend::Request;
 use crate::syntax::{Mode, Name, Text};
 
 /// A name, and the source of its default.

@@ -2,8 +2,8 @@
 
 use pyo3::prelude::*;
 
+use super::saving::frame::{capture, rebuild};
 use super::{ExecutionState, Status};
-use crate::api::saving::frame::{capture, rebuild};
 use crate::cpython::{Class, Fallible, Object, Ref, raise};
 use crate::runtime::Generator;
 use crate::vm::PausedFrame;

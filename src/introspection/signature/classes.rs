@@ -1,7 +1,7 @@
 //! The standard library's classes that a signature is read from and made of.
 
-use crate::api::introspection::function::Kind;
 use crate::cpython::{Fallible, Lazy, Member, Object, Ref, Str, Type, import, name, raise};
+use crate::introspection::function::Kind;
 
 /// A class of `inspect`'s, whose instances are made by filling their slots. Its `__init__` would
 /// take most of the time, to check what a code object guarantees.

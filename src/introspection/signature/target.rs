@@ -1,10 +1,10 @@
 //! Finds the function whose parameters a callable has, where that is beyond doubt.
 
 use super::classes::Inspect;
-use crate::api::introspection::function::{AnyFunction, inside_methods};
 use crate::cpython::{
     Class, Dict, EntryHint, Fallible, Lookup, Object, Ref, Str, Tuple, Type, name,
 };
+use crate::introspection::function::{AnyFunction, inside_methods};
 use crate::runtime::Parameters;
 
 /// The attributes through which an object claims other parameters than those of its code.

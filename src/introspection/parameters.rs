@@ -3,11 +3,11 @@
 use super::function::{
     AnyFunction, Kind, in_signature_order, inside_methods, is_code, parameters_of,
 };
-use crate::api::arguments::Signature;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Object, Ref, Str, Tuple, Type,
     Visitor, allocate, host_type, name, none, raise,
 };
+use crate::runtime::arguments::Signature;
 use crate::runtime::own_class;
 
 const KINDS: [Kind; 5] = [

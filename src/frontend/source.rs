@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use super::arguments::small_integer;
 use super::tree;
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
@@ -12,6 +11,7 @@ use crate::cpython::{
     host_type, import, name, none, original_builtin, raise, version, with_python,
 };
 use crate::memory;
+use crate::runtime::arguments::small_integer;
 use crate::syntax::{self, Category, ErrorKind, Mode, Span, SyntaxError, Version, Warning};
 
 pub const DONT_IMPLY_DEDENT: u32 = 0x200;

@@ -1,0 +1,51 @@
+//! The way from what `compile` is given to a code object. The compiler knows nothing of the host's
+//! objects, so this reads the source out of them, and makes them from its result.
+
+mod constants;
+mod source;
+mod tree;
+
+pub use self::constants::SourceText;
+use self::constants::make_code;
+pub use self::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request, bytes_of};
+use crate::cpython::{
+    Class, Fallible, Lazy, Object, Ref, Str, audit, import, inherited_future_flags, name,
+    within_memory,
+};
+use crate::runtime::Code;
+use crate::runtime::arguments::small_integer;
+use crate::syntax::Mode;
+
+pub struct Options<'a> {
+    pub mode: Mode,
+    pub flags: u32,
+    /// `None` for the interpreter's own level.
+    pub optimize: Option<u8>,
+    /// The module that warning filters take the source to be.
+    pub module: Option<&'a Str>,
+}
+
+/// Compiles what `exec` or `eval` is given, with the future features of their caller.
+pub fn compile_text(source: &Object, mode: Mode) -> Fallible<Ref<Code>> {
+    let options = Options { mode, flags: inherited_future_flags(), optimize: None, module: None };
+    compile_with(source, name!("<string>"), &options)
+}
+
+pub fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Fallible<Ref<Code>> {
+    let &Options { mode, flags, optimize, module } = options;
+    let optimize = optimize.map_or_else(interpreter_optimization, Ok)?;
+    audit(c"compile", [source, filename])?;
+    within_memory(0, || {
+        let data = Request { source, filename, module, mode, flags }.compile(optimize)?;
+        make_code(&data, &*Str::intern(filename.to_ref())?, source)
+    })
+}
+
+fn interpreter_optimization() -> Fallible<u8> {
+    static LEVEL: Lazy<u8> = Lazy::new();
+    let read = || {
+        let level = import(c"sys")?.attribute(name!("flags"))?.attribute(name!("optimize"))?;
+        Ok(small_integer(&level)?.min(2) as u8)
+    };
+    LEVEL.get_or_make(read).copied()
+}

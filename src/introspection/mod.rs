@@ -1,0 +1,12 @@
+//! Questions about the parameters of any function, the host's or the VM's.
+
+pub mod binder;
+pub mod explanation;
+mod function;
+mod key;
+pub mod parameters;
+mod route;
+pub mod signature;
+
+pub use explanation::explain_binding;
+pub use function::AnyFunction;
