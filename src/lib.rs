@@ -7,6 +7,7 @@ pub mod compile;
 mod cpython;
 mod execution;
 mod frontend;
+mod helpers;
 mod introspection;
 mod memory;
 mod runtime;

@@ -1,10 +1,13 @@
 """Holds the source tree to its plan: which way imports point, and where `unsafe` may be."""
 
 import ast
+import graphlib
 import re
 from pathlib import Path
 
 import pytest
+
+import funcvm
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,13 +22,30 @@ MAY_IMPORT = {
     "runtime": {"bytecode", "cpython"},
     "vm": {"bytecode", "cpython", "runtime"},
     "frontend": {"bytecode", "compile", "cpython", "pyo3", "runtime", "syntax"},
-    "introspection": {"cpython", "runtime"},
+    "helpers": {"cpython"},
+    "introspection": {"cpython", "helpers", "runtime"},
     "execution": {"bytecode", "cpython", "pyo3", "runtime", "vm"},
     "trace": {"bytecode", "cpython", "frontend", "introspection", "pyo3", "runtime", "vm"},
     "api": {
         *("bytecode", "compile", "cpython", "pyo3", "runtime", "syntax", "vm"),
-        *("execution", "frontend", "introspection", "trace"),
+        *("execution", "frontend", "helpers", "introspection", "trace"),
     },
+}
+
+# The parts of the package, from the bottom. Each may import only those of earlier rows.
+PACKAGE_LAYERS = [
+    {"_native", "_origins", "_report", "_versions"},
+    {"_functions", "_rebind", "_recompiling", "testing"},
+    {"_listing", "_loaders"},
+    {"_adopt", "_frames", "_importing", "_introspection"},
+    {"_execution", "_tracing"},
+    {"_cli", "_saving"},
+    {"__init__", "__main__"},
+]
+PACKAGE = ROOT / "python" / "funcvm"
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted([*PACKAGE.rglob("*.py"), PACKAGE / "_native.pyi"])
 }
 
 
@@ -41,6 +61,26 @@ def files_with(pattern):
     return {path.relative_to(ROOT / "src") for path in found}
 
 
+def imports_of(module):
+    """The package's modules that one imports, also inside its functions."""
+    for node in ast.walk(ast.parse(MODULES[module].read_bytes())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            members = [f"{node.module}.{alias.name}" for alias in node.names]
+            names = [m if m.removeprefix("funcvm.") in MODULES else node.module for m in members]
+        else:
+            continue
+        for package, _, inner in (name.partition(".") for name in names):
+            if package == "funcvm":
+                yield inner or "__init__"
+
+
+def part_of(module):
+    return module.partition(".")[0]
+
+
 def test_every_folder_has_a_layer():
     assert {path.name for path in (ROOT / "src").iterdir()} == {*MAY_IMPORT, "lib.rs"}
 
@@ -51,6 +91,33 @@ def test_imports_point_one_way(layer):
     for path, code in rust_code(layer).items():
         imported = {*re.findall(r"\bcrate::(\w+|\{)", code), *re.findall(r"\b(pyo3)::", code)}
         assert imported - {layer, "memory"} <= MAY_IMPORT[layer], path
+
+
+def test_every_part_of_the_package_has_a_layer():
+    assert {*map(part_of, MODULES)} == set().union(*PACKAGE_LAYERS)
+
+
+def test_the_packages_imports_point_down():
+    height = {part: row for row, parts in enumerate(PACKAGE_LAYERS) for part in parts}
+    for module in MODULES:
+        for part in {*map(part_of, imports_of(module))} - {part_of(module)}:
+            assert height[part] < height[part_of(module)], f"{module} imports {part}"
+
+
+def test_no_modules_import_each_other():
+    order = graphlib.TopologicalSorter({module: {*imports_of(module)} for module in MODULES})
+    assert {*order.static_order()} == {*MODULES}
+
+
+def test_the_extension_imports_nothing_of_the_package():
+    assert not files_with(r'import\w*\(\s*c?"funcvm|"funcvm\._(?!native\b)')
+
+
+def test_the_package_hands_over_the_helpers_that_are_asked_for():
+    sources = [*rust_code("").values(), *(path.read_text("utf-8") for path in MODULES.values())]
+    asked = set(re.findall(r'\bhelper\((?:name!\()?"(\w+)"', "".join(sources)))
+    assert asked == {*funcvm._HELPER_HOMES, "remember"}
+    assert {funcvm._native.helper(name).__name__ for name in asked} == asked
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Python's function internals in a Rust VM."""
 
+from funcvm import _native, _origins
 from funcvm._native import (
     AsyncGenerator,
     Binder,
@@ -54,6 +55,37 @@ __all__ = [
     "trace",
 ]
 
+
+def _load(module: str) -> object:
+    from importlib import import_module
+
+    return import_module(f"funcvm.{module}")
+
+
+_HELPER_HOMES = {
+    "Argument": "_introspection.explanation",
+    "Explanation": "_introspection.explanation",
+    "Identical": "_introspection.keys",
+    "adopt_code": "_adopt",
+    "deep_copy": "_saving.deep",
+    "find_routes": "_introspection.routes",
+    "fork": "_saving.forking",
+    "reduce": "_saving.pickling",
+    "shallow_copy": "_saving.shallow",
+    "signature": "_introspection.signatures",
+}
+
+
+class _Helpers(dict[str, object]):
+    """The functions and classes that the extension asks for by name, as it imports none of ours."""
+
+    def __missing__(self, name: str) -> object:
+        return self.setdefault(name, getattr(_load(_HELPER_HOMES[name]), name))
+
+
+# `remember` is loaded now, since the programs that need it may restrict or watch their imports.
+_native.receive_helpers(_Helpers(remember=_origins.remember))
+
 # What is written in Python loads at first use, which keeps `import funcvm` cheap. For the same
 # reason this flag does not come from `typing`.
 TYPE_CHECKING = False
@@ -85,13 +117,11 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        from importlib import import_module
-
         if name == "testing":
-            return import_module("funcvm.testing")
+            return _load(name)
         if name not in _HOMES:
             raise AttributeError(f"module 'funcvm' has no attribute {name!r}")
-        globals()[name] = value = getattr(import_module(f"funcvm.{_HOMES[name]}"), name)
+        globals()[name] = value = getattr(_load(_HOMES[name]), name)
         return value
 
     def __dir__() -> list[str]:

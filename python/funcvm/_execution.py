@@ -190,14 +190,11 @@ class Execution:
     __copy__ = fork
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Execution":
-        from funcvm._saving.forking import fork
+        twin: Execution = _native.helper("fork")(self, memo)
+        return twin
 
-        return fork(self, memo)
-
-    def __reduce__(self) -> tuple[Any, ...] | str:
-        from funcvm._saving import reduce
-
-        return reduce(self)
+    def __reduce__(self) -> Any:
+        return _native.helper("reduce")(self)
 
     def __repr__(self) -> str:
         status: str = self._state.status

@@ -65,6 +65,8 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(definitions::outline, module)?)?;
     substitutes::install()?;
     crate::vm::substitute_class_builder()?;
+    module.add_function(wrap_pyfunction!(receive_helpers, module)?)?;
+    module.add_function(wrap_pyfunction!(helper, module)?)?;
     module.add_function(wrap_pyfunction!(behind_launcher, module)?)?;
     module.add_function(wrap_pyfunction!(call_as_main, module)?)?;
     module.add_function(wrap_pyfunction!(crate::trace::record, module)?)?;
@@ -96,6 +98,17 @@ fn add_by_name(module: &Object, members: &[Ref]) -> Fallible {
     members
         .iter()
         .try_for_each(|each| module.set_attribute(&*each.attribute(name!("__name__"))?, each))
+}
+
+#[pyfunction]
+fn receive_helpers(helpers: &Bound<'_, PyAny>) {
+    crate::helpers::receive(Object::from_bound(helpers));
+}
+
+/// For a class that is written in Python and, like ours, lies below the code that copies it.
+#[pyfunction]
+fn helper(name: &Bound<'_, PyAny>) -> PyResult<Ref> {
+    Ok(crate::helpers::helper(Object::from_bound(name))?)
 }
 
 /// Each C expression whose value the VM relies on, with that value.

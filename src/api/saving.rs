@@ -4,10 +4,10 @@
 use pyo3::prelude::*;
 
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Str, Type, builtin, import,
-    name, none,
+    Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Type, builtin, name, none,
 };
 use crate::execution::saving::{code, frame, generator};
+use crate::helpers::helper;
 use crate::runtime::{Code, Function, GeneratorKind};
 use crate::vm::generators::{AsyncCall, CoroutineWrapper};
 
@@ -24,17 +24,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(generator::make_awaitable, module)?)
 }
 
-/// Calls a function of `funcvm._saving` with the object and the method's arguments.
-fn forward(function: &Str, this: &Object, arguments: Arguments<'_>) -> Fallible<Ref> {
+/// Calls a helper with the object and the method's arguments.
+fn forward(function: &Object, this: &Object, arguments: Arguments<'_>) -> Fallible<Ref> {
     let values = [&[this], arguments.values].concat();
-    let function = import(c"funcvm._saving")?.attribute(function)?;
     function.call_with(Arguments { values: &values, ..arguments })
 }
 
 /// Gives a class `__reduce__`.
 pub fn pickled<T: Instance>(class: ClassBuilder<T>) -> ClassBuilder<T> {
     class.method(c"__reduce__", c"__reduce__($self, /)\n--\n\n", |this, arguments| {
-        forward(name!("reduce"), this.as_object(), arguments)
+        forward(&*helper(name!("reduce"))?, this.as_object(), arguments)
     })
 }
 
@@ -43,7 +42,7 @@ pub fn pickled_and_copied<T: Instance>(class: ClassBuilder<T>) -> ClassBuilder<T
     pickled(class).method(
         c"__deepcopy__",
         c"__deepcopy__($self, memo, /)\n--\n\n",
-        |this, arguments| forward(name!("deep_copy"), this.as_object(), arguments),
+        |this, arguments| forward(&*helper(name!("deep_copy"))?, this.as_object(), arguments),
     )
 }
 
@@ -52,7 +51,7 @@ pub fn pickled_and_copied<T: Instance>(class: ClassBuilder<T>) -> ClassBuilder<T
 fn add_copy_methods() -> Fallible {
     const DOC: &std::ffi::CStr = c"__copy__($module, original, /)\n--\n\n";
     let copy = builtin(c"__copy__", DOC, none(), |_, arguments| {
-        import(c"funcvm._saving")?.attribute(name!("shallow_copy"))?.call_with(arguments)
+        helper(name!("shallow_copy"))?.call_with(arguments)
     })?;
     resumable_classes().iter().try_for_each(|class| class.set_class_only(name!("__copy__"), &copy))
 }

@@ -1,7 +1,8 @@
 //! What the host's `exec`, `eval`, `compile` and `types.FunctionType` do when VM code calls them.
 
 use super::{evaluation, function};
-use crate::cpython::{Arguments, Fallible, Lazy, Object, Ref, builtin, host_type, import, name};
+use crate::cpython::{Arguments, Fallible, Object, Ref, builtin, host_type, import, name};
+use crate::helpers::helper;
 use crate::vm::substitute;
 
 /// Each substitute is given its original, for the calls that it leaves to the host.
@@ -27,8 +28,6 @@ pub fn install() -> Fallible {
         })?;
     substitute(original, eval);
 
-    // Imported now, since a program may restrict or watch its imports.
-    origins()?;
     let original = builtins.attribute(name!("compile"))?;
     let compile = builtin(c"compile", c"", &original, compile_on_host)?;
     substitute(original, compile);
@@ -44,12 +43,7 @@ pub fn install() -> Fallible {
 fn compile_on_host(original: &Object, arguments: Arguments<'_>) -> Fallible<Ref> {
     let compiled = original.call_with(arguments)?;
     if let Some(source) = arguments.first_or_named("source").filter(|_| compiled.is_host_code()) {
-        origins()?.call_method(name!("remember"), &[&compiled, source])?;
+        helper(name!("remember"))?.call(&[&compiled, source])?;
     }
     Ok(compiled)
-}
-
-fn origins() -> Fallible<&'static Ref> {
-    static MODULE: Lazy = Lazy::new();
-    MODULE.get_or_make(|| import(c"funcvm._origins"))
 }

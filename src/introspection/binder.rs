@@ -7,8 +7,9 @@ use super::key;
 use super::route::{Layer, Route, Shape};
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Int, Method, Object, Ref, Slot,
-    Str, Tuple, Type, Vectorcall, Visitor, allocate, boolean, import, name, none, vectorcall_entry,
+    Str, Tuple, Type, Vectorcall, Visitor, allocate, boolean, name, none, vectorcall_entry,
 };
+use crate::helpers::helper;
 use crate::runtime::arguments::Signature;
 use crate::runtime::own_class;
 
@@ -118,8 +119,7 @@ fn find_routes(callable: &Object, follows_wrapped: bool) -> Fallible<(Vec<Route>
         let layers = method.iter().map(|method| Layer::method(&method.receiver));
         return Ok((vec![Route::new(inner, layers.collect())?], 0));
     }
-    let found = import(c"funcvm._introspection.routes")?
-        .call_method(name!("find_routes"), &[callable, boolean(follows_wrapped)])?;
+    let found = helper(name!("find_routes"))?.call(&[callable, boolean(follows_wrapped)])?;
     let routes = found.attribute(name!("all"))?.into_expected::<Tuple>()?;
     let principal = Int::read(&*found.attribute(name!("principal"))?).unwrap_or(0) as usize;
     Ok((routes.items().iter().map(|route| Route::read(route)).collect::<Fallible<_>>()?, principal))

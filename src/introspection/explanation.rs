@@ -6,9 +6,10 @@ use super::binder::Binder;
 use super::function::{AnyFunction, Kind, in_signature_order};
 use super::route::{Layer, Route};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Int, Object, Ref, Slot, Str, Tuple, exception, import, name,
-    none, raise,
+    Arguments, Class, Dict, Fallible, Int, Object, Ref, Slot, Str, Tuple, exception, name, none,
+    raise,
 };
+use crate::helpers::helper;
 use crate::runtime::{Callee, Parameters};
 
 pub fn explain_call(arguments: Arguments<'_>) -> Fallible<Ref> {
@@ -36,17 +37,17 @@ pub fn explain_call(arguments: Arguments<'_>) -> Fallible<Ref> {
 
 /// An `Explanation`, and whether the arguments fit.
 fn explain(route: &Route, arguments: Arguments<'_>) -> Fallible<(Ref, bool)> {
-    let module = import(c"funcvm._introspection.explanation")?;
+    let (argument, explanation) = (helper(name!("Argument"))?, helper(name!("Explanation"))?);
     let (rows, error) = follow(route, arguments)?;
     let rows = rows.iter().map(|row| {
         let index = row.index.map_or(Ok(none().owned()), |index| Int::make(index as i64))?;
         let value = row.value.as_deref().unwrap_or(none());
-        module.call_method(name!("Argument"), &[&row.name, row.kind, value, row.source, &index])
+        argument.call(&[&row.name, row.kind, value, row.source, &index])
     });
     let rows = Tuple::gather(rows)?;
     let name = route.function().qualified_name();
     let fields: [&Object; 3] = [&name, &rows, error.as_deref().unwrap_or(none())];
-    Ok((module.call_method(name!("Explanation"), &fields)?, error.is_none()))
+    Ok((explanation.call(&fields)?, error.is_none()))
 }
 
 /// The fields of the Python class of the same name.

@@ -5,8 +5,9 @@ use smallvec::SmallVec;
 use super::function::Kind;
 use super::route::{Route, Shape};
 use crate::cpython::{
-    Dict, Fallible, Object, Raised, Ref, Slot, Str, Tuple, exception, import, name, raise,
+    Dict, Fallible, Object, Raised, Ref, Slot, Str, Tuple, exception, name, raise,
 };
+use crate::helpers::helper;
 use crate::runtime::Callee;
 
 type Parts = SmallVec<[Ref; 8]>;
@@ -60,7 +61,7 @@ fn unhashable(raised: Raised, route: &Route, name: &Object, value: &Object) -> F
     if function.defaults().is_some_and(|all| all.items().iter().any(|default| default.is(value)))
         || by_keyword.any(|all| all.entries().any(|(_, default)| default.is(value)))
     {
-        return import(c"funcvm._introspection.keys")?.call_method(name!("Identical"), &[value]);
+        return helper(name!("Identical"))?.call(&[value]);
     }
     let function = function.qualified_name();
     Err(raise!(TypeError, "{function}() argument '{name}' cannot be part of a key: {error}"))

@@ -12,8 +12,9 @@ use super::saving;
 use crate::bytecode::flags::code::SUSPENDS;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Fallible, Field, Object, Ref, Str, Tuple, Type, exception,
-    host_type, import, name, none, raise, version, warn,
+    host_type, name, none, raise, version, warn,
 };
+use crate::helpers::helper;
 use crate::runtime::{Callee, Code, Function};
 use crate::vm::launcher;
 
@@ -166,7 +167,7 @@ fn adopt_code(host_code: &Object) -> Fallible<Ref> {
     if !is_vm_running() {
         return Err(super::refuse_host_code("__code__"));
     }
-    import(c"funcvm._adopt")?.call_method(name!("adopt_code"), &[host_code])
+    helper(name!("adopt_code"))?.call(&[host_code])
 }
 
 /// `type` turns a few of a new class's functions into static and class methods, but only if they

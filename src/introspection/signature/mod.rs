@@ -9,9 +9,8 @@ mod target;
 use self::classes::Inspect;
 use self::target::{Target, find_function};
 use super::function::{AnyFunction, Kind, in_signature_order};
-use crate::cpython::{
-    Arguments, Dict, Fallible, Object, Ref, Str, boolean, exception, import, name,
-};
+use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, Str, boolean, exception, name};
+use crate::helpers::helper;
 
 pub fn signature(arguments: Arguments<'_>) -> Fallible<Ref> {
     let request = match (arguments.values, arguments.names()) {
@@ -27,7 +26,7 @@ pub fn signature(arguments: Arguments<'_>) -> Fallible<Ref> {
     {
         return Ok(signature);
     }
-    import(c"funcvm._introspection.signatures")?.attribute(name!("signature"))?.call_with(arguments)
+    helper(name!("signature"))?.call_with(arguments)
 }
 
 /// Gives `None` if the case is so odd that `inspect` should see it.
