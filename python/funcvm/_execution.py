@@ -1,13 +1,13 @@
 """`start` and `Execution`: a call that runs as far as it is asked to."""
 
-import functools
 import operator
 import os
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any, Self, final
 
 from funcvm import _native
 from funcvm._frames import FrameView, view_frames
+from funcvm._hops import Hop, hop_of
 from funcvm._native import Code, ExecutionState, Function
 
 _UNBOUNDED = 2**64 - 1
@@ -34,15 +34,14 @@ def _call_behind(
     target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
     """The call that a method, a partial or a callable object passes its own on to."""
-    if type(target) is MethodType:
-        return _call_behind(target.__func__, (target.__self__, *args), kwargs)
-    if type(target) is functools.partial:
-        gather = functools.partial(lambda *args, **kwargs: (args, kwargs), *target.args)
-        return _call_behind(target.func, *gather(*args, **target.keywords | kwargs))
-    methods = (vars(base)["__call__"] for base in type(target).__mro__ if "__call__" in vars(base))
-    if type(method := next(methods, None)) is Function:
-        return method, (target, *args), kwargs
+    if (hop := hop_of(target)) and _can_start_behind(hop):
+        return _call_behind(hop.callee, *hop.passed_on(args, kwargs))
     return target, args, kwargs
+
+
+def _can_start_behind(hop: Hop) -> bool:
+    """The result of `__init__` is not its class's, and to adopt `__call__` would be no help."""
+    return type(hop.callee) is Function if hop.way == "instance" else hop.way != "construction"
 
 
 def _start_code(code: Code, /, globals: object = None, locals: object = None) -> ExecutionState:

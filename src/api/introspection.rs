@@ -2,8 +2,10 @@
 
 use std::ffi::CStr;
 
-use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, builtin, none, raise};
+use crate::cpython::{Arguments, Dict, Fallible, Object, Plain, Ref, Tuple, builtin, none, raise};
+use crate::introspection::hop::{Hop, Partial};
 use crate::introspection::{AnyFunction, binder, explanation, parameters, signature};
+use crate::runtime::arguments::one_argument;
 
 pub fn register(module: &Object) -> Fallible {
     const PARAMETERS: &CStr = c"parameters($module, obj, /)\n--\n\n\
@@ -23,8 +25,24 @@ pub fn register(module: &Object) -> Fallible {
             explanation::explain_call(given)
         })?,
         builtin(c"copy_annotations", COPY_ANNOTATIONS, module, |_, given| copy_annotations(given))?,
+        builtin(
+            c"hop_parts",
+            c"hop_parts($module, callable, /)\n--\n\n",
+            module,
+            |module, given| hop_parts(one_argument(module, "hop_parts", given)?),
+        )?,
     ];
     super::add_by_name(module, &members)
+}
+
+/// The fields of `funcvm._hops.Hop`, or `None`.
+fn hop_parts(callable: &Object) -> Fallible<Ref> {
+    if let Some(Partial { callee, arguments, keywords }) = Partial::of(callable)? {
+        return ("partial", callee, arguments, keywords).into_object();
+    }
+    let Some(Hop { way, callee, receiver }) = Hop::of(callable) else { return Ok(none().owned()) };
+    let callee = callee.owned();
+    (way.name(), callee, Tuple::of(&[receiver])?, Dict::new()?).into_object()
 }
 
 /// Setting `__annotations__` from Python would discard `__annotate__`, and reading it would run it.

@@ -3,11 +3,12 @@
 use std::mem::offset_of;
 
 use super::function::AnyFunction;
+use super::hop::Hop;
 use super::key;
 use super::route::{Layer, Route, Shape};
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Int, Method, Object, Ref, Slot,
-    Str, Tuple, Type, Vectorcall, Visitor, allocate, boolean, name, none, vectorcall_entry,
+    Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Int, Object, Ref, Slot, Str,
+    Tuple, Type, Vectorcall, Visitor, allocate, boolean, name, none, vectorcall_entry,
 };
 use crate::helpers::helper;
 use crate::runtime::arguments::Signature;
@@ -113,10 +114,10 @@ impl Binder {
 }
 
 fn find_routes(callable: &Object, follows_wrapped: bool) -> Fallible<(Vec<Route>, usize)> {
-    let method = callable.exactly::<Method>();
-    let inner = method.map_or(callable, |method| &method.function);
+    let method = Hop::of_method(callable);
+    let inner = method.as_ref().map_or(callable, |method| method.callee);
     if AnyFunction::new(inner).is_some_and(|function| function.attributes().is_none()) {
-        let layers = method.iter().map(|method| Layer::method(&method.receiver));
+        let layers = method.iter().map(|method| Layer::method(method.receiver));
         return Ok((vec![Route::new(inner, layers.collect())?], 0));
     }
     let found = helper(name!("find_routes"))?.call(&[callable, boolean(follows_wrapped)])?;

@@ -1,8 +1,7 @@
 //! One view of the host's functions and the VM's.
 
 use crate::cpython::{
-    Class, Dict, Fallible, Field, HostFunction, Int, Method, Object, Ref, Str, Tuple, name, none,
-    raise,
+    Class, Dict, Fallible, Field, HostFunction, Int, Object, Ref, Str, Tuple, name, none, raise,
 };
 use crate::runtime::{Callee, Code, Function, Parameters};
 
@@ -148,13 +147,4 @@ pub fn in_signature_order(parameters: &Parameters) -> impl Iterator<Item = (usiz
         (after_star..parameters.count(), Kind::VarKeyword),
     ];
     runs.into_iter().flat_map(|(slots, kind)| slots.map(move |slot| (slot, kind)))
-}
-
-/// Looks through bound methods. Gives what is inside, and how many arguments they put first.
-pub fn inside_methods(mut callable: &Object) -> (&Object, usize) {
-    let mut bound = 0;
-    while let Some(method) = callable.exactly::<Method>() {
-        (callable, bound) = (&method.function, bound + 1);
-    }
-    (callable, bound)
 }

@@ -3,6 +3,7 @@
 pub mod binder;
 pub mod explanation;
 mod function;
+pub mod hop;
 mod key;
 pub mod parameters;
 mod route;

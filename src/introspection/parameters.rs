@@ -1,8 +1,7 @@
 //! `parameters` and its result: a function's parameters by kind, read from its code.
 
-use super::function::{
-    AnyFunction, Kind, in_signature_order, inside_methods, is_code, parameters_of,
-};
+use super::function::{AnyFunction, Kind, in_signature_order, is_code, parameters_of};
+use super::hop::inside_methods;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Object, Ref, Str, Tuple, Type,
     Visitor, allocate, host_type, name, none, raise,

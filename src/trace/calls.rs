@@ -4,8 +4,9 @@ use super::heap::Heap;
 use super::journal::{Binding, EMPTY};
 use super::words::name_of;
 use crate::bytecode::{Instruction, Opcode};
-use crate::cpython::{Arguments, Fallible, Method, Object, Slot, Str, exception, host_type, name};
+use crate::cpython::{Arguments, Fallible, Object, Slot, Str, exception, host_type};
 use crate::introspection::explain_binding;
+use crate::introspection::hop::Hop;
 use crate::runtime::{Frame, Function};
 
 /// The operands of the `CALL` that a frame is about to run.
@@ -29,18 +30,14 @@ impl<'a> PendingCall<'a> {
     }
 
     /// The function that the VM will enter by itself, its `self` if it has one, and the arguments.
-    /// A class stands in for the instance that it has yet to make.
     pub fn entry(&self) -> Option<(&Function, Option<&Object>, Arguments<'_>)> {
         let mut values = &self.values[..];
-        let (function, receiver) = if let Some(method) = self.callable.exactly::<Method>() {
-            (&*method.function, Some(&*method.receiver))
-        } else if let Some(class) = self.callable.as_type() {
-            let initializer = class.lookup(name!("__init__"));
-            (initializer.filter(|_| class.is_plainly_constructed())?, Some(self.callable))
-        } else if self.callable.exactly::<Function>().is_none() {
-            (self.callable.type_of().lookup(name!("__call__"))?, Some(self.callable))
-        } else {
-            (self.callable, self.has_receiver.then(|| values.split_off_first()).flatten().copied())
+        let (function, receiver) = match Hop::of(self.callable) {
+            Some(hop) => (hop.callee, Some(hop.receiver)),
+            None => {
+                let receiver = self.has_receiver.then(|| values.split_off_first()).flatten();
+                (self.callable, receiver.copied())
+            }
         };
         let keywords = match previous(self.frame) {
             (Opcode::KwNames, index) => self.frame.code().constant(index).cast(),
@@ -61,7 +58,7 @@ pub fn swap_callee(stack: &[Slot], next: Instruction, twins: &Object) -> Fallibl
     let Some((slot, callee)) = operands.find_map(|slot| Some((slot, slot.get()?))) else {
         return Ok(());
     };
-    let function = callee.exactly::<Method>().map_or(&*callee, |method| &*method.function);
+    let function = Hop::of_method(&callee).map_or(&*callee, |hop| hop.callee);
     if !function.type_of().is(host_type!(PyFunction_Type)) {
         return Ok(());
     }

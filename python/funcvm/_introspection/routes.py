@@ -1,4 +1,9 @@
-"""Finds the functions that a call reaches, and what is added to its arguments on the way."""
+"""Finds the functions that a call reaches, and what is added to its arguments on the way.
+
+A route is one such function, with a layer for each method or partial in front of it. The plain
+cases are hops. This module adds those in which the user's code has a say: wrappers, descriptors,
+subclasses, `__new__`, and claims, which are what an object's `__signature__` says of it.
+"""
 
 import functools
 import inspect
@@ -7,6 +12,7 @@ from inspect import Parameter, Signature
 from typing import Any, Generic, NamedTuple, get_origin
 
 from funcvm._functions import FUNCTION_TYPES
+from funcvm._hops import Hop, hop_of
 from funcvm._versions import HAS_PLACEHOLDER, PARTIALMETHOD_ATTRIBUTE
 
 _NATIVE_METHOD_TYPES = (types.BuiltinFunctionType, types.WrapperDescriptorType)
@@ -82,28 +88,30 @@ class _Finder(NamedTuple):
             and (inner := inspect.unwrap(callee, stop=_ends_chain)) is not callee
         ):
             return self.routes(inner)
-        if type(callee) is types.MethodType:
-            return self.routes(callee.__func__).behind(Layer((callee.__self__,)))
+        if (hop := hop_of(callee)) and hop.way == "method":
+            return self.through(hop)
         claim = _claim(callee) if self.follow_wrapped or self.trust_claims else None
         if claim is not None and self.trust_claims:
             return _described(callee, claim)
-        routes = self.real_routes(callee)
+        routes = self.real_routes(callee, hop)
         if claim is not None and _only_collects(routes.all[routes.principal]):
             return _described(callee, claim)
         return routes
 
-    def real_routes(self, callee: Any) -> Routes:
+    def through(self, hop: Hop) -> Routes:
+        if hop.way == "partial":
+            return self.routes(hop.callee).behind(_partial_layer(hop))
+        receiver = NewInstance(*hop.args) if hop.way == "construction" else hop.args[0]
+        return self.routes(hop.callee).behind(Layer((receiver,)))
+
+    def real_routes(self, callee: Any, hop: Hop | None) -> Routes:
         if type(callee) in FUNCTION_TYPES:
             method = vars(callee).get(PARTIALMETHOD_ATTRIBUTE)
             if isinstance(method, functools.partialmethod) and "__wrapped__" not in vars(callee):
-                layer = _layer_of(method)._replace(passes_self=True)
+                layer = _partial_layer(method)._replace(passes_self=True)
                 return self.routes(method.func).behind(layer).after(Routes.to(callee))
             return Routes.to(callee)
-        if _is_called_as(callee, functools.partial):
-            return self.routes(callee.func).behind(_layer_of(callee))
-        if _is_called_as(callee, staticmethod):
-            return self.routes(callee.__func__)
-        routes = self.special_method(type(callee), "__call__", callee)
+        routes = self.through(hop) if hop else self.by_class(callee)
         if _is_subscripted_class(callee):
             return self.routes(callee.__origin__).after(routes or Routes(()))
         if routes:
@@ -114,6 +122,14 @@ class _Finder(NamedTuple):
             return _described(callee, inspect.signature(callee, follow_wrapped=self.follow_wrapped))
         except ValueError as error:
             raise ValueError(f"the parameters of {callee!r} cannot be known") from error
+
+    def by_class(self, callee: Any) -> Routes | None:
+        """Where its class's `__call__` leads, if that is no hop."""
+        if _is_called_as(callee, functools.partial):
+            return self.routes(callee.func).behind(_partial_layer(callee))
+        if _is_called_as(callee, staticmethod):
+            return self.routes(callee.__func__)
+        return self.special_method(type(callee), "__call__", callee)
 
     def construction(self, cls: Any) -> Routes | None:
         new = None
@@ -169,7 +185,9 @@ def _claim(callee: object) -> Signature | None:
     return claim if isinstance(claim, Signature) else None
 
 
-def _layer_of(partial: "functools.partial[object] | functools.partialmethod[object]") -> Layer:
+def _partial_layer(
+    partial: "Hop | functools.partial[object] | functools.partialmethod[object]",
+) -> Layer:
     holes: tuple[int, ...] = ()
     if HAS_PLACEHOLDER:
         placeholder = vars(functools)["Placeholder"]

@@ -1,11 +1,14 @@
-"""Lets a trace follow a CPython function into the others of its module."""
+"""Lets a trace follow a CPython function into the others of its module.
 
-import functools
+Only the VM's functions can be traced, so each call goes to a twin: the function, adopted.
+"""
+
 import inspect
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType
 from typing import Any
 
 from funcvm._adopt import adopt, twin_with
+from funcvm._hops import hop_of
 from funcvm._native import Code
 
 
@@ -18,25 +21,22 @@ class Twins:
 
     def first(self, target: Any) -> Any:
         """For the traced callable, which says whose functions to follow. It must have source."""
-        if type(target) is functools.partial:
-            return functools.partial(self.first(target.func), *target.args, **target.keywords)
-        if type(target) is MethodType:
-            return MethodType(self.first(target.__func__), target.__self__)
         if type(target) is FunctionType:
             inner = inspect.unwrap(target, stop=lambda wrapper: type(wrapper) is not FunctionType)
             self._homes += [
                 each.__globals__ for each in (target, inner) if type(each) is FunctionType
             ]
             return adopt(target)
-        method = inspect.getattr_static(type(target), "__call__", None)
-        return self.first(MethodType(method, target)) if type(method) is FunctionType else target
+        if (hop := hop_of(target)) and hop.way != "construction":
+            return hop.leading_to(self.first(hop.callee))
+        return target
 
     def __bool__(self) -> bool:
         return bool(self._homes)
 
     def __call__(self, callee: Any) -> object:
-        if type(callee) is MethodType:
-            return MethodType(self(callee.__func__), callee.__self__)  # type: ignore[arg-type]
+        if (hop := hop_of(callee)) and hop.way == "method":
+            return hop.leading_to(self(hop.callee))
         if type(callee) is not FunctionType or not any(
             callee.__globals__ is home for home in self._homes
         ):

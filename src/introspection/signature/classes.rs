@@ -37,7 +37,6 @@ pub struct Inspect {
     kinds: Vec<Ref>,
     empty: Ref,
     pub ordered_dict: Ref,
-    pub partial: Ref<Type>,
     pub placeholder: Option<Ref>,
 }
 
@@ -52,7 +51,6 @@ impl Inspect {
                 kinds: kinds.items().iter().map(|kind| kind.owned()).collect(),
                 empty: parameter.attribute(name!("empty"))?,
                 ordered_dict: import(c"collections")?.attribute(name!("OrderedDict"))?,
-                partial: functools.attribute(name!("partial"))?.into_expected()?,
                 placeholder: functools.optional_attribute(name!("Placeholder"))?,
                 parameter: Mould::new(
                     parameter,

@@ -1,13 +1,14 @@
 //! Finds the function whose parameters a callable has, where that is beyond doubt.
+//!
+//! It follows [hops](Hop) and `__wrapped__`, and gives up at any *claim*: an attribute, such as
+//! `__signature__`, by which an object says that it has other parameters than those of its code.
 
 use super::classes::Inspect;
-use crate::cpython::{
-    Class, Dict, EntryHint, Fallible, Lookup, Object, Ref, Str, Tuple, Type, name,
-};
-use crate::introspection::function::{AnyFunction, inside_methods};
+use crate::cpython::{Class, Dict, EntryHint, Fallible, Lookup, Object, Ref, Str, Type, name};
+use crate::introspection::function::AnyFunction;
+use crate::introspection::hop::{Hop, Partial, Way};
 use crate::runtime::Parameters;
 
-/// The attributes through which an object claims other parameters than those of its code.
 fn claims() -> [&'static Str; 4] {
     [
         name!("__signature__"),
@@ -17,7 +18,7 @@ fn claims() -> [&'static Str; 4] {
     ]
 }
 
-/// Those, and what makes `inspect` take something that is no function for a wrapper or a function.
+/// The claims, and what makes `inspect` take something that is no function for a wrapper or a function.
 fn disguises() -> impl Iterator<Item = &'static Str> {
     claims().into_iter().chain([name!("__wrapped__"), name!("__code__")])
 }
@@ -30,7 +31,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// Whether each bound argument has a place of its own, and no keyword is a positional-only name.
+    /// Whether each bound argument has a parameter to itself, and no keyword is a positional-only name.
     pub fn fits(&self, parameters: &Parameters) -> bool {
         let first_open = self.by_position.clamp(parameters.positional_only, parameters.positional);
         for (keyword, _) in self.by_keyword.iter().flat_map(|keywords| keywords.entries()) {
@@ -49,14 +50,12 @@ impl Target {
 pub fn find_function(callable: &Object, follows_wrapped: bool) -> Fallible<Option<Target>> {
     /// A longer chain may be a loop.
     const MOST_WRAPPERS: usize = 32;
-    let inspect = Inspect::get()?;
+    let (inspect, partial) = (Inspect::get()?, Partial::class()?);
     let Some(mut target) = inside_partial(callable, inspect)? else { return Ok(None) };
     for _ in 0..MOST_WRAPPERS {
-        let (inner, receivers) = inside_methods(&target.function);
-        (target.function, target.by_position) = (inner.owned(), target.by_position + receivers);
         let Some(function) = AnyFunction::new(&target.function) else {
-            let Some(method) = plain_method(&target.function, &inspect.partial) else { break };
-            (target.function, target.by_position) = (method, target.by_position + 1);
+            let Some(callee) = plain_callee(&target.function, partial) else { break };
+            (target.function, target.by_position) = (callee, target.by_position + 1);
             continue;
         };
         let Some(attributes) = function.attributes() else { return Ok(Some(target)) };
@@ -75,38 +74,35 @@ pub fn find_function(callable: &Object, follows_wrapped: bool) -> Fallible<Optio
 
 /// Looks into a partial, if the callable is one. Gives `None` for one with a gap or a claim.
 fn inside_partial(callable: &Object, inspect: &Inspect) -> Fallible<Option<Target>> {
-    if !callable.type_of().is(&inspect.partial) {
+    let Some(Partial { callee, arguments, keywords }) = Partial::of(callable)? else {
         return Ok(Some(Target { function: callable.owned(), by_position: 0, by_keyword: None }));
-    }
-    let values = callable.attribute(name!("args"))?.into_expected::<Tuple>()?;
+    };
     let is_gap = |value: &&Object| inspect.placeholder.as_ref().is_some_and(|gap| gap.is(value));
-    if values.items().iter().any(is_gap) || !is_undisguised(callable) {
+    if arguments.items().iter().any(is_gap) || !is_undisguised(callable) {
         return Ok(None);
     }
-    Ok(Some(Target {
-        function: callable.attribute(name!("func"))?,
-        by_position: values.items().len(),
-        by_keyword: Some(callable.attribute(name!("keywords"))?.into_expected()?),
-    }))
+    let by_position = arguments.items().len();
+    Ok(Some(Target { function: callee, by_position, by_keyword: Some(keywords) }))
 }
 
-/// The `__init__` of a class or the `__call__` of an instance, if nothing else has a say.
-fn plain_method(callable: &Object, partial: &Type) -> Option<Ref> {
-    let owner = callable.type_of().to_ref();
-    let method = match callable.as_type() {
-        Some(class) => {
+/// What the callable hops to, if `inspect` would find the same and nothing else has a say.
+fn plain_callee(callable: &Object, partial: &Type) -> Option<Ref> {
+    let (hop, owner) = Hop::of(callable).map(|hop| (hop, callable.type_of().to_ref()))?;
+    let callee = hop.callee.owned();
+    let is_plain = match (hop.way, callable.as_type()) {
+        (Way::Method, _) => return Some(callee),
+        (Way::Construction, Some(class)) => {
             let is_silent = |name| class.lookup(name).or(owner.lookup(name)).is_none();
             // Every class has a `__text_signature__`, which only counts without an `__init__`.
             let mut names = disguises().filter(|name| !name.is(name!("__text_signature__")));
-            (class.is_plainly_constructed()
-                && reads_attributes_like(&owner, Type::class())
-                && names.all(is_silent))
-            .then(|| class.lookup(name!("__init__")))
+            reads_attributes_like(&owner, Type::class()) && names.all(is_silent)
         }
-        None => (is_undisguised(callable) && !owner.is_descriptor() && !callable.has_type(partial))
-            .then(|| owner.lookup(name!("__call__"))),
-    }??;
-    AnyFunction::new(method)?.attributes().is_none().then(|| method.owned())
+        (Way::Instance, None) => {
+            is_undisguised(callable) && !owner.is_descriptor() && !callable.has_type(partial)
+        }
+        _ => false,
+    };
+    (is_plain && AnyFunction::new(&callee)?.attributes().is_none()).then_some(callee)
 }
 
 fn reads_attributes_like(class: &Type, base: &Type) -> bool {
