@@ -1,5 +1,6 @@
 """Gives a CPython function a twin in the VM, compiled from the function's source.
 
+A twin is a VM function with the original's globals, cells, defaults and attributes.
 CPython's compiler is used here only to check that the source is still that of the function.
 """
 

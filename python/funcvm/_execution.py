@@ -158,16 +158,16 @@ class Execution:
 
     def add_breakpoint(self, line: int, filename: str | os.PathLike[str] | None = None) -> None:
         """Pause whenever this line starts. The file is by default that of the started code."""
-        if (place := self._place(line, filename)) not in self._breakpoints:
-            self._breakpoints.append(place)
+        if (point := self._point(line, filename)) not in self._breakpoints:
+            self._breakpoints.append(point)
 
     def remove_breakpoint(self, line: int, filename: str | os.PathLike[str] | None = None) -> None:
         """Undo `add_breakpoint`."""
-        if (place := self._place(line, filename)) not in self._breakpoints:
-            raise ValueError(f"there is no breakpoint at line {line} of {place[0]}")
-        self._breakpoints.remove(place)
+        if (point := self._point(line, filename)) not in self._breakpoints:
+            raise ValueError(f"there is no breakpoint at line {line} of {point[0]}")
+        self._breakpoints.remove(point)
 
-    def _place(self, line: int, filename: str | os.PathLike[str] | None) -> tuple[str, int]:
+    def _point(self, line: int, filename: str | os.PathLike[str] | None) -> tuple[str, int]:
         if not 1 <= (line := operator.index(line)) <= _LAST_LINE:
             raise ValueError(f"{line} is not a line number")
         return self._file if filename is None else os.fsdecode(filename), line

@@ -14,18 +14,19 @@ type Parameter = (String, Option<Ref<Str>>);
 type Function = (String, u32, Vec<Vec<Parameter>>);
 
 #[pyfunction]
-pub fn outline(
+pub fn definitions(
     source: &Bound<'_, PyAny>,
     filename: &Bound<'_, PyString>,
 ) -> PyResult<Vec<Function>> {
     let (source, filename) = (Object::from_bound(source), Object::from_bound(filename).expect()?);
     let request = Request { source, filename, module: None, mode: Mode::Exec, flags: 0 };
-    let functions =
-        within_memory(0, || request.pass_to(compile::outline, 0))?.into_iter().map(|function| {
+    let functions = within_memory(0, || request.pass_to(compile::definitions, 0))?.into_iter().map(
+        |function| {
             let by_kind =
                 function.parameters.iter().map(|kind| kind.iter().map(parameter).collect());
             Ok((function.qualname, function.first_line, by_kind.collect::<Fallible<_>>()?))
-        });
+        },
+    );
     functions.collect()
 }
 

@@ -92,7 +92,7 @@ pub fn is_for_host(arguments: Arguments<'_>, keywords: &[&str]) -> bool {
     }
 }
 
-/// A launcher, as a loader's `get_code` gives, stands for its code.
+/// A launcher is host code that runs ours, as a loader's `get_code` gives. It counts as that code.
 fn unwrapped(source: &Object) -> Fallible<Ref> {
     Ok(vm::launcher::behind_launcher(source)?.map_or_else(|| source.owned(), Ref::erase))
 }

@@ -62,7 +62,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     saving::register(module)?;
     add_builtins(Object::from_bound(module))?;
     introspection::register(Object::from_bound(module))?;
-    module.add_function(wrap_pyfunction!(definitions::outline, module)?)?;
+    module.add_function(wrap_pyfunction!(definitions::definitions, module)?)?;
     substitutes::install()?;
     crate::vm::substitute_class_builder()?;
     module.add_function(wrap_pyfunction!(receive_helpers, module)?)?;
@@ -145,10 +145,10 @@ fn behind_launcher(code: &Bound<'_, PyAny>) -> PyResult<Option<Ref<crate::runtim
     Ok(crate::vm::launcher::behind_launcher(Object::from_bound(code))?)
 }
 
-fn refuse_host_code(place: &str) -> Raised {
+fn refuse_host_code(what: &str) -> Raised {
     raise!(
         TypeError,
-        "{place} must be funcvm's code, not CPython's: \
+        "{what} must be funcvm's code, not CPython's: \
          use funcvm.compile on the source, or funcvm.adopt on the function"
     )
 }

@@ -150,9 +150,9 @@ instructions! { |n|
         71 LoadBuildClass LOAD_BUILD_CLASS(None) [0 => 1]
             "Push the function that runs a class body and makes the class."
         173 CallIntrinsic1 CALL_INTRINSIC_1(Intrinsic1) [1 => 1]
-            "Apply one of the interpreter's own operations to the top value."
+            "Apply one of the interpreter's own functions to the top value."
         174 CallIntrinsic2 CALL_INTRINSIC_2(Intrinsic2) [2 => 1]
-            "Apply one of the interpreter's own operations to the top two values."
+            "Apply one of the interpreter's own functions to the top two values."
     }
     "Attributes and items" {
         106 LoadAttr LOAD_ATTR(Attribute) [1 => 1 + (n & 1)]
@@ -300,7 +300,7 @@ instructions! { |n|
         108 ImportName IMPORT_NAME(Name) [2 => 1]
             "Pop a list of names and a level, and push the imported module."
         183 ImportNameLazy IMPORT_NAME_LAZY(Name) [2 => 1]
-            "Pop a list of names and a level, and push a stand-in that imports the module at first use."
+            "Pop a list of names and a level, and push a proxy that imports the module at first use."
         184 ImportNameEager IMPORT_NAME_EAGER(Name) [2 => 1]
             "Pop a list of names and a level, and import the module now even if imports are lazy by default."
         109 ImportFrom IMPORT_FROM(Name) [1 => 2]

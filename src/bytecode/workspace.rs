@@ -1,4 +1,6 @@
 //! Tells the values on the stack that a frame works on from those that it merely holds.
+//!
+//! The first are its *workspace*, of which a shallow copy of the frame needs its own.
 
 use super::{Body, Instruction, Invalid, Opcode};
 

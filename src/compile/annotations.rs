@@ -66,8 +66,8 @@ impl<'a> Compiler<'a> {
             })?;
         let is_top_level_generic = self.unit.scope.kind.serves_types() && self.enclosing.len() == 1;
         if self.version.qualifies_annotate_functions() && !is_top_level_generic {
-            let place = code.qualname.len() - code.name.len();
-            code.qualname.insert_str(place, &format!("{}.", function.name));
+            let start = code.qualname.len() - code.name.len();
+            code.qualname.insert_str(start, &format!("{}.", function.name));
         }
         self.make_function(code, 0);
         Ok(make_function::ANNOTATE)

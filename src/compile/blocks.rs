@@ -1,4 +1,4 @@
-//! `return`, `break` and `continue`, which must first leave each construct that they stand in.
+//! `return`, `break` and `continue`, which must first leave each construct that they are inside.
 
 use super::{Compiler, Outcome, refuse};
 use crate::bytecode::Opcode::*;
@@ -22,11 +22,11 @@ pub(super) enum Block<'a> {
     /// A `finally` block that runs while the value of a `return` waits on the stack.
     PendingReturn,
     /// The chain of `except` clauses.
-    Handlers,
+    Clauses,
     /// The chain of `except*` clauses, which no jump may leave.
-    GroupHandlers,
+    GroupClauses,
     /// The body of one clause, with the name that it binds.
-    Handler(Option<&'a Name>),
+    Clause(Option<&'a Name>),
     With {
         is_async: bool,
         span: Span,
@@ -108,10 +108,10 @@ impl<'a> Compiler<'a> {
 
     /// Leaves the blocks inside the innermost loop, and returns that loop.
     fn leave_to_loop(&mut self, span: Span) -> Outcome<Option<Block<'a>>> {
-        let place = self.unit.blocks.iter().rposition(|block| matches!(block, Block::Loop { .. }));
+        let index = self.unit.blocks.iter().rposition(|block| matches!(block, Block::Loop { .. }));
         self.op(Nop);
-        self.leave_blocks(place.map_or(0, |place| place + 1), false, span)?;
-        Ok(place.map(|place| self.unit.blocks[place]))
+        self.leave_blocks(index.map_or(0, |index| index + 1), false, span)?;
+        Ok(index.map(|index| self.unit.blocks[index]))
     }
 
     /// Leaves all but the outermost `kept` blocks, keeping a value on top if there is one.
@@ -131,7 +131,7 @@ impl<'a> Compiler<'a> {
     pub(super) fn leave(&mut self, block: Block<'a>, has_value: bool, span: Span) -> Outcome {
         let reach_under = |this: &mut Self| this.swap(if has_value { 2 } else { 1 });
         match block {
-            Block::Loop { has_iterator: false, .. } | Block::Handlers | Block::Implicit => {}
+            Block::Loop { has_iterator: false, .. } | Block::Clauses | Block::Implicit => {}
             Block::Loop { has_iterator: true, .. } | Block::PendingReturn => {
                 reach_under(self);
                 self.op(PopTop);
@@ -153,7 +153,7 @@ impl<'a> Compiler<'a> {
                 self.unprotect();
                 self.op(PopExcept);
             }
-            Block::Handler(name) => {
+            Block::Clause(name) => {
                 if name.is_some() {
                     self.unprotect();
                 }
@@ -162,7 +162,7 @@ impl<'a> Compiler<'a> {
                 self.op(PopExcept);
                 self.forget_exception(name);
             }
-            Block::GroupHandlers => {
+            Block::GroupClauses => {
                 let message = "'break', 'continue' and 'return' cannot appear in an except* block";
                 return refuse(message, span);
             }

@@ -157,10 +157,10 @@ fn check_keywords(keywords: &[Keyword]) -> Outcome {
 pub(super) fn first_repeated<'n>(
     names: impl Iterator<Item = (&'n Name, Span)>,
 ) -> Option<(&'n Name, Span)> {
-    let mut first_places = FxHashMap::default();
-    let repeats = names.enumerate().filter_map(|(place, (name, span))| {
-        let first = *first_places.entry(name).or_insert(place);
-        (first < place).then_some((first, (name, span)))
+    let mut first_indices = FxHashMap::default();
+    let repeats = names.enumerate().filter_map(|(index, (name, span))| {
+        let first = *first_indices.entry(name).or_insert(index);
+        (first < index).then_some((first, (name, span)))
     });
     repeats.min_by_key(|&(first, _)| first).map(|(_, repeat)| repeat)
 }

@@ -29,8 +29,11 @@ impl<'a> Compiler<'a> {
                 if let Some(code) = this.annotate_namespace(span)? {
                     let constant = this.unit.assembler.add_constant(Constant::Code(code.into()));
                     let name = this.name_index(&"__annotate__".into());
-                    let steps = [(LoadConst, constant), (MakeFunction, 0), (StoreName, name)];
-                    opening.extend(steps.map(|(op, n)| (Instruction::new(op, n), position(span))));
+                    let instructions =
+                        [(LoadConst, constant), (MakeFunction, 0), (StoreName, name)];
+                    opening.extend(
+                        instructions.map(|(op, n)| (Instruction::new(op, n), position(span))),
+                    );
                 }
                 this.return_none();
                 Ok(())

@@ -24,15 +24,15 @@ pub(super) fn line_start(line: u32) -> Span {
 /// In a chain of attributes over several lines, the operation `whole` is blamed on the line of its
 /// attribute's name.
 pub(super) fn from_attribute_name(whole: Span, attribute: Span, name: &str) -> Position {
-    let mut place = position(whole);
+    let mut blamed = position(whole);
     if whole.line != attribute.end_line {
-        place.line = attribute.end_line as i32;
-        place.column = attribute.end_column as i32 - name.chars().count() as i32;
-        if place.column < 0 {
-            (place.column, place.end_column) = (-1, -1);
+        blamed.line = attribute.end_line as i32;
+        blamed.column = attribute.end_column as i32 - name.chars().count() as i32;
+        if blamed.column < 0 {
+            (blamed.column, blamed.end_column) = (-1, -1);
         }
     }
-    place
+    blamed
 }
 
 pub(super) fn name_tuple<'n>(names: impl IntoIterator<Item = &'n Name>) -> Constant {

@@ -76,7 +76,7 @@ impl<'a> Compiler<'a> {
         self.jump(end);
 
         let cleanup = self.begin_handler(failed);
-        self.in_block(Block::Handlers, span, |this| {
+        self.in_block(Block::Clauses, span, |this| {
             for (index, handler) in parts.handlers.iter().enumerate() {
                 if handler.class.is_none() && index + 1 < parts.handlers.len() {
                     return refuse("default 'except:' must be last", handler.span);
@@ -105,9 +105,9 @@ impl<'a> Compiler<'a> {
         if name.is_some() {
             self.protect(Setup::Cleanup, failed);
         }
-        self.in_block(Block::Handler(name), handler.span, |this| this.suite(&handler.body))?;
+        self.in_block(Block::Clause(name), handler.span, |this| this.suite(&handler.body))?;
         self.at_nothing();
-        self.leave(Block::Handler(name), false, handler.span)?;
+        self.leave(Block::Clause(name), false, handler.span)?;
         self.jump(end);
         if name.is_some() {
             self.bind(failed);
@@ -145,7 +145,7 @@ impl<'a> Compiler<'a> {
         self.at(parts.handlers[0].span);
         self.counted(BuildList, 0);
         self.copy(2);
-        self.in_block(Block::GroupHandlers, span, |this| {
+        self.in_block(Block::GroupClauses, span, |this| {
             parts.handlers.iter().try_for_each(|handler| this.except_star_clause(handler))
         })?;
         self.at_nothing();
@@ -182,7 +182,7 @@ impl<'a> Compiler<'a> {
         self.branch(PopJumpIfNone, no_match);
         self.take_exception(name);
         self.protect(Setup::Cleanup, failed);
-        self.in_block(Block::Handler(name), handler.span, |this| this.suite(&handler.body))?;
+        self.in_block(Block::Clause(name), handler.span, |this| this.suite(&handler.body))?;
         self.at_nothing();
         self.unprotect();
         self.forget_exception(name);

@@ -32,7 +32,7 @@ impl Futures {
     }
 
     /// Refuses a future statement that comes after other code.
-    pub fn check_place(&self, statement: &Stmt, version: Version) -> Outcome {
+    pub fn check_position(&self, statement: &Stmt, version: Version) -> Outcome {
         let span = statement.span;
         if is_future(statement, version) && (span.line, span.column) > self.last {
             let message = "from __future__ imports must occur at the beginning of the file";

@@ -11,6 +11,7 @@ mod classes;
 mod comprehensions;
 mod conditions;
 mod containers;
+mod definitions;
 mod docstring;
 mod emit;
 mod exceptions;
@@ -23,7 +24,6 @@ mod imports;
 mod keys;
 mod loops;
 mod names;
-mod outline;
 mod patterns;
 mod printf;
 mod statements;
@@ -37,10 +37,10 @@ mod warnings;
 use crate::bytecode::{CodeData, flags};
 use crate::scope::{self, Scopes};
 use crate::syntax::{Module, Span, SyntaxError, Version, Warning};
+pub use definitions::Definition;
+use definitions::Definitions;
 use fold::Folder;
 use future::Futures;
-pub use outline::Definition;
-use outline::Outline;
 use unit::Unit;
 
 /// What the builtin `compile` takes besides the source.
@@ -67,22 +67,22 @@ pub fn compile(
 }
 
 /// The functions that a module defines, by line, including those that can never be reached.
-pub fn outline(
+pub fn definitions(
     module: &Module,
     options: &Options,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Definition>, SyntaxError> {
-    let mut outline = Outline::new();
-    generate(module, options, warnings, Some(&mut outline))?;
-    outline.sort_by_key(|_, definition| definition.first_line);
-    Ok(outline.into_values().collect())
+    let mut definitions = Definitions::new();
+    generate(module, options, warnings, Some(&mut definitions))?;
+    definitions.sort_by_key(|_, definition| definition.first_line);
+    Ok(definitions.into_values().collect())
 }
 
 fn generate(
     module: &Module,
     options: &Options,
     warnings: &mut Vec<Warning>,
-    outline: Option<&mut Outline>,
+    definitions: Option<&mut Definitions>,
 ) -> Outcome<CodeData> {
     let Options { version, optimize, .. } = *options;
     let allow_top_level_await = options.flags & ALLOW_TOP_LEVEL_AWAIT != 0;
@@ -102,7 +102,7 @@ fn generate(
         scopes: &scopes,
         folder: Folder::new(version, optimize == 0),
         warnings,
-        outline,
+        definitions,
         unit: Unit::new(scopes.module(), "<module>".into(), "<module>".into(), 1),
         enclosing: Vec::new(),
     };
@@ -126,7 +126,7 @@ struct Compiler<'a> {
     scopes: &'a Scopes,
     folder: Folder,
     warnings: &'a mut Vec<Warning>,
-    outline: Option<&'a mut Outline>,
+    definitions: Option<&'a mut Definitions>,
     /// The code object being generated.
     unit: Unit<'a>,
     /// The unfinished code objects around it, outermost first.

@@ -62,7 +62,7 @@ impl<'a> Compiler<'a> {
                 Ok(())
             }
             StmtKind::ImportFrom { module, names, level, is_lazy } => {
-                self.futures.check_place(statement, self.version)?;
+                self.futures.check_position(statement, self.version)?;
                 self.import_from(module.as_ref(), names, *level, *is_lazy);
                 Ok(())
             }

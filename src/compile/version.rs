@@ -119,7 +119,7 @@ impl Version {
         self >= Self::V3_14
     }
 
-    /// `co_flags` marks methods and docstrings, so `None` need not stand in for a docstring.
+    /// `co_flags` marks methods and docstrings, so `None` need not mark the lack of one.
     pub(super) fn flags_docstrings_and_methods(self) -> bool {
         self >= Self::V3_14
     }

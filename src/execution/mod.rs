@@ -1,4 +1,6 @@
 //! The state behind `funcvm.Execution`: a call that runs in turns, and is paused between them.
+//!
+//! A *turn* is one call of `run`, `step` or the like. A *step* is one instruction.
 
 pub mod parts;
 pub mod saving;

@@ -1,4 +1,7 @@
 //! Decides where one turn of an execution pauses: at its budget, its goal or a breakpoint.
+//!
+//! The *budget* is the number of steps that the turn may take, and its *goal* is where a debugger
+//! would stop. Code that the host has called back cannot pause, and is *halted* if it goes on too long.
 
 use std::cell::{Cell, RefCell};
 

@@ -134,7 +134,7 @@ impl<'a> Maker<'a> {
     }
 }
 
-/// The order of a set depends on the steps by which it was built, so these are the host's.
+/// The order of a set depends on how it was built, so this builds it as the host does.
 fn frozen_set(items: &Tuple) -> Fallible<Ref> {
     if version::REBUILDS_CONSTANT_SETS {
         Set::frozen(&*Set::frozen(items)?.to_tuple()?)

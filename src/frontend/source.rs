@@ -158,7 +158,7 @@ impl Request<'_> {
         let Span { line, column, end_line, end_column } = error.span;
         let text = unless_refused(self.line_in_file(line))?;
         let number = |value: u32| Int::make(value.into());
-        let place = Tuple::of(&[
+        let location = Tuple::of(&[
             self.filename,
             &*number(line)?,
             &*number(column + 1)?,
@@ -167,7 +167,7 @@ impl Request<'_> {
             &*number(end_column + 1)?,
         ])?;
         let message = Str::new(&error.message)?;
-        let exception = exception!(SyntaxError).call(&[&message, &place])?;
+        let exception = exception!(SyntaxError).call(&[&message, &location])?;
         if error.kind == ErrorKind::Bare {
             exception.set_attribute(name!("args"), &*Tuple::of(&[&message])?)?;
         }

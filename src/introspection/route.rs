@@ -1,5 +1,6 @@
 //! The way that a call's arguments take to a function, through methods and partials.
 //!
+//! That way is a *route*, and each method or partial on it is a *layer*.
 //! `funcvm._introspection.routes` finds the routes of any callable but a plain function or method.
 
 use std::cell::RefCell;
@@ -18,7 +19,7 @@ use crate::runtime::{Callee, Parameters};
 pub struct Layer {
     /// How many of the caller's arguments stay in front: one for a `partialmethod`.
     passed: usize,
-    /// An empty place is a `Placeholder`, which the caller fills.
+    /// `None` is a `Placeholder`, which the caller fills.
     arguments: Vec<Option<Ref>>,
     keywords: Option<Ref<Dict>>,
 }
@@ -44,7 +45,7 @@ impl Layer {
     }
 
     fn holes(&self) -> usize {
-        self.arguments.iter().filter(|place| place.is_none()).count()
+        self.arguments.iter().filter(|argument| argument.is_none()).count()
     }
 
     /// Puts this layer's positional arguments, as `own` presents them, among those `given`.
@@ -55,8 +56,8 @@ impl Layer {
     ) -> Fallible<Positional<T>> {
         let (front, rest) = given.split_at(self.passed.min(given.len()));
         let (mut all, mut unused) = (Positional::from_slice(front), rest.iter().copied());
-        for place in &self.arguments {
-            let value = place.as_deref().map(&own).or_else(|| unused.next());
+        for argument in &self.arguments {
+            let value = argument.as_deref().map(&own).or_else(|| unused.next());
             all.push(value.ok_or_else(|| self.refuse(rest.len()))?);
         }
         all.extend(unused);

@@ -62,9 +62,9 @@ pub fn check() {
     }
 }
 
-/// A check before a step that may allocate so many bytes, with no check of its own.
+/// A check before work that may allocate so many bytes, with no check of its own.
 ///
-/// A step needs none to copy or double a collection that the attempt has made.
+/// None is needed to copy or double a collection that the attempt has made.
 #[inline]
 pub fn expect(bytes: usize) {
     widen_stride(bytes);

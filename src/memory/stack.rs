@@ -10,7 +10,7 @@ use memmap2::MmapMut;
 
 use super::{check, give_up};
 
-/// Enough for any one step of a recursion.
+/// Enough for any one level of a recursion.
 const MARGIN: usize = 96 << 10;
 /// The size of a new stack, beyond what is needed at once.
 const PIECE: usize = 2 << 20;
@@ -18,7 +18,7 @@ const PIECE: usize = 2 << 20;
 const CLAIM_AHEAD: usize = 128 << 10;
 /// The end of a stack is never claimed, as the claim itself needs room.
 const LEFT_ALONE: usize = 32 << 10;
-/// Covers the guard pages of a new stack, and the last step of a claim.
+/// Covers the guard pages of a new stack, and the last stretch of a claim.
 const OVERHEAD: usize = 256 << 10;
 
 thread_local! {
@@ -26,21 +26,21 @@ thread_local! {
     static UNCLAIMED: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
-/// Runs one step of a recursion, on a new stack if this one is nearly full. It is also a check.
+/// Runs one level of a recursion, on a new stack if this one is nearly full. It is also a check.
 #[inline]
-pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    with_room(MARGIN, step)
+pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    with_room(MARGIN, work)
 }
 
-/// Runs `step` with so many bytes of stack.
+/// Runs `work` with so many bytes of stack.
 #[inline]
-pub fn with_room<T>(room: usize, step: impl FnOnce() -> T) -> T {
+pub fn with_room<T>(room: usize, work: impl FnOnce() -> T) -> T {
     check();
-    if has_room(room) { step() } else { on_new_stack(room + PIECE, step) }
+    if has_room(room) { work() } else { on_new_stack(room + PIECE, work) }
 }
 
-pub fn on_new_stack<T>(size: usize, step: impl FnOnce() -> T) -> T {
-    if can_map(size) { switch(size, step) } else { give_up() }
+pub fn on_new_stack<T>(size: usize, work: impl FnOnce() -> T) -> T {
+    if can_map(size) { switch(size, work) } else { give_up() }
 }
 
 /// A check for a recursion that stays on its stack, and watches for the end by itself.
@@ -102,7 +102,7 @@ fn can_map(size: usize) -> bool {
 }
 
 /// A new stack is mapped whole.
-fn switch<T>(size: usize, step: impl FnOnce() -> T) -> T {
+fn switch<T>(size: usize, work: impl FnOnce() -> T) -> T {
     struct Restore(usize);
     impl Drop for Restore {
         fn drop(&mut self) {
@@ -110,5 +110,5 @@ fn switch<T>(size: usize, step: impl FnOnce() -> T) -> T {
         }
     }
     let _restore = Restore(UNCLAIMED.replace(0));
-    stacker::grow(size, step)
+    stacker::grow(size, work)
 }

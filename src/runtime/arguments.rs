@@ -26,10 +26,10 @@ impl<const COUNT: usize> Signature<COUNT> {
             }
         }
         if let Some(index) = values[..self.required].iter().position(Option::is_none) {
-            let (name, place) = (self.names[index], index + 1);
+            let (name, position) = (self.names[index], index + 1);
             return Err(raise!(
                 TypeError,
-                "{function}() missing required argument '{name}' (pos {place})"
+                "{function}() missing required argument '{name}' (pos {position})"
             ));
         }
         stray.map_or(Ok(values), |(keyword, index)| Err(self.refuse_keyword(keyword, index)))
@@ -79,10 +79,10 @@ impl<const COUNT: usize> Signature<COUNT> {
 
     fn refuse_keyword(&self, keyword: &Object, index: Option<usize>) -> Raised {
         let function = self.function;
-        if let Some(place) = index.map(|index| index + 1) {
+        if let Some(position) = index.map(|index| index + 1) {
             return raise!(
                 TypeError,
-                "argument for {function}() given by name ('{keyword}') and position ({place})"
+                "argument for {function}() given by name ('{keyword}') and position ({position})"
             );
         }
         if !version::SUGGESTS_KEYWORDS {

@@ -10,9 +10,9 @@ use crate::syntax::{Module, Name, Span, SyntaxError};
 
 pub(super) type Outcome = Result<(), SyntaxError>;
 
-/// Where in its scope the pass stands.
+/// The constructs of its scope that the pass is inside.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place {
+pub(super) struct Surroundings {
     pub in_compound_statement: bool,
     pub in_try: bool,
     pub in_comprehension_target: bool,
@@ -28,7 +28,7 @@ pub(super) struct Collector {
     pub current: ScopeId,
     /// The scopes around the current one, outermost first.
     pub enclosing: Vec<ScopeId>,
-    pub place: Place,
+    pub surroundings: Surroundings,
 }
 
 pub(super) fn collect(module: &Module, options: Options) -> Result<Scopes, SyntaxError> {
@@ -38,7 +38,7 @@ pub(super) fn collect(module: &Module, options: Options) -> Result<Scopes, Synta
         scopes: Scopes { all, by_node: FxHashMap::default(), late_errors: FxHashMap::default() },
         current: Scopes::MODULE,
         enclosing: Vec::new(),
-        place: Place::default(),
+        surroundings: Surroundings::default(),
     };
     match module {
         Module::Exec(body) | Module::Single(body) => collector.statements(body)?,
@@ -94,17 +94,21 @@ impl Collector {
     pub fn in_scope(&mut self, id: ScopeId, visit: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         let outer = mem::replace(&mut self.current, id);
         self.enclosing.push(outer);
-        let in_comprehension_iterable = self.place.in_comprehension_iterable;
-        self.at(Place { in_comprehension_iterable, ..Place::default() }, visit)?;
+        let in_comprehension_iterable = self.surroundings.in_comprehension_iterable;
+        self.at(Surroundings { in_comprehension_iterable, ..Surroundings::default() }, visit)?;
         self.enclosing.pop();
         self.current = outer;
         Ok(())
     }
 
-    pub fn at(&mut self, place: Place, visit: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
-        let outer = mem::replace(&mut self.place, place);
+    pub fn at(
+        &mut self,
+        surroundings: Surroundings,
+        visit: impl FnOnce(&mut Self) -> Outcome,
+    ) -> Outcome {
+        let outer = mem::replace(&mut self.surroundings, surroundings);
         visit(self)?;
-        self.place = outer;
+        self.surroundings = outer;
         Ok(())
     }
 
@@ -123,7 +127,7 @@ impl Collector {
             return refuse(format!("duplicate type parameter '{name}'"));
         }
         *known |= uses;
-        if self.place.in_comprehension_target {
+        if self.surroundings.in_comprehension_target {
             if known.intersects(Uses::DECLARED) {
                 return refuse(format!(
                     "comprehension inner loop cannot rebind assignment expression target '{name}'"
@@ -148,9 +152,9 @@ impl Collector {
         self.record(name, Uses::ASSIGNED, span)
     }
 
-    pub fn check_not_debug(&mut self, name: &str, action: &str, span: Span) -> Outcome {
+    pub fn check_not_debug(&mut self, name: &str, verb: &str, span: Span) -> Outcome {
         if name == "__debug__" {
-            return self.refuse_context(format!("cannot {action} __debug__"), span);
+            return self.refuse_context(format!("cannot {verb} __debug__"), span);
         }
         Ok(())
     }

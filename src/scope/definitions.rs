@@ -1,6 +1,6 @@
 //! The scopes that functions, classes, type parameters and annotations open.
 
-use super::collect::{Collector, Outcome, Place};
+use super::collect::{Collector, Outcome, Surroundings};
 use super::mangle::Mangler;
 use super::table::key;
 use super::{
@@ -174,7 +174,7 @@ impl Collector {
         let kind = self.kind();
         let visit = |this: &mut Self| {
             let in_unevaluated_annotation = kind.is_function_like();
-            this.at(Place { in_unevaluated_annotation, ..this.place }, |this| {
+            this.at(Surroundings { in_unevaluated_annotation, ..this.surroundings }, |this| {
                 this.expression(annotation)
             })
         };
@@ -184,7 +184,7 @@ impl Collector {
         }
         // A module can be inspected while it is still running, so none of its annotations is sure.
         let is_conditional = kind == ScopeKind::Module
-            || (kind == ScopeKind::Class && self.place.in_compound_statement);
+            || (kind == ScopeKind::Class && self.surroundings.in_compound_statement);
         if is_conditional && self.options.version.defers_annotations() {
             self.scope().has_conditional_annotations = true;
             self.record(&CONDITIONAL_ANNOTATIONS.into(), Uses::READ, annotation.span)?;

@@ -1,6 +1,6 @@
 //! The names that expressions and assignment targets use.
 
-use super::collect::{Collector, Outcome, Place};
+use super::collect::{Collector, Outcome, Surroundings};
 use super::table::key;
 use super::{CLASS, ITERATOR, Role, ScopeKind, Uses};
 use crate::syntax::{
@@ -73,7 +73,8 @@ impl Collector {
     }
 
     fn read(&mut self, name: &Name, span: Span) -> Outcome {
-        if self.place.in_unevaluated_annotation && self.options.version.defers_annotations() {
+        if self.surroundings.in_unevaluated_annotation && self.options.version.defers_annotations()
+        {
             return Ok(());
         }
         self.record(name, Uses::READ, span)?;
@@ -92,26 +93,26 @@ impl Collector {
         self.changed(target, "delete", self.options.version.checks_context_early())
     }
 
-    fn changed(&mut self, target: &Expr, action: &str, checks_attributes: bool) -> Outcome {
+    fn changed(&mut self, target: &Expr, verb: &str, checks_attributes: bool) -> Outcome {
         match &target.kind {
             ExprKind::Name(name) => {
-                self.check_not_debug(name, action, target.span)?;
+                self.check_not_debug(name, verb, target.span)?;
                 self.record(name, Uses::ASSIGNED, target.span)
             }
             ExprKind::Attribute { value, name } if checks_attributes => {
-                self.check_not_debug(name, action, target.span)?;
+                self.check_not_debug(name, verb, target.span)?;
                 self.expression(value)
             }
-            ExprKind::Starred(inner) => self.changed(inner, action, checks_attributes),
+            ExprKind::Starred(inner) => self.changed(inner, verb, checks_attributes),
             ExprKind::List(items) | ExprKind::Tuple(items) => with_stack(|| {
-                items.iter().try_for_each(|item| self.changed(item, action, checks_attributes))
+                items.iter().try_for_each(|item| self.changed(item, verb, checks_attributes))
             }),
             _ => self.expression(target),
         }
     }
 
     fn check_not_in_type_scope(&self, what: &str, span: Span) -> Outcome {
-        let place = match self.kind() {
+        let construct = match self.kind() {
             ScopeKind::Annotations if self.options.version.quotes_misplaced_expressions() => {
                 let message = format!("'{what} expression' can not be used within an annotation");
                 return Err(SyntaxError::new(message, span));
@@ -122,7 +123,7 @@ impl Collector {
             ScopeKind::TypeParameters => "the definition of a generic",
             _ => return Ok(()),
         };
-        Err(SyntaxError::new(format!("{what} expression cannot be used within {place}"), span))
+        Err(SyntaxError::new(format!("{what} expression cannot be used within {construct}"), span))
     }
 
     fn yield_expression(&mut self, value: Option<&Expr>, span: Span) -> Outcome {
@@ -130,18 +131,18 @@ impl Collector {
         self.expressions(value)?;
         self.scope().is_generator = true;
         let ScopeKind::Comprehension(kind) = self.kind() else { return Ok(()) };
-        let place = match kind {
+        let construct = match kind {
             ComprehensionKind::List => "list comprehension",
             ComprehensionKind::Set => "set comprehension",
             ComprehensionKind::Dict => "dict comprehension",
             ComprehensionKind::Generator => "generator expression",
         };
-        Err(SyntaxError::new(format!("'yield' inside {place}"), span))
+        Err(SyntaxError::new(format!("'yield' inside {construct}"), span))
     }
 
     fn named_expression(&mut self, target: &Expr, value: &Expr, span: Span) -> Outcome {
         self.check_not_in_type_scope("named", span)?;
-        if self.place.in_comprehension_iterable {
+        if self.surroundings.in_comprehension_iterable {
             let message =
                 "assignment expression cannot be used in a comprehension iterable expression";
             return Err(SyntaxError::new(message, span));
@@ -156,7 +157,7 @@ impl Collector {
     /// The target of `:=` belongs to the nearest scope that is not a comprehension.
     fn bind_outside_comprehension(&mut self, name: &Name, span: Span) -> Outcome {
         let refuse = |rest| Err(SyntaxError::new(format!("assignment expression {rest}"), span));
-        let unusable = |place| refuse(format!("within a comprehension cannot be used {place}"));
+        let unusable = |there| refuse(format!("within a comprehension cannot be used {there}"));
         let mangled = self.scope().mangle(name);
         let mut iteration_variable = Uses::ITERATED;
         if self.options.version.lets_walrus_bind_names_read_by_targets() {
@@ -191,8 +192,9 @@ impl Collector {
 
     fn comprehension(&mut self, comprehension: &Comprehension, span: Span) -> Outcome {
         let iterable = |this: &mut Self, value| {
-            let place = Place { in_comprehension_iterable: true, ..this.place };
-            this.at(place, |this| this.expression(value))
+            let surroundings =
+                Surroundings { in_comprehension_iterable: true, ..this.surroundings };
+            this.at(surroundings, |this| this.expression(value))
         };
         self.check_may_nest("comprehension", span)?;
         iterable(self, &comprehension.clauses[0].iter)?;
@@ -201,8 +203,9 @@ impl Collector {
         self.in_new_scope(kind, key(comprehension, Role::Body), |this| {
             this.record(&ITERATOR.into(), Uses::PARAMETER, span)?;
             for (index, clause) in comprehension.clauses.iter().enumerate() {
-                let place = Place { in_comprehension_target: true, ..this.place };
-                this.at(place, |this| this.target(&clause.target))?;
+                let surroundings =
+                    Surroundings { in_comprehension_target: true, ..this.surroundings };
+                this.at(surroundings, |this| this.target(&clause.target))?;
                 if index > 0 {
                     iterable(this, &clause.iter)?;
                 }

@@ -1,6 +1,6 @@
 //! The names that statements and patterns use.
 
-use super::collect::{Collector, Outcome, Place};
+use super::collect::{Collector, Outcome, Surroundings};
 use super::{ScopeKind, Uses};
 use crate::syntax::{
     Alias, Expr, ExprKind, Name, Pattern, PatternKind, Span, Stmt, StmtKind, SyntaxError, Try,
@@ -14,7 +14,9 @@ impl Collector {
 
     /// The statements of a compound statement, which may not run.
     fn suite(&mut self, body: &[Stmt]) -> Outcome {
-        self.at(Place { in_compound_statement: true, ..self.place }, |this| this.statements(body))
+        self.at(Surroundings { in_compound_statement: true, ..self.surroundings }, |this| {
+            this.statements(body)
+        })
     }
 
     fn statement(&mut self, statement: &Stmt) -> Outcome {
@@ -77,9 +79,10 @@ impl Collector {
             StmtKind::Raise { exception, cause } => {
                 self.expressions(exception.as_deref().into_iter().chain(cause.as_deref()))
             }
-            StmtKind::Try(parts) => {
-                self.at(Place { in_try: true, ..self.place }, |this| this.try_statement(parts))
-            }
+            StmtKind::Try(parts) => self
+                .at(Surroundings { in_try: true, ..self.surroundings }, |this| {
+                    this.try_statement(parts)
+                }),
             StmtKind::Assert { test, message } => {
                 self.expression(test)?;
                 self.expressions(message.as_deref())
@@ -160,7 +163,7 @@ impl Collector {
     fn import(&mut self, aliases: &[Alias], lazy_form: Option<&str>, span: Span) -> Outcome {
         if let Some(form) = lazy_form {
             let complaint = match self.kind() {
-                _ if self.place.in_try => Some("not allowed inside try/except blocks"),
+                _ if self.surroundings.in_try => Some("not allowed inside try/except blocks"),
                 ScopeKind::Class => Some("not allowed inside classes"),
                 ScopeKind::Module => (&*aliases[0].name == "*").then_some("* is not allowed"),
                 _ => Some("not allowed inside functions"),

@@ -18,12 +18,12 @@ pub fn parse<T>(
     lower: impl FnOnce(&ast::Mod) -> Result<T>,
 ) -> Result<T> {
     memory::with_room(stack_needed(tokens), || {
-        let stand_ins = tokens.iter().zip(0..).filter_map(|(token, index)| {
+        let all_masked = tokens.iter().zip(0..).filter_map(|(token, index)| {
             memory::check();
             let range = TextRange::at(TextSize::new(index), TextSize::new(1));
-            Some(Ok((stand_in(token, index)?, range)))
+            Some(Ok((masked(token, index)?, range)))
         });
-        let tree = parse_tokens(stand_ins, mode, "").map_err(|error| {
+        let tree = parse_tokens(all_masked, mode, "").map_err(|error| {
             let culprit = tokens.get(error.offset.to_usize()).or(tokens.last());
             SyntaxError::new("invalid syntax", culprit.map_or(Span::default(), |token| token.span))
         })?;
@@ -31,7 +31,8 @@ pub fn parse<T>(
     })
 }
 
-fn stand_in(token: &Token, index: u32) -> Option<Tok> {
+/// The little that the grammar is told of a token, if it sees the token at all.
+fn masked(token: &Token, index: u32) -> Option<Tok> {
     Some(match &token.kind {
         Kind::Plain(tok) => tok.clone(),
         Kind::Name(_) => Tok::Name { name: index.to_string() },

@@ -1,4 +1,4 @@
-//! Tokens. Literals carry their values, since the grammar only ever sees a stand-in for them.
+//! Tokens. Literals carry their values, since the grammar is never told them.
 
 use rustpython_parser::Tok;
 

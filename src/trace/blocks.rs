@@ -1,4 +1,6 @@
 //! The code that has run, copied as plain data so that the record does not keep it alive.
+//!
+//! A *block* is the copy of one code object.
 
 use pyo3::IntoPyObject;
 use rustc_hash::FxHashMap;

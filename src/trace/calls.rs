@@ -47,7 +47,8 @@ impl<'a> PendingCall<'a> {
     }
 }
 
-/// If `next` calls one of the host's functions, has it call what `twins` gives for that instead.
+/// If `next` calls one of the host's functions, has it call the *twin* that `twins` gives for that:
+/// the same function in the VM, where it can be followed.
 pub fn swap_callee(stack: &[Slot], next: Instruction, twins: &Object) -> Fallible {
     let count = match next.opcode {
         Opcode::Call => next.argument,

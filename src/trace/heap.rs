@@ -1,5 +1,7 @@
 //! Writing down the frames and the objects that they lead to, afresh at each step.
 //!
+//! An object is *opened* when it gets a [row](super::journal) for its parts, and not just a text.
+//!
 //! Nothing is held between steps, so an object is known by its address. It is taken to be the same
 //! object while it stays in sight. Functions and cells are seen being made, so they can come back.
 

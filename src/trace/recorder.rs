@@ -29,11 +29,12 @@ struct Running {
     frame: Frame,
     call: usize,
     /// If its instruction makes a function or a cell: the next instruction, and where it will be.
-    makes: Option<(u32, Place)>,
+    makes: Option<(u32, Destination)>,
 }
 
+/// Where an instruction leaves what it makes.
 #[derive(Clone, Copy)]
-enum Place {
+enum Destination {
     TopOfStack,
     Variable(usize),
 }
@@ -109,9 +110,9 @@ impl Run {
         let call = self.follow(frame)?;
         self.heap.journal.start_step(call as i32, frame.instruction(), self.stack.len());
         self.write_state()?;
-        let place = self.anticipate(frame, call, instruction)?;
+        let destination = self.anticipate(frame, call, instruction)?;
         if let Some(running) = self.stack.last_mut() {
-            running.makes = place.map(|place| (frame.instruction() + 1, place));
+            running.makes = destination.map(|destination| (frame.instruction() + 1, destination));
         }
         Ok(())
     }
@@ -124,15 +125,20 @@ impl Run {
             self.start(frame, call, expected)?;
         }
         let makes = self.stack.last().filter(|last| last.call == call).and_then(|last| last.makes);
-        let made = makes.filter(|&(next, _)| next == index).and_then(|(_, place)| match place {
-            Place::TopOfStack => frame.stack()[self.heap.depth(frame, call) - 1].peek(),
-            Place::Variable(variable) => frame.variables()[variable].peek(),
-        });
+        let made =
+            makes.filter(|&(next, _)| next == index).and_then(
+                |(_, destination)| match destination {
+                    Destination::TopOfStack => {
+                        frame.stack()[self.heap.depth(frame, call) - 1].peek()
+                    }
+                    Destination::Variable(variable) => frame.variables()[variable].peek(),
+                },
+            );
         if let Some(made) = made {
             self.heap.born(made, call);
         }
-        let place_of = |caller| self.stack.iter().rposition(|running| running.frame == caller);
-        self.stack.truncate(frame.callers().find_map(place_of).map_or(0, |place| place + 1));
+        let depth_of = |caller| self.stack.iter().rposition(|running| running.frame == caller);
+        self.stack.truncate(frame.callers().find_map(depth_of).map_or(0, |depth| depth + 1));
         self.stack.push(Running { frame, call, makes: None });
         let instructions = &frame.code().parts.body.instructions;
         if index > 0 && instructions[index as usize - 1].opcode == Opcode::ReturnGenerator {
@@ -170,13 +176,13 @@ impl Run {
         self.globals
             .write(&mut self.heap, self.first_globals.as_deref().into_iter().chain(others))?;
         let mut generators = Vec::new();
-        for place in (0..self.generators.len()).rev() {
+        for index in (0..self.generators.len()).rev() {
             let is_unfinished =
                 |one: &Ref| Generator::of_any_kind(one).is_some_and(|it| it.frame.get().is_some());
-            match self.generators[place].get().filter(is_unfinished) {
+            match self.generators[index].get().filter(is_unfinished) {
                 _ if generators.len() == GENERATOR_COUNT => break,
                 Some(generator) => generators.insert(0, self.heap.token(Some(&generator))?),
-                None => drop(self.generators.remove(place)),
+                None => drop(self.generators.remove(index)),
             }
         }
         self.heap.journal.write(GENERATORS, generators);
@@ -189,15 +195,15 @@ impl Run {
         frame: Frame,
         call: usize,
         next: Instruction,
-    ) -> Fallible<Option<Place>> {
+    ) -> Fallible<Option<Destination>> {
         use Opcode::*;
         let stack = &frame.stack()[..self.heap.depth(frame, call)];
         if let Some(twins) = &self.twins {
             calls::swap_callee(stack, next, twins)?;
         }
         let value = match next.opcode {
-            MakeFunction => return Ok(Some(Place::TopOfStack)),
-            MakeCell => return Ok(Some(Place::Variable(next.argument as usize))),
+            MakeFunction => return Ok(Some(Destination::TopOfStack)),
+            MakeCell => return Ok(Some(Destination::Variable(next.argument as usize))),
             Call => {
                 let pending = PendingCall::new(frame, stack, next.argument as usize);
                 if let Some((function, receiver, given)) =
@@ -206,7 +212,7 @@ impl Run {
                     self.expect(function, receiver, given)?;
                 }
                 let constructs = pending.is_some_and(|it| it.callable.is(Function::class()));
-                return Ok(constructs.then_some(Place::TopOfStack));
+                return Ok(constructs.then_some(Destination::TopOfStack));
             }
             ReturnConst => Some(frame.code().constant(next.argument)),
             StoreFast | StoreDeref | StoreName | StoreGlobal | ReturnValue | YieldValue => {

@@ -77,17 +77,17 @@ def report(error: BaseException | None, relation: str = "raised", depth: int = 0
     """Records an exception with its positions, and those that it is chained to."""
     if error is None or depth > 3:
         return
-    places = []
+    locations = []
     entry = error.__traceback__
     while entry:
         code = entry.tb_frame.f_code
         if code.co_filename == FILENAME:
             position = next(itertools.islice(code.co_positions(), entry.tb_lasti // 2, None))
-            places.append((code.co_name, entry.tb_lineno, position))
+            locations.append((code.co_name, entry.tb_lineno, position))
         entry = entry.tb_next
     if MISPLACES_UNBOUND_LOCALS and isinstance(error, UnboundLocalError):
-        del places[-1:]
-    events.append(f"{relation} {type(error).__name__} {show(error.args)} at {places}")
+        del locations[-1:]
+    events.append(f"{relation} {type(error).__name__} {show(error.args)} at {locations}")
     report(error.__cause__, "caused by", depth + 1)
     report(error.__context__, "while handling", depth + 1)
     for member in error.exceptions if isinstance(error, BaseExceptionGroup) else ():

@@ -37,7 +37,7 @@ class Callee(NamedTuple):
     cost: int
 
 
-class Place(NamedTuple):
+class Surroundings(NamedTuple):
     """What may be written at one point of a program."""
 
     allows: frozenset[str] = OBJECTS | {"walrus", "shared"}
@@ -75,7 +75,7 @@ class Writer:
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
-        self.place = Place()
+        self.surroundings = Surroundings()
         self.cost = 0
         self.serials = itertools.count(1)
 
@@ -83,7 +83,7 @@ class Writer:
         parts = [self.expand(PRELUDE)]
         for _ in range(self.random.randint(1, 3)):
             parts.append(self.definition())
-        callees = self.place.callees
+        callees = self.surroundings.callees
         for callee in [*callees, callees[-1]]:
             call = _reported(_indented(self._use(callee)))
             parts.append(f"for _ in range({1 if callee.cost > 60 else 3}):{call}")
@@ -106,7 +106,7 @@ class Writer:
     def _write(self, name: str) -> str:
         if name not in TABLES:
             return str(getattr(self, name)())
-        templates, weights = _rules(name, self.place.allows)
+        templates, weights = _rules(name, self.surroundings.allows)
         return self.expand(templates[bisect(weights, self.random.random() * weights[-1])])
 
     def _chance(self, probability: float) -> bool:
@@ -114,24 +114,28 @@ class Writer:
 
     @contextlib.contextmanager
     def _within(self, allow: str = "", forbid: str = "", **changes: Any) -> Iterator[None]:
-        outer = self.place
+        outer = self.surroundings
         self._move(outer.allows.difference(forbid.split()).union(allow.split()), **changes)
         yield
-        self.place = outer
+        self.surroundings = outer
 
     def _move(self, allows: frozenset[str], **changes: Any) -> None:
-        """Changes the place, and works out what its depth and cost now allow."""
-        place = self.place._replace(**changes)
-        derived = {callee.kind for callee in self._affordable(place)}
-        derived |= {"function"} if place.functions else set()
-        derived |= {"repeat"} if place.repeats * 4 <= MOST_REPEATS else set()
-        derived |= {"define"} if place.block_depth < 4 and "high" in allows else set()
+        """Changes the surroundings, and works out what their depth and cost now allow."""
+        surroundings = self.surroundings._replace(**changes)
+        derived = {callee.kind for callee in self._affordable(surroundings)}
+        derived |= {"function"} if surroundings.functions else set()
+        derived |= {"repeat"} if surroundings.repeats * 4 <= MOST_REPEATS else set()
+        derived |= {"define"} if surroundings.block_depth < 4 and "high" in allows else set()
         allows = allows - {*KINDS, "function", "repeat", "define"} | derived
-        self.place = place._replace(allows=allows)
+        self.surroundings = surroundings._replace(allows=allows)
 
     @staticmethod
-    def _affordable(place: Place) -> list[Callee]:
-        return [callee for callee in place.callees if callee.cost * place.repeats <= MOST_COST]
+    def _affordable(surroundings: Surroundings) -> list[Callee]:
+        return [
+            callee
+            for callee in surroundings.callees
+            if callee.cost * surroundings.repeats <= MOST_COST
+        ]
 
     # Names
 
@@ -139,7 +143,7 @@ class Writer:
         return self.random.choice(NAMES)
 
     def write(self) -> str:
-        return self.random.choice(self.place.writable)
+        return self.random.choice(self.surroundings.writable)
 
     other = write
 
@@ -150,7 +154,7 @@ class Writer:
         return f"n{self.serial()}"
 
     def function(self) -> str:
-        return self.random.choice(self.place.functions)
+        return self.random.choice(self.surroundings.functions)
 
     def moves(self) -> str:
         """What `drive` does to a generator: next, send, throw or close."""
@@ -159,21 +163,21 @@ class Writer:
     # Expressions
 
     def value(self) -> str:
-        outer = self.place
+        outer = self.surroundings
         if self._chance(0.4 + 0.22 * outer.value_depth):
             return self._write("atom")
-        self.place = outer._replace(value_depth=outer.value_depth + 1)
+        self.surroundings = outer._replace(value_depth=outer.value_depth + 1)
         text = self._write("compound")
-        self.place = outer
+        self.surroundings = outer
         return text
 
     def _call_of(self, callee: Callee) -> str:
-        self.cost += callee.cost * self.place.repeats
+        self.cost += callee.cost * self.surroundings.repeats
         return f"{callee.name}({callee.signature.arguments(self.random, self.value)})"
 
     def _call_of_kind(self, kind: str) -> str:
-        fitting = [callee for callee in self._affordable(self.place) if callee.kind == kind]
-        with self._within(value_depth=self.place.value_depth + 1):
+        fitting = [callee for callee in self._affordable(self.surroundings) if callee.kind == kind]
+        with self._within(value_depth=self.surroundings.value_depth + 1):
             return self._call_of(self.random.choice(fitting[-3:]))
 
     call = functools.partialmethod(_call_of_kind, "callee")
@@ -188,7 +192,7 @@ class Writer:
         return f"{'drive_stream' if callee.kind == 'stream' else 'drive'}({call}, '{self.moves()}')"
 
     def _lambda(self, parameters: str, forbid: str = "", **changes: Any) -> str:
-        depth = self.place.value_depth + 1
+        depth = self.surroundings.value_depth + 1
         forbid += " yield await walrus self"
         with self._within(forbid=forbid, value_depth=depth, **changes):
             return f"(lambda {parameters}: {self.value()})"
@@ -215,7 +219,7 @@ class Writer:
         return self._lambda(parameters, " ".join([*OBJECTS, "shared"]), callees=())
 
     def _comprehension(self, element: str) -> str:
-        depth, repeats = self.place.value_depth + 1, self.place.repeats * 4
+        depth, repeats = self.surroundings.value_depth + 1, self.surroundings.repeats * 4
         with self._within(forbid="walrus", value_depth=depth, repeats=repeats):
             clauses = self.expand(f"for {(target := self.read())} in $iterable")
         with self._within(forbid="yield walrus self", value_depth=depth, repeats=repeats):
@@ -239,12 +243,12 @@ class Writer:
 
     def _statements(self, most: int) -> list[str]:
         count = self.random.randint(1, most)
-        self.cost += count * self.place.repeats
-        is_deep = self._chance(0.2 * self.place.block_depth - 0.1)
+        self.cost += count * self.surroundings.repeats
+        is_deep = self._chance(0.2 * self.surroundings.block_depth - 0.1)
         return [self._write("simple" if is_deep else "statement") for _ in range(count)]
 
     def _block(self, allow: str = "", forbid: str = "", times: int = 1, last: str = "") -> str:
-        depth, repeats = self.place.block_depth + 1, self.place.repeats * times
+        depth, repeats = self.surroundings.block_depth + 1, self.surroundings.repeats * times
         with self._within(allow, forbid, block_depth=depth, repeats=repeats):
             return _indented(*self._statements(2), *([self.expand(last)] if last else []))
 
@@ -256,8 +260,8 @@ class Writer:
 
     def hot_loop(self) -> str:
         """A body in which something changes once the caches are warm."""
-        changes = ["global", *["object"] * 3 * ("high" in self.place.allows)]
-        changes += ["function"] * ("function" in self.place.allows)
+        changes = ["global", *["object"] * 3 * ("high" in self.surroundings.allows)]
+        changes += ["function"] * ("function" in self.surroundings.allows)
         moments = self.random.sample(range(1, 22), self.random.randint(1, 3))
         events = [
             f"if i == {moment}:{_indented(self._write(f'{self.random.choice(changes)}_change'))}"
@@ -276,20 +280,28 @@ class Writer:
         with self._within(forbid="yield await walrus", value_depth=1):
             parameters = signature.parameters(self.value, annotated=self._chance(0.1))
         outer_cost, self.cost = self.cost, 1
-        functions = (*self.place.functions, name)
+        functions = (*self.surroundings.functions, name)
         body = self._body(kind, signature.names, name=name, functions=functions)
         callee = Callee(name, kind, signature, self.cost)
         self.cost = outer_cost
-        self._move(self.place.allows, callees=(*self.place.callees, callee), functions=functions)
+        self._move(
+            self.surroundings.allows,
+            callees=(*self.surroundings.callees, callee),
+            functions=functions,
+        )
         prefix = "async " if "await" in KINDS[kind] else ""
         generics = self._write("type_parameters")
         text = f"{decorators}{prefix}def {name}{generics}({parameters}):{body}"
-        if self.place.block_depth and callee in self._affordable(self.place) and self._chance(0.7):
+        if (
+            self.surroundings.block_depth
+            and callee in self._affordable(self.surroundings)
+            and self._chance(0.7)
+        ):
             text += f"\n{self._use(callee)}"
         return text
 
     def _body(self, kind: str, parameters: str, name: str = "", **changes: Any) -> str:
-        outer = self.place
+        outer = self.surroundings
         lines: list[str] = []
         own, declared = parameters, ""
         for variable in (variable for variable in NAMES if variable not in parameters):
@@ -325,7 +337,7 @@ class Writer:
         return f"{name}({', '.join(f'{parameter} - 1' for parameter in parameters)})"
 
     def _method(self, header: str, parameters: str, forbid: str) -> str:
-        depth = self.place.block_depth + 3
+        depth = self.surroundings.block_depth + 3
         with self._within("self", forbid, callees=(), block_depth=depth):
             return _indented(header + self._body("callee", parameters))[1:]
 

@@ -67,5 +67,5 @@ def _check_text(source: bytes, filename: str) -> None:
             ) from None
     if null:
         lines = text.decode(errors="replace").split("\n")
-        place = (filename, len(lines), 0, lines[-1], len(lines), 0)
-        raise SyntaxError("source code cannot contain null bytes", place)
+        location = (filename, len(lines), 0, lines[-1], len(lines), 0)
+        raise SyntaxError("source code cannot contain null bytes", location)

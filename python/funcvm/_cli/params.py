@@ -13,7 +13,7 @@ _Parameters = list[tuple[str, str | None]]
 def params(source: bytes, path: str, as_json: bool) -> None:
     # The file has been compiled, which has given its warnings.
     with warnings.catch_warnings(action="ignore"):
-        functions = _native.outline(source, path)
+        functions = _native.definitions(source, path)
     if as_json:
         print(json.dumps([_record(*function) for function in functions], indent=2))
         return

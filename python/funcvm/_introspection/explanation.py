@@ -29,7 +29,7 @@ class Argument:
     """None if the parameter is unfilled."""
     source: Source
     index: int | None
-    """The value's place among the caller's positional arguments, or in `__defaults__`."""
+    """The value's index among the caller's positional arguments, or in `__defaults__`."""
 
     def __repr__(self) -> str:
         name, value, source = self._cells()

@@ -1,4 +1,4 @@
-"""What stands in a cache key for an unhashable default."""
+"""What a cache key holds for an unhashable default."""
 
 
 class Identical:

@@ -141,7 +141,7 @@ class _Finder(NamedTuple):
             nearest = next(base for base in cls.__mro__ if {"__new__", "__init__"} & {*vars(base)})
             return new.before(init) if "__new__" in vars(nearest) else init.after(new)
         if cls.__new__ is object.__new__ and cls.__init__ is object.__init__:
-            nothing = _stand_in(cls.__qualname__, Signature())
+            nothing = _dummy(cls.__qualname__, Signature())
             return Routes.to(nothing, f"{cls.__name__}() takes no arguments")
         return new or init
 
@@ -206,10 +206,10 @@ def _only_collects(route: Route) -> bool:
 def _described(callee: object, signature: Signature) -> Routes:
     name = getattr(callee, "__qualname__", None)
     name = name if isinstance(name, str) else type(callee).__qualname__
-    return Routes.to(_stand_in(name, signature))
+    return Routes.to(_dummy(name, signature))
 
 
-def _stand_in(name: str, signature: Signature) -> types.FunctionType:
+def _dummy(name: str, signature: Signature) -> types.FunctionType:
     """A function with these parameters, which is never called."""
     by_kind: list[list[Parameter]] = [[] for _ in range(Parameter.VAR_KEYWORD + 1)]
     for parameter in signature.parameters.values():

@@ -81,14 +81,14 @@ class Copier:
 
     def _fill(self, twin: object, parts: GeneratorParts) -> None:
         frame = parts.frame and self.frame(parts.frame)
-        handled = self.held(parts.handled, lambda: parts.handled_place)
+        handled = self.held(parts.handled, lambda: parts.handled_location)
         _native.restore_generator(twin, frame, handled, parts.details)
 
     def frame(self, frame: FrameParts) -> FrameParts:
         function = frame.function
         self._own_cells.update(map(id, frame.own_cells()))
         slots = {
-            slot: self.held(value, functools.partial(frame.place, slot))
+            slot: self.held(value, functools.partial(frame.location, slot))
             for slot, value in frame.slots.items()
         }
         name = function.__code__.co_qualname
@@ -102,7 +102,7 @@ class Copier:
         """If the memo has a copy of a function's globals, the function's copy uses that."""
         return self._memo.get(id(function.__globals__), function.__globals__)
 
-    def held(self, value: object, place: Callable[[], str]) -> Any:
+    def held(self, value: object, location: Callable[[], str]) -> Any:
         try:
             return self.copy(value)
         except CannotSave:
@@ -110,7 +110,7 @@ class Copier:
         except (TypeError, RuntimeError, copy.Error, pickle.PicklingError) as error:
             if isinstance(error, RecursionError):
                 raise
-            raise CannotSave(f"cannot copy {place()}: {error}") from error
+            raise CannotSave(f"cannot copy {location()}: {error}") from error
 
     def copy(self, value: Any) -> Any:
         kind = type(value)

@@ -20,7 +20,7 @@ class Call(NamedTuple):
         details = self.generator.__name__, self.generator.__qualname__, False
         return GeneratorParts(self.frame.function.__code__, None, None, details)
 
-    def handled_place(self) -> str:
+    def handled_location(self) -> str:
         return f"the exception that {self.frame.function.__qualname__}() is handling"
 
     def module_values(self) -> dict[str, Any]:

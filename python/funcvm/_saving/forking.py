@@ -69,7 +69,7 @@ class _Forker(Copier):
         if self.copy(function) is function:
             for cell in function.__closure__ or ():
                 self._note(cell, cell)
-        handled = self.held(call.handled, call.handled_place)
+        handled = self.held(call.handled, call.handled_location)
         return Call(self.frame(call.frame), self.copy(call.generator), handled)
 
     def _globals(self, function: Any) -> Any:
@@ -84,8 +84,8 @@ class _Forker(Copier):
         while self._wanted:
             namespace, name = self._wanted.pop()
             if name in (uncopied := self._uncopied[id(namespace)]):
-                place = f"global variable {name!r}"
-                self._memo[id(namespace)][name] = self.held(uncopied.pop(name), place.__str__)
+                location = f"global variable {name!r}"
+                self._memo[id(namespace)][name] = self.held(uncopied.pop(name), location.__str__)
                 super().finish()
 
     def _has_state(self, value: Any) -> bool:

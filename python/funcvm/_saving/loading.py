@@ -146,11 +146,11 @@ def exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseExce
 
 def hooks_of(metaclass: type, bases: tuple[type, ...]) -> dict[tuple[type, str], object]:
     """What making such a class would call, of the classes that are saved or copied with it."""
-    places = [(owner, "__init_subclass__") for base in bases for owner in base.__mro__]
-    places += itertools.product(metaclass.__mro__, ("__prepare__", "__new__", "__init__"))
+    candidates = [(owner, "__init_subclass__") for base in bases for owner in base.__mro__]
+    candidates += itertools.product(metaclass.__mro__, ("__prepare__", "__new__", "__init__"))
     return {
         (owner, name): vars(owner)[name]
-        for owner, name in places
+        for owner, name in candidates
         if name in vars(owner) and not (parts.is_static(owner) or parts.is_found_by_name(owner))
     }
 

@@ -27,7 +27,7 @@ class FrameParts(NamedTuple):
     namespace: Any
     """That of a module's or a class's body, or else None."""
 
-    def place(self, slot: int) -> str:
+    def location(self, slot: int) -> str:
         """Where a value is, for an error message."""
         code = self.function.__code__
         if slot < len(code._variable_names):
@@ -60,7 +60,7 @@ class GeneratorParts(NamedTuple):
         return cls(code, frame and FrameParts(*frame), handled, details)
 
     @property
-    def handled_place(self) -> str:
+    def handled_location(self) -> str:
         return f"the exception that {self.code.co_qualname}() is handling"
 
 

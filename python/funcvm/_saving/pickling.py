@@ -1,7 +1,8 @@
 """The recipes by which any pickler saves code, functions, frames and generators.
 
-A value that the pickler can save is handed to it as it is, so it stays shared with the rest of the
-pickle. Any other gets a stand-in, which takes it apart until the pickler can save each piece.
+A recipe is what `__reduce__` returns. A value that the pickler can save is handed to it as it is,
+so it stays shared with the rest of the pickle. For any other it is handed a surrogate: an object
+that loads as the value, and takes it apart until the pickler can save each piece.
 """
 
 import builtins
@@ -21,9 +22,9 @@ from funcvm._saving import loading, parts, recipes
 from funcvm._saving.executions import Call, ExecutionParts
 from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts
 from funcvm._saving.seals import code_seal, execution_seal, frame_seal, frame_shape
-from funcvm._saving.session import Reduced, Session, StandIn, running_cloudpickle, this_thread
+from funcvm._saving.session import Reduced, Session, Surrogate, running_cloudpickle, this_thread
 
-Place = Callable[[], str]
+Location = Callable[[], str]
 """Says where a value is. It is only called for an error message."""
 
 _SCRIPTS = ("__main__", "__mp_main__")
@@ -51,7 +52,7 @@ def reduce(original: Any) -> Reduced | str:
 
     def state() -> Iterable[object]:
         generator = session.generator_parts(original)
-        handled = portable(generator.handled, lambda: generator.handled_place)
+        handled = portable(generator.handled, lambda: generator.handled_location)
         frame = generator.frame and portable_frame(generator.frame)
         return _nested_generators(original), frame, handled, generator.details
 
@@ -83,7 +84,11 @@ def _execution(execution: ExecutionParts) -> Reduced:
                 session.emptied[id(call.generator)] = call.emptied()
         by_name = [each for call in execution.calls for each in _module_values(call)]
         calls = [
-            (portable_frame(call.frame), call.generator, portable(call.handled, call.handled_place))
+            (
+                portable_frame(call.frame),
+                call.generator,
+                portable(call.handled, call.handled_location),
+            )
             for call in execution.calls
         ]
         outcome = portable(execution.outcome, lambda: "what the execution ended in")
@@ -93,19 +98,21 @@ def _execution(execution: ExecutionParts) -> Reduced:
     return loading.execution, (session,), _later(state), None, None, loading.fill_execution
 
 
-def _module_values(call: Call) -> Iterator[StandIn]:
+def _module_values(call: Call) -> Iterator[Surrogate]:
     """Has the values in a frame go by name where they are its module's."""
     home, held = _home(call.frame.function.__globals__), {*map(id, call.frame.slots.values())}
     for name, value in call.module_values().items() if home else ():
         if id(value) in held and type(value) not in (*_PLAIN, Function):
-            yield StandIn.of(value, functools.partial(tuple, (loading.module_global, (home, name))))
+            yield Surrogate.of(
+                value, functools.partial(tuple, (loading.module_global, (home, name)))
+            )
 
 
-def _later(items: Callable[[], Iterable[object]], index: int | None = None) -> StandIn:
+def _later(items: Callable[[], Iterable[object]], index: int | None = None) -> Surrogate:
     """A tuple, or one item of it, that is worked out once the session's header has been saved."""
     if index is None:
-        return StandIn(lambda: (tuple, ([*items()],)))
-    return StandIn(lambda: (operator.getitem, ([*items()], index)))
+        return Surrogate(lambda: (tuple, ([*items()],)))
+    return Surrogate(lambda: (operator.getitem, ([*items()], index)))
 
 
 def _is_importable(module: object, cloudpickle: ModuleType | None) -> bool:
@@ -127,7 +134,7 @@ def _home(namespace: dict[str, Any]) -> str | None:
     return name if is_imported and _is_importable(name, running_cloudpickle()) else None
 
 
-def portable_frame(frame: FrameParts) -> StandIn:
+def portable_frame(frame: FrameParts) -> Surrogate:
     """What to pickle for a frame, after the `Session`. It loads as `FrameParts`."""
     function = frame.function
 
@@ -141,7 +148,7 @@ def portable_frame(frame: FrameParts) -> StandIn:
         shape = frame_shape(frame)
         return loading.frame, (frame_seal(frame, shape), shape, *saved)
 
-    return StandIn(recipe)
+    return Surrogate(recipe)
 
 
 def _slot(frame: FrameParts, number: int, value: object) -> object:
@@ -149,17 +156,17 @@ def _slot(frame: FrameParts, number: int, value: object) -> object:
     if type(value) is object and (home := _home(namespace)):
         # A sentinel is nothing but its identity.
         for name in [name for name, held in namespace.items() if held is value]:
-            return StandIn.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
+            return Surrogate.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
     for owner in frame.slots.values() if type(value) is dict else ():
         if parts.own_dict(owner) is value:
             # `pickle` would part the instance from its `__dict__`.
-            return StandIn(functools.partial(tuple, (vars, (_slot(frame, number, owner),))))
-    return portable(value, lambda: frame.place(number))
+            return Surrogate(functools.partial(tuple, (vars, (_slot(frame, number, owner),))))
+    return portable(value, lambda: frame.location(number))
 
 
-def _bare(function: Function) -> StandIn:
+def _bare(function: Function) -> Surrogate:
     """All that a frame needs of its function. It goes by value, as the source may be edited."""
-    bare = StandIn(lambda: _function(function, has_attributes=False), function)
+    bare = Surrogate(lambda: _function(function, has_attributes=False), function)
     return Session.current().bare_functions.setdefault(id(function), bare)
 
 
@@ -215,7 +222,7 @@ def _submodules(code: Code, values: list[object]) -> list[ModuleType]:
     return found
 
 
-def _globals(function: Any) -> StandIn:
+def _globals(function: Any) -> Surrogate:
     """The module's own globals if it can be imported, or else new ones for functions to fill."""
     namespace = function.__globals__
 
@@ -225,13 +232,13 @@ def _globals(function: Any) -> StandIn:
         entries = {name: namespace[name] for name in _MODULE_IDENTITY if name in namespace}
         if function.__builtins__ is not vars(builtins):
             entries["__builtins__"] = function.__builtins__
-        place = f"the builtins of {function.__qualname__}()"
-        return loading.new_globals, (portable(entries, lambda: place),)
+        location = f"the builtins of {function.__qualname__}()"
+        return loading.new_globals, (portable(entries, lambda: location),)
 
-    return StandIn.of(namespace, recipe)
+    return Surrogate.of(namespace, recipe)
 
 
-def _whole_globals(function: Function) -> StandIn:
+def _whole_globals(function: Function) -> Surrogate:
     """The globals of a module's body, with every name that it has defined so far."""
     namespace = function.__globals__
     own = {} if _home(namespace) else namespace
@@ -240,11 +247,11 @@ def _whole_globals(function: Function) -> StandIn:
         for name, value in own.items()
         if name not in ("__builtins__", "__loader__", "__spec__")
     }
-    return StandIn(lambda: (operator.ior, (_globals(function), entries)))
+    return Surrogate(lambda: (operator.ior, (_globals(function), entries)))
 
 
-def portable(value: Any, place: Place) -> object:
-    """The value if the pickler can save it, or else a stand-in that loads as its copy."""
+def portable(value: Any, location: Location) -> object:
+    """The value if the pickler can save it, or else a surrogate that loads as its copy."""
     kind = type(value)
     if kind in _PLAIN:
         return value
@@ -253,30 +260,30 @@ def portable(value: Any, place: Place) -> object:
     if kind is Function:
         # Saved state does not depend on the script that wrote it.
         is_of_script = value.__module__ in _SCRIPTS and _goes_by_name(value)
-        return StandIn.of(value, lambda: _function(value)) if is_of_script else value
-    if id(value) not in this_thread.stand_ins and Session.current().can_save(value):
+        return Surrogate.of(value, lambda: _function(value)) if is_of_script else value
+    if id(value) not in this_thread.surrogates and Session.current().can_save(value):
         return value
-    return StandIn.of(value, lambda: _take_apart(value, place))
+    return Surrogate.of(value, lambda: _take_apart(value, location))
 
 
-def _take_apart(value: Any, place: Place) -> Reduced:
+def _take_apart(value: Any, location: Location) -> Reduced:
     try:
         recipe = recipes.recipe(value, Session.current().by_cloudpickle)
     except (MemoryError, RecursionError):
         raise
     except Exception as error:
-        raise CannotSave(f"cannot pickle {place()}: {error}") from error
+        raise CannotSave(f"cannot pickle {location()}: {error}") from error
     if recipe is None:
-        raise CannotSave(f"cannot pickle {place()}: {value!r} cannot be imported by its name")
+        raise CannotSave(f"cannot pickle {location()}: {value!r} cannot be imported by its name")
     make, arguments, state, items, pairs, fill = recipe
 
     def each(values: Iterable[object]) -> tuple[object, ...]:
-        return tuple(portable(value, place) for value in values)
+        return tuple(portable(value, location) for value in values)
 
     return (
         operator.call,
         each((make, *arguments)),
-        each(state) if fill in _OWN_FILLERS else portable(state, place),
+        each(state) if fill in _OWN_FILLERS else portable(state, location),
         None if items is None else iter(each(items)),
         None if pairs is None else iter([*map(each, pairs)]),
         fill,

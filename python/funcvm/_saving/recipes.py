@@ -1,4 +1,7 @@
-"""How to rebuild a value that a frame holds, also where `pickle` and `copy` do not know how."""
+"""How to rebuild a value that a frame holds, also where `pickle` and `copy` do not know how.
+
+The answer is a recipe: a callable, its arguments, and what to fill the result with.
+"""
 
 import ast
 import copyreg

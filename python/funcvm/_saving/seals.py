@@ -1,6 +1,7 @@
-"""Checks on what the VM trusts in saved state. They catch damage, not malice.
+"""Seals: checksums of what the VM trusts in saved state. They catch damage, not malice.
 
-They are part of the format, so they use nothing that a later release could work out differently.
+A frame is also saved with its shape, which is a letter for the kind of value in each slot.
+Both are part of the format, so they use nothing that a later release could work out differently.
 """
 
 import zlib
@@ -35,14 +36,16 @@ def frame_seal(frame: FrameParts, shape: str) -> int:
     code = frame.function.__code__
     identity = code.co_qualname, code.co_firstlineno, code._variable_names
     scalars = tuple(frame.slots.get(slot) for slot, letter in enumerate(shape) if letter in "iu")
-    place = frame.instruction, frame.namespace is None
-    return zlib.crc32(_encoded((identity, place, shape, scalars)))
+    position = frame.instruction, frame.namespace is None
+    return zlib.crc32(_encoded((identity, position, shape, scalars)))
 
 
 def execution_seal(execution: ExecutionParts) -> int:
     """Each frame has its own seal. This one is also over their number and order."""
-    places = tuple(call.frame.instruction for call in execution.calls)
-    return zlib.crc32(_encoded((places, execution.steps, execution.has_raised, execution.settings)))
+    positions = tuple(call.frame.instruction for call in execution.calls)
+    return zlib.crc32(
+        _encoded((positions, execution.steps, execution.has_raised, execution.settings))
+    )
 
 
 def frame_shape(frame: FrameParts) -> str:
@@ -64,13 +67,13 @@ def _letter(value: object) -> str:
 
 
 def _encoded(value: object) -> bytes:
-    return _outline(value).encode("utf-8", "surrogatepass")
+    return _spelled(value).encode("utf-8", "surrogatepass")
 
 
-def _outline(value: Any) -> str:
+def _spelled(value: Any) -> str:
     kind = type(value)
     if kind is tuple:
-        return f"({','.join(map(_outline, value))})"
+        return f"({','.join(map(_spelled, value))})"
     if kind is str:
         return f"{len(value)}:{value}"
     if kind in (bytes, float):

@@ -2,6 +2,9 @@
 
 Whatever a reducer returns stays in the pickler's memo until the run ends. So an object that is only
 weakly remembered here is found again by every reducer of the same run.
+
+To learn whether the pickler can save a value, there is a rehearsal: another of its kind pickles the
+value to nowhere.
 """
 
 import functools
@@ -21,7 +24,7 @@ Reduced = tuple[Any, ...]
 """What `__reduce__` returns."""
 
 
-class StandIn:
+class Surrogate:
     """Pickles as whatever its recipe makes. The recipe is written when the pickler gets to it."""
 
     def __init__(self, write_recipe: Callable[[], Reduced], original: object = None) -> None:
@@ -31,14 +34,14 @@ class StandIn:
         try:
             return self._write_recipe()
         except BaseException:
-            # The traceback keeps this run's stand-ins alive, and the next run must not find them.
-            this_thread.stand_ins.clear()
+            # The traceback keeps this run's surrogates alive, and the next run must not find them.
+            this_thread.surrogates.clear()
             raise
 
     @classmethod
-    def of(cls, original: object, write_recipe: Callable[[], Reduced]) -> "StandIn":
-        """The one stand-in of an object, so that what was shared is still shared when loaded."""
-        return this_thread.stand_ins.setdefault(id(original), cls(write_recipe, original))
+    def of(cls, original: object, write_recipe: Callable[[], Reduced]) -> "Surrogate":
+        """The one surrogate of an object, so that what was shared is still shared when loaded."""
+        return this_thread.surrogates.setdefault(id(original), cls(write_recipe, original))
 
 
 class _Discard:
@@ -49,7 +52,7 @@ class _Discard:
 class _PerThread(threading.local):
     def __init__(self) -> None:
         self.session: weakref.ref[Session] | None = None
-        self.stand_ins = weakref.WeakValueDictionary[int, StandIn]()
+        self.surrogates = weakref.WeakValueDictionary[int, Surrogate]()
         self.is_rehearsing = False
 
 
@@ -76,7 +79,7 @@ class Session:
         self._rehearsal: pickle.Pickler | None = None
         self._verdicts: dict[int, tuple[object, bool]] = {}
         self.by_cloudpickle = ByCloudpickle()
-        self.bare_functions: dict[int, StandIn] = {}
+        self.bare_functions: dict[int, Surrogate] = {}
         self.generators_in_turn: set[int] = set()
         self.emptied: dict[int, GeneratorParts] = {}
         """The running generators whose frames are saved by their execution."""

@@ -83,11 +83,11 @@ fn replaced(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
 
 /// The host's lines are relative to the first, so they all move with it.
 fn move_to_line(parts: &mut CodeParts, first_line: u32) {
-    let step = first_line as i32 - parts.first_line as i32;
+    let shift = first_line as i32 - parts.first_line as i32;
     parts.first_line = first_line;
     for position in Rc::make_mut(&mut parts.body).positions.iter_mut().filter(|at| at.has_line()) {
-        position.line = position.line.saturating_add(step);
-        position.end_line = position.end_line.saturating_add(step);
+        position.line = position.line.saturating_add(shift);
+        position.end_line = position.end_line.saturating_add(shift);
     }
 }
 

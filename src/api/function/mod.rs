@@ -162,7 +162,7 @@ fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
     Ok(())
 }
 
-/// VM code may not know that its functions are not the host's, so it gets our twin of the code.
+/// VM code may not know that its functions are not the host's, so the code is adopted for it.
 fn adopt_code(host_code: &Object) -> Fallible<Ref> {
     if !is_vm_running() {
         return Err(super::refuse_host_code("__code__"));

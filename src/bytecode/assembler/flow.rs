@@ -1,16 +1,16 @@
 //! Simplifies and rearranges the paths between blocks.
 
-use super::graph::{Graph, NOP, Operation, Step};
+use super::graph::{Directive, Draft, Graph, NOP};
 use crate::bytecode::{Opcode, Position};
 
-/// A block that returns or raises within this many steps is copied in place of a jump to it.
+/// A block that returns or raises within this many drafts is copied in place of a jump to it.
 const SMALL_EXIT: usize = 4;
 
 /// Jumps can form a cycle, so a chain of them is followed only this far.
 const LONGEST_CHAIN: usize = 16;
 
 impl Graph {
-    /// Removes blocks with no steps, pointing their labels at what follows them.
+    /// Removes blocks with no drafts, pointing their labels at what follows them.
     pub fn drop_empty_blocks(&mut self) {
         let mut forward = self.per_block(None);
         let mut following = None;
@@ -26,16 +26,16 @@ impl Graph {
         if self.order.len() == count {
             return;
         }
-        for step in self.steps_mut() {
-            if let Operation::Jump(_, label) | Operation::Setup(_, label) = &mut step.operation {
+        for draft in self.drafts_mut() {
+            if let Directive::Jump(_, label) | Directive::Setup(_, label) = &mut draft.directive {
                 *label = forward[*label].unwrap_or(*label);
             }
-            step.handler = step.handler.map(|label| forward[label].unwrap_or(label));
+            draft.handler = draft.handler.map(|label| forward[label].unwrap_or(label));
         }
     }
 
     pub fn drop_unreachable_blocks(&mut self) {
-        let entries = self.count_entries(Step::label);
+        let entries = self.count_entries(Draft::label);
         self.order.retain(|&block| entries[block] > 0);
     }
 
@@ -50,7 +50,7 @@ impl Graph {
             if !self.falls_through(block) && is_small_exit {
                 let exit = self[target].clone();
                 let jump = self[block].len() - 1;
-                self[block][jump].operation = NOP;
+                self[block][jump].directive = NOP;
                 self[block].extend(exit);
             }
         }
@@ -60,7 +60,7 @@ impl Graph {
     pub fn thread_jumps(&mut self) {
         for place in (0..self.order.len()).rev() {
             let block = self.order[place];
-            let Some(&Step { operation: Operation::Jump(opcode, mut target), position, .. }) =
+            let Some(&Draft { directive: Directive::Jump(opcode, mut target), position, .. }) =
                 self[block].last()
             else {
                 continue;
@@ -68,17 +68,17 @@ impl Graph {
             if matches!(opcode, Opcode::ForIter | Opcode::Send | Opcode::JumpBackwardNoInterrupt) {
                 continue;
             }
-            let is_silent = |step: &Step| [position.line, -1].contains(&step.position.line);
+            let is_silent = |draft: &Draft| [position.line, -1].contains(&draft.position.line);
             for _ in 0..LONGEST_CHAIN {
                 let next =
-                    self[target].iter().find(|step| step.operation != NOP || !is_silent(step));
-                match next.filter(|step| is_silent(step)).map(|step| step.operation) {
-                    Some(Operation::Jump(Opcode::JumpForward, onward)) => target = onward,
+                    self[target].iter().find(|draft| draft.directive != NOP || !is_silent(draft));
+                match next.filter(|draft| is_silent(draft)).map(|draft| draft.directive) {
+                    Some(Directive::Jump(Opcode::JumpForward, onward)) => target = onward,
                     _ => break,
                 }
             }
             let jump = self[block].len() - 1;
-            self[block][jump].operation = Operation::Jump(opcode, target);
+            self[block][jump].directive = Directive::Jump(opcode, target);
         }
     }
 
@@ -86,10 +86,10 @@ impl Graph {
         self.drop_empty_blocks();
         for place in 1..self.order.len() {
             let (block, next) = (self.order[place - 1], self.order[place]);
-            if let Some(step) = self[block].last_mut()
-                && step.operation == Operation::Jump(Opcode::JumpForward, next)
+            if let Some(draft) = self[block].last_mut()
+                && draft.directive == Directive::Jump(Opcode::JumpForward, next)
             {
-                step.operation = NOP;
+                draft.directive = NOP;
             }
         }
         self.drop_needless_nops();
@@ -97,7 +97,7 @@ impl Graph {
 
     /// Moves the blocks that only an exception leads to after all the others.
     pub fn move_handlers_to_end(&mut self) {
-        let ordinary_entries = self.count_entries(Step::jump_target);
+        let ordinary_entries = self.count_entries(Draft::jump_target);
         let next = self.fall_throughs();
         let mut exceptional = Vec::new();
         for block in std::mem::take(&mut self.order) {
@@ -107,10 +107,10 @@ impl Graph {
             }
             exceptional.push(block);
             if let Some(rejoined) = next[block].filter(|&next| ordinary_entries[next] > 0) {
-                let operation = Operation::Jump(Opcode::JumpForward, rejoined);
-                let handler = self[rejoined].first().and_then(|step| step.handler);
+                let directive = Directive::Jump(Opcode::JumpForward, rejoined);
+                let handler = self[rejoined].first().and_then(|draft| draft.handler);
                 let bridge = self.new_block();
-                self[bridge].push(Step { operation, position: Position::NONE, handler });
+                self[bridge].push(Draft { directive, position: Position::NONE, handler });
                 exceptional.push(bridge);
             }
         }
@@ -125,24 +125,26 @@ impl Graph {
         for block in std::mem::take(&mut self.order) {
             self.order.push(block);
             is_behind[block] = true;
-            if let Some(&step) = self[block].last()
-                && let Operation::Jump(opcode, target) = step.operation
+            if let Some(&draft) = self[block].last()
+                && let Directive::Jump(opcode, target) = draft.directive
                 && is_behind[target]
                 && let (Some(opposite), Some(next)) = (opposite_test(opcode), next[block])
             {
                 let test = self[block].len() - 1;
-                self[block][test].operation = Operation::Jump(opposite, next);
+                self[block][test].directive = Directive::Jump(opposite, next);
                 let back = self.new_block();
-                self[back]
-                    .push(Step { operation: Operation::Jump(Opcode::JumpForward, target), ..step });
+                self[back].push(Draft {
+                    directive: Directive::Jump(Opcode::JumpForward, target),
+                    ..draft
+                });
                 self.order.push(back);
             }
         }
     }
 }
 
-fn is_protected_raise(step: &Step) -> bool {
-    step.handler.is_some() && matches!(step.operation, Operation::Plain(Opcode::RaiseVarargs, _))
+fn is_protected_raise(draft: &Draft) -> bool {
+    draft.handler.is_some() && matches!(draft.directive, Directive::Plain(Opcode::RaiseVarargs, _))
 }
 
 fn opposite_test(opcode: Opcode) -> Option<Opcode> {

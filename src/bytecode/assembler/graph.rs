@@ -1,4 +1,6 @@
 //! Code being assembled, as blocks that are entered at the top and left at the bottom.
+//!
+//! A block is a list of [drafts](Draft), and is known by its label.
 
 use std::ops::{Index, IndexMut};
 
@@ -6,8 +8,9 @@ use super::{Label, Setup};
 use crate::bytecode::{Invalid, Opcode, Position};
 use crate::memory;
 
+/// What a draft asks for: an instruction, or that a protected region opens or closes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
+pub enum Directive {
     Plain(Opcode, u32),
     /// Until layout, `JumpForward` stands for a jump in either direction.
     Jump(Opcode, Label),
@@ -15,22 +18,23 @@ pub enum Operation {
     PopBlock,
 }
 
-pub const NOP: Operation = Operation::Plain(Opcode::Nop, 0);
+pub const NOP: Directive = Directive::Plain(Opcode::Nop, 0);
 
+/// An instruction in the making, which still names its target and its exception handler by label.
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
-    pub operation: Operation,
+pub struct Draft {
+    pub directive: Directive,
     pub position: Position,
     pub handler: Option<Label>,
 }
 
-impl Step {
-    pub fn new(operation: Operation, position: Position) -> Self {
-        Self { operation, position, handler: None }
+impl Draft {
+    pub fn new(directive: Directive, position: Position) -> Self {
+        Self { directive, position, handler: None }
     }
 
     pub fn is_exit(&self) -> bool {
-        matches!(self.operation, Operation::Plain(opcode, _) if opcode.is_exit())
+        matches!(self.directive, Directive::Plain(opcode, _) if opcode.is_exit())
     }
 
     pub fn ends_block(&self) -> bool {
@@ -38,16 +42,16 @@ impl Step {
     }
 
     pub fn jump_target(&self) -> Option<Label> {
-        match self.operation {
-            Operation::Jump(_, target) => Some(target),
+        match self.directive {
+            Directive::Jump(_, target) => Some(target),
             _ => None,
         }
     }
 
     /// The target of a jump, or the handler of a region that opens here.
     pub fn label(&self) -> Option<Label> {
-        match self.operation {
-            Operation::Jump(_, label) | Operation::Setup(_, label) => Some(label),
+        match self.directive {
+            Directive::Jump(_, label) | Directive::Setup(_, label) => Some(label),
             _ => None,
         }
     }
@@ -71,21 +75,21 @@ impl<T> IndexMut<Label> for PerBlock<T> {
 }
 
 pub struct Graph {
-    blocks: PerBlock<Vec<Step>>,
+    blocks: PerBlock<Vec<Draft>>,
     /// The blocks that are part of the code. Each falls through to the next.
     pub order: Vec<Label>,
 }
 
 impl Index<Label> for Graph {
-    type Output = Vec<Step>;
+    type Output = Vec<Draft>;
 
-    fn index(&self, label: Label) -> &Vec<Step> {
+    fn index(&self, label: Label) -> &Vec<Draft> {
         &self.blocks[label]
     }
 }
 
 impl IndexMut<Label> for Graph {
-    fn index_mut(&mut self, label: Label) -> &mut Vec<Step> {
+    fn index_mut(&mut self, label: Label) -> &mut Vec<Draft> {
         memory::check();
         &mut self.blocks[label]
     }
@@ -96,7 +100,7 @@ impl Graph {
         Self { blocks: PerBlock(vec![Vec::new()]), order: vec![Label(0)] }
     }
 
-    /// Makes an empty block that has no place in the order yet.
+    /// Makes an empty block that is not in the order yet.
     pub fn new_block(&mut self) -> Label {
         memory::check();
         self.blocks.0.push(Vec::new());
@@ -108,17 +112,17 @@ impl Graph {
         PerBlock(vec![value; self.blocks.0.len()])
     }
 
-    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Step>> {
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Draft>> {
         self.blocks.0.iter_mut()
     }
 
-    pub fn steps_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+    pub fn drafts_mut(&mut self) -> impl Iterator<Item = &mut Draft> {
         self.blocks_mut().flatten()
     }
 
     pub fn falls_through(&self, block: Label) -> bool {
-        match self[block].last().map(|step| step.operation) {
-            Some(Operation::Plain(opcode, _) | Operation::Jump(opcode, _)) => {
+        match self[block].last().map(|draft| draft.directive) {
+            Some(Directive::Plain(opcode, _) | Directive::Jump(opcode, _)) => {
                 opcode.falls_through()
             }
             _ => true,
@@ -130,7 +134,7 @@ impl Graph {
     }
 
     pub fn exits(&self, block: Label) -> bool {
-        self[block].last().is_some_and(Step::is_exit)
+        self[block].last().is_some_and(Draft::is_exit)
     }
 
     /// The block that each block falls through to, if it does.
@@ -143,7 +147,7 @@ impl Graph {
     }
 
     /// How many ways lead into each block from the entry, by falling through and by `edge`.
-    pub fn count_entries(&self, edge: impl Fn(&Step) -> Option<Label>) -> PerBlock<u32> {
+    pub fn count_entries(&self, edge: impl Fn(&Draft) -> Option<Label>) -> PerBlock<u32> {
         let next = self.fall_throughs();
         let mut counts = self.per_block(0);
         let mut pending = vec![self.order[0]];
@@ -163,7 +167,7 @@ impl Graph {
                 return Err(Invalid::new("a label is bound twice"));
             }
         }
-        let mut used = self.blocks.0.iter().flatten().filter_map(Step::label);
+        let mut used = self.blocks.0.iter().flatten().filter_map(Draft::label);
         if used.any(|label| !is_bound[label]) {
             return Err(Invalid::new("a label is never bound"));
         }

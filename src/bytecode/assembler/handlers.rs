@@ -1,6 +1,6 @@
 //! Turns the opening and closing of protected regions into a handler for each instruction.
 
-use super::graph::{Graph, NOP, Operation, PerBlock};
+use super::graph::{Directive, Graph, NOP, PerBlock};
 use super::{Label, Setup};
 use crate::bytecode::{Invalid, Opcode};
 
@@ -20,7 +20,7 @@ pub struct Entry {
 }
 
 impl Graph {
-    /// Gives each step its handler, so that steps can then be moved and copied freely.
+    /// Gives each draft its handler, so that drafts can then be moved and copied freely.
     pub fn assign_handlers(&mut self) -> Result<(), Invalid> {
         const UNPROTECTED: usize = 0;
         let next = self.fall_throughs();
@@ -31,25 +31,25 @@ impl Graph {
             if std::mem::replace(&mut is_seen[block], true) {
                 continue;
             }
-            for step in &mut self[block] {
+            for draft in &mut self[block] {
                 let Region { handler, outer, nesting } = regions[current];
-                step.handler = handler;
-                pending.extend(step.label().map(|label| (label, current)));
-                match &mut step.operation {
-                    Operation::Setup(_, label) => {
+                draft.handler = handler;
+                pending.extend(draft.label().map(|label| (label, current)));
+                match &mut draft.directive {
+                    Directive::Setup(_, label) => {
                         let handler = Some(*label);
                         regions.push(Region { handler, outer: current, nesting: nesting + 1 });
                         current = regions.len() - 1;
                     }
-                    Operation::PopBlock if current == UNPROTECTED => {
+                    Directive::PopBlock if current == UNPROTECTED => {
                         return Err(Invalid::new("POP_BLOCK outside any protected region"));
                     }
-                    Operation::PopBlock => {
+                    Directive::PopBlock => {
                         current = outer;
-                        step.operation = NOP;
-                        step.handler = regions[outer].handler;
+                        draft.directive = NOP;
+                        draft.handler = regions[outer].handler;
                     }
-                    Operation::Plain(Opcode::YieldValue, argument) => *argument = nesting,
+                    Directive::Plain(Opcode::YieldValue, argument) => *argument = nesting,
                     _ => {}
                 }
             }
@@ -69,24 +69,24 @@ impl Graph {
             if std::mem::replace(&mut is_seen[block], true) {
                 continue;
             }
-            for step in &mut self[block] {
-                match step.operation {
-                    Operation::Plain(opcode, argument) => {
+            for draft in &mut self[block] {
+                match draft.directive {
+                    Directive::Plain(opcode, argument) => {
                         depth = opcode.stack_effect(argument).apply(depth).ok_or(underflow)?;
                     }
-                    Operation::Jump(opcode, target) => {
+                    Directive::Jump(opcode, target) => {
                         depth = opcode.stack_effect(0).apply(depth).ok_or(underflow)?;
                         pending.push((target, depth));
                     }
-                    Operation::Setup(kind, handler) => {
+                    Directive::Setup(kind, handler) => {
                         let kept =
                             depth.checked_sub((kind == Setup::With).into()).ok_or(underflow)?;
                         let push_lasti = kind != Setup::Finally;
                         entries[handler] = Entry { depth: kept, push_lasti };
                         pending.push((handler, kept + 1 + u32::from(push_lasti)));
-                        step.operation = NOP;
+                        draft.directive = NOP;
                     }
-                    Operation::PopBlock => {}
+                    Directive::PopBlock => {}
                 }
             }
             pending.extend(next[block].map(|block| (block, depth)));

@@ -1,6 +1,6 @@
 //! Flattens the blocks into a body, turning labels into indices.
 
-use super::graph::{Graph, Operation, PerBlock};
+use super::graph::{Directive, Graph, PerBlock};
 use super::handlers::Entry;
 use crate::bytecode::{Body, ExceptionHandler, Instruction, Opcode};
 
@@ -18,14 +18,14 @@ impl Graph {
             positions: Vec::with_capacity(length),
             ..Body::default()
         };
-        for (index, step) in (0..).zip(self.order.iter().flat_map(|&block| &self[block])) {
-            body.positions.push(step.position);
-            body.instructions.push(match step.operation {
-                Operation::Plain(opcode, argument) => Instruction { opcode, argument },
-                Operation::Jump(opcode, target) => directed_jump(opcode, index, starts[target]),
-                Operation::Setup(..) | Operation::PopBlock => Instruction::new(Opcode::Nop, 0),
+        for (index, draft) in (0..).zip(self.order.iter().flat_map(|&block| &self[block])) {
+            body.positions.push(draft.position);
+            body.instructions.push(match draft.directive {
+                Directive::Plain(opcode, argument) => Instruction { opcode, argument },
+                Directive::Jump(opcode, target) => directed_jump(opcode, index, starts[target]),
+                Directive::Setup(..) | Directive::PopBlock => Instruction::new(Opcode::Nop, 0),
             });
-            if let Some(handler) = step.handler {
+            if let Some(handler) = draft.handler {
                 protect(&mut body.handlers, index, starts[handler], entries[handler]);
             }
         }

@@ -1,4 +1,6 @@
 //! Collects a code generator's instructions and turns them into a finished [`Body`].
+//!
+//! Until then each is a [draft](Draft) in a block of the [`Graph`], which the other files rework.
 
 mod constants;
 mod flow;
@@ -11,12 +13,12 @@ mod peephole;
 use super::{Body, Constant, Instruction, Invalid, Opcode, Operand, Position};
 use crate::memory;
 use constants::Pool;
-use graph::{Graph, Operation, Step};
+use graph::{Directive, Draft, Graph};
 
 /// The most that one pass of `finish` allocates for an instruction.
 const BYTES_PER_STEP: usize = 64;
 
-/// A place in the code, which can be jumped to before it is bound.
+/// A point in the code, which can be jumped to before it is bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(u32);
 
@@ -85,7 +87,7 @@ impl Assembler {
     /// Adds an instruction that is not a jump. Its argument is 0 if it takes none.
     pub fn emit(&mut self, opcode: Opcode, argument: u32) {
         debug_assert!(!opcode.is_jump(), "{opcode:?} needs a label");
-        self.push(Operation::Plain(opcode, argument));
+        self.push(Directive::Plain(opcode, argument));
     }
 
     pub fn load_constant(&mut self, constant: Constant) {
@@ -102,24 +104,24 @@ impl Assembler {
     pub fn emit_jump(&mut self, opcode: Opcode, target: Label) {
         debug_assert!(opcode.is_jump(), "{opcode:?} takes no label");
         let opcode = if opcode == Opcode::JumpBackward { Opcode::JumpForward } else { opcode };
-        self.push(Operation::Jump(opcode, target));
+        self.push(Directive::Jump(opcode, target));
     }
 
     /// Sends exceptions to `handler`, along every path from here to a `pop_block`.
     pub fn setup(&mut self, kind: Setup, handler: Label) {
-        self.push(Operation::Setup(kind, handler));
+        self.push(Directive::Setup(kind, handler));
     }
 
     /// `POP_BLOCK`: closes the innermost protected region.
     pub fn pop_block(&mut self) {
-        self.push(Operation::PopBlock);
+        self.push(Directive::PopBlock);
     }
 
     /// Rewrites the operand of each instruction so far that names a variable, for a generator that
     /// learns the order of the slots only at the end.
     pub fn renumber_variables(&mut self, mut renumber: impl FnMut(Instruction) -> u32) {
-        for step in self.graph.steps_mut() {
-            if let Operation::Plain(opcode, argument) = &mut step.operation
+        for draft in self.graph.drafts_mut() {
+            if let Directive::Plain(opcode, argument) = &mut draft.directive
                 && matches!(opcode.operand(), Operand::Local | Operand::Cell)
             {
                 *argument = renumber(Instruction::new(*opcode, *argument));
@@ -129,11 +131,11 @@ impl Assembler {
 
     /// Puts instructions that are not jumps before all others, such as those that make cells.
     pub fn prepend(&mut self, prefix: impl IntoIterator<Item = (Instruction, Position)>) {
-        let steps = prefix.into_iter().map(|(Instruction { opcode, argument }, position)| {
-            Step::new(Operation::Plain(opcode, argument), position)
+        let drafts = prefix.into_iter().map(|(Instruction { opcode, argument }, position)| {
+            Draft::new(Directive::Plain(opcode, argument), position)
         });
         let entry = self.graph.order[0];
-        self.graph[entry].splice(0..0, steps);
+        self.graph[entry].splice(0..0, drafts);
     }
 
     /// Tidies and lays out the code. An error means that the code generator is at fault.
@@ -167,13 +169,13 @@ impl Assembler {
         Ok(Assembled { body, constants })
     }
 
-    fn push(&mut self, operation: Operation) {
+    fn push(&mut self, directive: Directive) {
         memory::check();
         let mut current = self.graph.order[self.graph.order.len() - 1];
-        if self.graph[current].last().is_some_and(Step::ends_block) {
+        if self.graph[current].last().is_some_and(Draft::ends_block) {
             current = self.new_label();
             self.bind(current);
         }
-        self.graph[current].push(Step::new(operation, self.position));
+        self.graph[current].push(Draft::new(directive, self.position));
     }
 }

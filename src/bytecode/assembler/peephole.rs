@@ -3,47 +3,47 @@
 //! An instruction that is no longer needed becomes a NOP, so that its line is still visited.
 
 use super::constants::Pool;
-use super::graph::Operation::{Jump, Plain};
-use super::graph::{Graph, NOP, Operation, Step};
+use super::graph::Directive::{Jump, Plain};
+use super::graph::{Directive, Draft, Graph, NOP};
 use crate::bytecode::{Constant, Opcode};
 
 impl Graph {
     pub fn simplify_instructions(&mut self, constants: &mut Pool) {
-        // The indices of the block's steps so far, NOPs aside.
+        // The indices of the block's drafts so far, NOPs aside.
         let mut live = Vec::new();
-        for steps in self.blocks_mut() {
+        for drafts in self.blocks_mut() {
             live.clear();
-            for index in 0..steps.len() {
-                if steps[index].operation != NOP {
+            for index in 0..drafts.len() {
+                if drafts[index].directive != NOP {
                     live.push(index);
-                    Window { steps, live: &mut live }.simplify(constants);
+                    Window { drafts, live: &mut live }.simplify(constants);
                 }
             }
         }
     }
 }
 
-/// A block, seen backwards from the step that is being simplified.
+/// A block, seen backwards from the draft that is being simplified.
 struct Window<'a> {
-    steps: &'a mut [Step],
+    drafts: &'a mut [Draft],
     live: &'a mut Vec<usize>,
 }
 
 impl Window<'_> {
-    /// The operation `distance` before the last, or a NOP if the block starts later.
-    fn back(&self, distance: usize) -> Operation {
+    /// The directive `distance` before the last, or a NOP if the block starts later.
+    fn back(&self, distance: usize) -> Directive {
         let index = self.live.iter().rev().nth(distance);
-        index.map_or(NOP, |&index| self.steps[index].operation)
+        index.map_or(NOP, |&index| self.drafts[index].directive)
     }
 
-    /// Replaces the last `count` operations with one, in the place of the last.
-    fn replace(&mut self, count: usize, operation: Operation) {
+    /// Replaces the last `count` directives with one, in the place of the last.
+    fn replace(&mut self, count: usize, directive: Directive) {
         let last = self.live[self.live.len() - 1];
         for index in self.live.drain(self.live.len() - count..) {
-            self.steps[index].operation = NOP;
+            self.drafts[index].directive = NOP;
         }
-        if operation != NOP {
-            self.steps[last].operation = operation;
+        if directive != NOP {
+            self.drafts[last].directive = directive;
             self.live.push(last);
         }
     }
@@ -100,10 +100,10 @@ impl Window<'_> {
     /// Exchanges two stores on one line, in place of the two values that they store.
     fn store_without_swap(&mut self) {
         let [.., swap, first, second] = self.live[..] else { return };
-        let (left, right) = (self.steps[first], self.steps[second]);
+        let (left, right) = (self.drafts[first], self.drafts[second]);
         if left.position.line == right.position.line && left.handler == right.handler {
-            self.steps[swap].operation = NOP;
-            self.steps.swap(first, second);
+            self.drafts[swap].directive = NOP;
+            self.drafts.swap(first, second);
             self.live.remove(self.live.len() - 3);
         }
     }

@@ -11,7 +11,7 @@ use crate::cpython::{Class, Dict, Fallible, Int, Object, Ref, Tuple, none, raise
 use crate::runtime::{Frame, Function, NewFrame, Register};
 use crate::vm;
 
-/// The frame must be in canonical form, as it is at a yield or a pause.
+/// Each value of the stack must be in its place, as it is at a yield or a pause.
 pub fn capture(frame: Frame, instruction: u32) -> Fallible<Ref> {
     // Everything is read before the first allocation, as the collector may resume the frame.
     let slots = frame.variables().iter().chain(frame.stack());

@@ -19,7 +19,7 @@ pub fn invalid<T>(message: impl Into<String>) -> PyResult<T> {
     Err(raise!(ValueError, "{}", message.into()).into())
 }
 
-/// Comes before each step down a tree, which may be of any depth and size.
+/// Comes before going a level down a tree, which may be of any depth and size.
 pub fn descend() -> PyResult<()> {
     memory::claim_stack();
     Ok(Thread::current().check_native_stack()?)

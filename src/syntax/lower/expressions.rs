@@ -121,7 +121,7 @@ impl<'a> Lower<'a> {
         }))
     }
 
-    /// The tokens that `node` stands in for, if it does.
+    /// The tokens that were embedded as `node`, if any.
     pub(super) fn embedded(&self, node: &ast::Expr) -> Option<&'a [Token]> {
         match &self.tokens[start(node)].kind {
             Kind::Embedded(tokens) if node.is_constant_expr() => Some(tokens),

@@ -65,12 +65,12 @@ fn end(node: &impl Ranged) -> usize {
 }
 
 impl Lower<'_> {
-    /// Takes a step down the tree. `nesting` is what the step costs a recursive-descent parser.
+    /// Goes one level down the tree. `nesting` is what that costs a recursive-descent parser.
     fn descend<T>(
         &self,
         nesting: u32,
         node: &impl Ranged,
-        step: impl FnOnce(&Self) -> Result<T>,
+        lower: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
         let below = Self { depth: self.depth + 1, nesting: self.nesting + nesting, ..*self };
         let (kind, message) = if below.nesting > MAX_NESTING {
@@ -78,7 +78,7 @@ impl Lower<'_> {
         } else if below.depth > MAX_DEPTH {
             (ErrorKind::Recursion, "maximum recursion depth exceeded during compilation")
         } else {
-            return with_stack(|| step(&below));
+            return with_stack(|| lower(&below));
         };
         Err(SyntaxError { kind, ..SyntaxError::new(message, self.span(node)) })
     }

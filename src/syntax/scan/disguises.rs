@@ -1,4 +1,6 @@
 //! Syntax that the grammar does not know, dressed as syntax that it does. Lowering undoes this.
+//!
+//! To *embed* an expression is to fold its tokens into one, which passes for an atom.
 
 use std::mem;
 use std::ops::Range;

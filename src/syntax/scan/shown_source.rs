@@ -42,11 +42,11 @@ impl Scanner<'_> {
     }
 
     /// Moves to a bookmark, and gives one for the place that was left.
-    fn go_to(&mut self, place: Bookmark) -> Bookmark {
+    fn go_to(&mut self, bookmark: Bookmark) -> Bookmark {
         Bookmark {
-            position: mem::replace(&mut self.position, place.position),
-            line: mem::replace(&mut self.line, place.line),
-            line_start: mem::replace(&mut self.line_start, place.line_start),
+            position: mem::replace(&mut self.position, bookmark.position),
+            line: mem::replace(&mut self.line, bookmark.line),
+            line_start: mem::replace(&mut self.line_start, bookmark.line_start),
         }
     }
 

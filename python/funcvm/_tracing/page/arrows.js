@@ -6,9 +6,9 @@ const ARROW_HEAD = 7;
 /** The row of the object that the pointer picks out. */
 let pointedAt;
 
-function path(outline, ...classes) {
+function path(commands, ...classes) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", "path");
-  made.setAttribute("d", outline);
+  made.setAttribute("d", commands);
   made.classList.add(...classes);
   return made;
 }

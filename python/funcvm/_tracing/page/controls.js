@@ -6,8 +6,8 @@ const lastStep = steps.length - 1;
 function show(step) {
   timeline.moveTo(Math.max(0, Math.min(step, lastStep)));
   const count = (lastStep + (record.ending[0] === "stopped")).toLocaleString("en");
-  const place = steps[timeline.now].call ? `Step ${(timeline.now + 1).toLocaleString("en")}` : "End";
-  byId("counter").value = `${place} of ${count}`;
+  const position = steps[timeline.now].call ? `Step ${(timeline.now + 1).toLocaleString("en")}` : "End";
+  byId("counter").value = `${position} of ${count}`;
   byId("slider").value = timeline.now;
   showInstruction();
   showListings();

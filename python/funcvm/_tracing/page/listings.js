@@ -1,4 +1,4 @@
-// The source and the bytecode, each with its current place marked.
+// The source and the bytecode, each with its current position marked.
 "use strict";
 
 /** A listing longer than this only has the part around its current row in the document. */

@@ -99,7 +99,7 @@ class Memory {
     return part;
   }
 
-  /** The value at one place in a row. */
+  /** The value at one index of a row. */
   slot(row, index, name, whenEmpty) {
     const token = timeline.row(row)[index];
     const content = token ? this.value(token, name) : element("span.quiet", whenEmpty);
@@ -141,12 +141,12 @@ class Memory {
   frame(call, isCurrent) {
     const { line } = timeline.instructionOf(call);
     const [callee] = timeline.row(call.row);
-    const place = `call ${call.number}${line ? `, line ${line}` : ""}`;
+    const where = `call ${call.number}${line ? `, line ${line}` : ""}`;
     const name = callee > 0 ? this.value(callee) : element("span", element("span.atom"));
     name.firstChild.textContent = call.block.name;
     return element(
       isCurrent ? "div.card.frame.current" : "div.card.frame",
-      element("h3", name, element("small", place)),
+      element("h3", name, element("small", where)),
       call.isCallback && call.block.is_function && element("p.callback", "called back by the host"),
       this.frameParts(call),
     );

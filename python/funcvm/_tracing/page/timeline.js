@@ -64,7 +64,7 @@ const timeline = {
     }
   },
 
-  /** Whether the step before this one changed a place in a row. */
+  /** Whether the step before this one changed an item of a row. */
   isChanged(row, index) {
     return steps[this.now].splices.some((splice) => (
       splice.row === row && splice.start <= index && index < splice.start + splice.added.length

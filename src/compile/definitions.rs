@@ -6,7 +6,7 @@ use super::Compiler;
 use crate::syntax::{Name, Parameter, Parameters, Text, unparse};
 
 /// Each function by the address of its node, since the code for some is generated twice.
-pub(super) type Outline = IndexMap<usize, Definition>;
+pub(super) type Definitions = IndexMap<usize, Definition>;
 
 /// A `def` or a `lambda`, named as its code object is.
 pub struct Definition {
@@ -20,7 +20,7 @@ pub struct Definition {
 impl Compiler<'_> {
     /// Notes the function whose code has just begun.
     pub(super) fn note_definition(&mut self, parameters: &Parameters) {
-        let Some(outline) = &mut self.outline else { return };
+        let Some(definitions) = &mut self.definitions else { return };
         let describe = |parameter: &Parameter| {
             let default = parameter.default.as_ref().map(|value| unparse(value, self.version));
             (self.unit.scope.mangle(&parameter.name), default)
@@ -37,6 +37,6 @@ impl Compiler<'_> {
             first_line: self.unit.code.first_line,
             parameters: by_kind.map(|kind| kind.iter().map(describe).collect()),
         };
-        outline.insert(std::ptr::from_ref(parameters).addr(), definition);
+        definitions.insert(std::ptr::from_ref(parameters).addr(), definition);
     }
 }
