@@ -214,7 +214,12 @@ def _exception(exception: BaseException) -> Recipe | None:
 
 
 class ByCloudpickle:
-    """Gives the recipes of classes and of the host's functions."""
+    """Gives the recipes of classes and of the host's functions.
+
+    cloudpickle has no public way to load a class as a new one, so this edits its private recipes.
+    `tests/test_cloudpickle.py` states what they must look like, and `pyproject.toml` allows only
+    the releases that have passed it.
+    """
 
     @functools.cached_property
     def _pickler(self) -> Any:
