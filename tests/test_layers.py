@@ -63,7 +63,9 @@ def files_with(pattern):
 
 def imports_of(module):
     """The package's modules that one imports, also inside its functions."""
-    for node in ast.walk(ast.parse(MODULES[module].read_bytes())):
+    # The extension's stub names our classes only as types.
+    source = b"" if module == "_native" else MODULES[module].read_bytes()
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -28,6 +28,9 @@ class Hop(NamedTuple):
 
     def passed_on(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
         """What the callee is given in a call with these arguments."""
+        if self.way != "partial":
+            return (*self.args, *args), kwargs
+        # A partial knows best how to fill its placeholders.
         given: Arguments = self.leading_to(lambda *args, **kwargs: (args, kwargs))(*args, **kwargs)
         return given
 
