@@ -40,10 +40,32 @@ SHAPES = {
         + "a; " * (n // 200)
     ),
 }
+# Small sources whose runs are large.
+RUNS = {
+    "loop": lambda n: f"for i in range({n}): x = str(i)",
+    "recursion": lambda n: (
+        f"import sys; sys.setrecursionlimit({2 * n})\n"
+        f"def f(n): f(n - 1) if n else bottom()\n"
+        f"def bottom():\n pass\nf({n})"
+    ),
+}
 
 
 def run(code):
     funcvm.exec(code, {"a": 1, "b": 2})
+
+
+def trace(code):
+    """Where the program itself is refused memory, its trace says so."""
+    if funcvm.trace(code, max_steps=10**7).error == "MemoryError":
+        raise MemoryError
+
+
+def paused_at_bottom(source):
+    execution = funcvm.start(funcvm.compile(source))
+    execution.add_breakpoint(source.splitlines().index(" pass") + 1)
+    assert not execution.run()
+    return execution
 
 
 # What is made beforehand from the source, and what is done with that under the limit.
@@ -55,6 +77,8 @@ STAGES = {
     "replace": (funcvm.compile, lambda code: code.replace(co_firstlineno=2).co_code),
     "save": (funcvm.compile, pickle.dumps),
     "load": (lambda source: pickle.dumps(funcvm.compile(source)), pickle.loads),
+    "trace": (funcvm.compile, trace),
+    "calls": (paused_at_bottom, lambda paused: funcvm._native.execution_calls(paused._state)),
 }
 ENDINGS = {0: "done", 1: "another exception", 2: "MemoryError"}
 
@@ -90,10 +114,12 @@ def ending(*arguments):
 
 def main(shapes, stages, size, step):
     pickle.loads(pickle.dumps(funcvm.compile(b"")))
+    if "trace" in stages:
+        funcvm.trace("")
     for shape in SHAPES if shapes == "all" else shapes.split(","):
         for stage in stages.split(","):
             prepare, action = STAGES[stage]
-            given, endings = prepare(SHAPES[shape](int(size))), []
+            given, endings = prepare((SHAPES | RUNS)[shape](int(size))), []
             while "done" not in endings and len(endings) < 1000:
                 endings.append(ending(action, given, len(endings) * int(step) * 1024))
             print(shape, stage, len(endings), ", ".join(sorted(set(endings))), flush=True)

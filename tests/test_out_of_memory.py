@@ -38,6 +38,14 @@ def test_each_stage(stage, sweep):
     assert sweep("statements", stage, 20_000, 8_000) == "MemoryError, done"
 
 
+def test_a_long_trace(sweep):
+    assert sweep("loop", "trace", 40_000, 9_000) == "MemoryError, done"
+
+
+def test_a_deep_execution(sweep):
+    assert sweep("recursion", "calls", 300_000, 9_000) == "MemoryError, done"
+
+
 @pytest.mark.parametrize("take", [funcvm.compile, funcvm.exec, funcvm.eval])
 def test_a_source_that_is_too_long_is_not_read(take):
     unreadable = mmap.mmap(-1, 500_000_001, prot=0)
@@ -52,9 +60,26 @@ def test_text_that_is_too_long():
 
 FAIL_EACH_ALLOCATION = r"""
 import _testcapi, ast, contextlib, funcvm, pickle
+from funcvm import _native
 SOURCE = "def f(a, é=2j):\n return f'{a}\\N{PLUS SIGN}'\nclass C: x = 10 ** 30, {b'a'}"
 tree, code = ast.parse(SOURCE), funcvm.compile(SOURCE)
 saved, refusals = pickle.dumps(code), 0
+vm = {}
+funcvm.exec('''
+def count(n):
+    for i in [n, 10 ** 9]: yield i
+async def stream(): yield 1
+def spin(_):
+    while True: pass
+def stuck(): sorted([1], key=spin)
+def busy(): return [*count(300), *(i for i in range(300))]
+''', vm)
+generator, call, execution = vm["count"](1000), vm["stream"]().asend(None), funcvm.start(vm["busy"])
+next(generator), execution.run(500)
+def halt():
+    halted = _native.start_call(vm["stuck"], (), {})
+    try: _native.advance_execution(halted, "end", 9, 9, [("file", 1)])
+    except funcvm.BudgetExceeded: pass
 def action(): ACTION
 with contextlib.suppress(SyntaxError, TypeError): action()
 for count in range(2000):
@@ -65,6 +90,7 @@ for count in range(2000):
     except MemoryError: refusals += 1
     # The host turns the odd MemoryError into another.
     except Exception as error: assert "internal error" not in str(error)
+call.close()
 print(refusals > 0)
 """
 
@@ -78,6 +104,13 @@ print(refusals > 0)
         ("funcvm.exec('(lambda a: 0)(b=1)', {})", False),
         ("list(code.co_lines()), list(code.co_positions())", False),
         ("funcvm.compile('return 1')", False),
+        ("_native.definitions(SOURCE, 'file')", False),
+        ("_native.record(vm['stuck'], (), {}, 20, ValueError(), [], None)", False),
+        ("_native.record(list, (vm['count'](1000),), {}, 99, ValueError(), [], None)", False),
+        ("_native.generator_parts(generator), _native.awaitable_parts(call)", False),
+        ("_native.frame_workspace(generator.gi_code, generator.gi_frame.f_lasti // 2)", False),
+        ("execution.steps, execution.done, _native.execution_calls(execution._state)", False),
+        ("halt()", False),
         ("funcvm.compile(SOURCE.encode())", True),
         ("pickle.dumps(code)", True),
         ("funcvm.exec(pickle.loads(saved), {})", True),

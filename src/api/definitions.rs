@@ -4,8 +4,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use crate::compile;
-use crate::cpython::{Fallible, Object, Ref, Str, within_memory};
+use crate::cpython::{Fallible, Object, Plain, Ref, Str, within_memory};
 use crate::frontend::Request;
+use crate::memory;
 use crate::syntax::{Mode, Name, Text};
 
 /// A name, and the source of its default.
@@ -14,20 +15,20 @@ type Parameter = (String, Option<Ref<Str>>);
 type Function = (String, u32, Vec<Vec<Parameter>>);
 
 #[pyfunction]
-pub fn definitions(
-    source: &Bound<'_, PyAny>,
-    filename: &Bound<'_, PyString>,
-) -> PyResult<Vec<Function>> {
+pub fn definitions(source: &Bound<'_, PyAny>, filename: &Bound<'_, PyString>) -> PyResult<Ref> {
     let (source, filename) = (Object::from_bound(source), Object::from_bound(filename).expect()?);
     let request = Request { source, filename, module: None, mode: Mode::Exec, flags: 0 };
-    let functions = within_memory(0, || request.pass_to(compile::definitions, 0))?.into_iter().map(
-        |function| {
-            let by_kind =
-                function.parameters.iter().map(|kind| kind.iter().map(parameter).collect());
-            Ok((function.qualname, function.first_line, by_kind.collect::<Fallible<_>>()?))
-        },
-    );
-    functions.collect()
+    let list = || {
+        let functions = request.pass_to(compile::definitions, 0)?.into_iter().map(function);
+        functions.collect::<Fallible<Vec<_>>>()?.into_object()
+    };
+    Ok(within_memory(0, list)?)
+}
+
+fn function(definition: compile::Definition) -> Fallible<Function> {
+    memory::check();
+    let by_kind = definition.parameters.iter().map(|kind| kind.iter().map(parameter).collect());
+    Ok((definition.qualname, definition.first_line, by_kind.collect::<Fallible<_>>()?))
 }
 
 fn parameter((name, default): &(Name, Option<Text>)) -> Fallible<Parameter> {

@@ -4,11 +4,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::evaluation::Namespaces;
-use crate::cpython::{
-    Arguments, Class, ClassBuilder, Dict, Object, Ref, Tuple, raise, with_python,
-};
+use crate::cpython::{Arguments, Class, ClassBuilder, Dict, Object, Plain, Ref, Tuple, raise};
 use crate::execution::{
-    Budget, BudgetExceeded, DEFAULT_ALLOWANCE, ExecutionState, Goal, Status, parts,
+    Budget, BudgetExceeded, DEFAULT_ALLOWANCE, ExecutionState, Goal, Halt, Status, class_of, parts,
 };
 use crate::runtime::Code;
 use crate::vm;
@@ -19,17 +17,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         c"funcvm._native.ExecutionState",
         c"The frames of an execution, or how it ended.",
     )
-    .getter(c"status", |this| {
-        with_python(|py| Ok(this.status.get().name().into_pyobject(py)?.into()))
-    })
-    .getter(c"steps", |this| with_python(|py| Ok(this.steps.get().into_pyobject(py)?.into())))
+    .getter(c"status", |this| this.status.get().name().into_object())
+    .getter(c"steps", |this| this.steps.get().into_object())
     .getter(c"outcome", |this| Ok(this.outcome.get_or_none()))
     .finalizer(|this| {
         this.discard();
         Ok(())
     });
     module.add("ExecutionState", class.finish()?.owned())?;
-    module.add("BudgetExceeded", module.py().get_type::<BudgetExceeded>())?;
+    module.add("BudgetExceeded", class_of::<BudgetExceeded>()?)?;
+    class_of::<Halt>()?;
     module.add("DEFAULT_ALLOWANCE", DEFAULT_ALLOWANCE)?;
     module.add_function(wrap_pyfunction!(parts::execution_calls, module)?)?;
     module.add_function(wrap_pyfunction!(parts::make_execution, module)?)?;

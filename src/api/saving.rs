@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Fallible, Instance, Object, Ref, Type, builtin, name, none,
+    plain_list,
 };
 use crate::execution::saving::{code, frame, generator};
 use crate::helpers::helper;
@@ -69,7 +70,7 @@ fn resumable_classes() -> [&'static Type; 6] {
 
 /// Our classes that have the name of one of the host's, and so cannot be imported by it.
 #[pyfunction]
-fn namesake_classes() -> Vec<Ref> {
+fn namesake_classes() -> PyResult<Ref> {
     let classes = [Code::class(), Function::class()].into_iter().chain(resumable_classes());
-    classes.map(|class| class.owned()).collect()
+    Ok(plain_list(classes.map(|class| class.owned()))?)
 }

@@ -70,6 +70,7 @@ pub use layout_check::unexpected_layout;
 pub use number::{Float, Int, initialize_numbers};
 pub use object::{Class, Object, Ref};
 pub use passive::Weak;
+pub(crate) use plain::plain_struct;
 pub use plain::{Plain, plain_list};
 pub use protocol::{boolean, builtins, ellipsis, none, not_implemented};
 pub use sequence::{CellObject, List, Set, Tuple, slice};

@@ -1,5 +1,7 @@
 //! Plain Rust values as the host's objects. Unlike PyO3's conversions, these never panic.
 
+use pyo3::ffi;
+
 use super::{Class, Fallible, Int, List, Ref, Str, Tuple, boolean, none, within_memory};
 
 pub trait Plain {
@@ -18,6 +20,12 @@ impl<T: Plain> Plain for Option<T> {
     }
 }
 
+impl<T: Plain> Plain for Vec<T> {
+    fn into_object(self) -> Fallible<Ref> {
+        plain_list(self.into_iter())
+    }
+}
+
 macro_rules! simple {
     ($($($kind:ty),+ => $make:expr;)+) => {$($(
         impl Plain for $kind {
@@ -30,8 +38,15 @@ macro_rules! simple {
 simple! {
     bool => |truth| Ok(boolean(truth).owned());
     u8, u32, i32 => |number| Int::make(i64::from(number));
+    u64 => unsigned;
+    usize => |number| unsigned(number as u64);
     &str => |text| Str::new(text).map(Ref::erase);
     String => |text: String| text.as_str().into_object();
+}
+
+fn unsigned(number: u64) -> Fallible<Ref> {
+    // SAFETY: the host gives a new reference, or null with an exception.
+    unsafe { Ref::from_result(ffi::PyLong_FromUnsignedLongLong(number)) }
 }
 
 macro_rules! tuples {
@@ -45,12 +60,35 @@ macro_rules! tuples {
         }
     )+};
 }
-tuples!((A, B, C)(A, B, C, D)(A, B, C, D, E)(A, B, C, D, E, F));
+tuples!((A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E)(A, B, C, D, E, F));
+
+/// Makes a struct `Plain`, as a dict of the given fields.
+macro_rules! plain_struct {
+    ($name:ident { $($field:ident),+ $(,)? }) => {
+        impl $crate::cpython::Plain for $name {
+            fn into_object(self) -> $crate::cpython::Fallible<$crate::cpython::Ref> {
+                let Self { $($field),+ } = self;
+                let dict = $crate::cpython::Dict::new()?;
+                $({
+                    let key = $crate::cpython::Str::interned(stringify!($field))?;
+                    dict.set(&key, &*$crate::cpython::Plain::into_object($field)?)?;
+                })+
+                Ok(dict.erase())
+            }
+        }
+    };
+}
+pub(crate) use plain_struct;
 
 /// A list of any number of values.
 pub fn plain_list(values: impl Iterator<Item = impl Plain>) -> Fallible<Ref> {
-    within_memory(0, || {
-        let objects = values.inspect(|_| crate::memory::check()).map(Plain::into_object);
-        List::new(objects.collect::<Fallible<Vec<_>>>()?.into_iter()).map(Ref::erase)
+    let (expected, _) = values.size_hint();
+    within_memory(expected * size_of::<Ref>(), || {
+        let mut objects = Vec::with_capacity(expected);
+        for value in values {
+            crate::memory::check();
+            objects.push(value.into_object()?);
+        }
+        List::new(objects.into_iter()).map(Ref::erase)
     })
 }

@@ -8,15 +8,15 @@ mod stepping;
 
 use std::cell::Cell;
 
-use pyo3::create_exception;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::{PyTypeInfo, create_exception};
 
-pub use self::stepping::{Budget, Goal};
-use self::stepping::{Follower, Halt};
+use self::stepping::Follower;
+pub use self::stepping::{Budget, Goal, Halt};
 use crate::cpython::{
-    Arguments, Class, Fallible, Field, Head, Instance, Lazy, Object, Raised, Ref, Visitor,
-    allocate, builtin, guard, import, name, none, with_python,
+    Arguments, Class, Fallible, Field, Head, Instance, Lazy, Object, Raised, Ref, Type, Visitor,
+    allocate, builtin, guard, import, name, none, with_python, within_memory,
 };
 use crate::runtime::{Function, own_class};
 use crate::vm::{Chain, Meter};
@@ -109,11 +109,14 @@ impl ExecutionState {
         goal: Goal,
         breakpoints: Vec<(Ref, i32)>,
     ) -> Fallible<bool> {
-        self.status.set(Status::Running);
         let follower = (goal != Goal::End || !breakpoints.is_empty()).then(|| {
-            let frames = self.chain.frames().into_iter().map(|paused| paused.frame);
-            Follower::new(budget, goal, breakpoints, frames)
+            within_memory(0, || {
+                let frames = self.chain.frames().into_iter().map(|paused| paused.frame);
+                Ok(Follower::new(budget, goal, breakpoints, frames))
+            })
         });
+        let follower = follower.transpose()?;
+        self.status.set(Status::Running);
         let outcome = guard(|| {
             let (outcome, steps) = match &follower {
                 Some(follower) => self.chain.run(follower),
@@ -168,19 +171,24 @@ fn clean_up(allowance: u64, release: impl FnOnce() -> Fallible) {
 /// finalizers would run unmetered when it is dropped.
 fn conclude(raised: Raised) -> Raised {
     let exception = raised.take();
-    let converted = with_python(|py| {
-        if !exception.to_bound(py).is_instance_of::<Halt>() {
+    let convert = || {
+        if !exception.has_type(&*class_of::<Halt>()?) {
             return Ok(exception.clone());
         }
         let traceback = exception.traceback().unwrap_or_else(|| none().owned());
         clean_up(0, || {
             import(c"traceback")?.call_method(name!("clear_frames"), &[&traceback]).map(drop)
         });
-        let error = Ref::from(py.get_type::<BudgetExceeded>().call1((exception.str()?,))?);
+        let error = class_of::<BudgetExceeded>()?.call(&[&*exception.str()?])?;
         error.set_traceback(Some(&traceback));
         Ok(error)
-    });
-    converted.map_or(Raised, Raised::restore)
+    };
+    convert().map_or_else(|raised: Raised| raised, Raised::restore)
+}
+
+/// PyO3 makes a class at its first use, and panics if it cannot. So importing uses each once.
+pub fn class_of<T: PyTypeInfo>() -> Fallible<Ref<Type>> {
+    with_python(|py| Ok(Ref::from(py.get_type::<T>())))?.into_expected()
 }
 
 /// From the first execution on, the collector tells the meters when it starts and ends.

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 
 use super::saving::frame::{capture, rebuild};
 use super::{ExecutionState, Status};
-use crate::cpython::{Class, Fallible, Object, Ref, raise};
+use crate::cpython::{Class, Fallible, Object, Plain, Ref, raise, within_memory};
 use crate::runtime::Generator;
 use crate::vm::PausedFrame;
 
@@ -14,7 +14,7 @@ type Call<Value, Owner> = (Value, Option<Owner>, Value);
 
 /// The calls of an execution, from the outermost.
 #[pyfunction]
-pub fn execution_calls(state: &Bound<'_, PyAny>) -> PyResult<Vec<Call<Ref, Ref<Generator>>>> {
+pub fn execution_calls(state: &Bound<'_, PyAny>) -> PyResult<Ref> {
     let this = ExecutionState::of(state)?;
     if this.status.get() == Status::Running {
         return Err(raise!(ValueError, "the execution is running").into());
@@ -29,7 +29,10 @@ pub fn execution_calls(state: &Bound<'_, PyAny>) -> PyResult<Vec<Call<Ref, Ref<G
         let handled = handled.unwrap_or_else(|| crate::cpython::none().owned());
         Ok((capture(frame, frame.instruction())?, generator, handled))
     };
-    let calls: Fallible<_> = this.chain.frames().into_iter().enumerate().map(describe).collect();
+    let calls = within_memory(0, || {
+        let frames = this.chain.frames().into_iter().enumerate();
+        frames.map(describe).collect::<Fallible<Vec<Call<Ref, _>>>>()?.into_object()
+    });
     this.status.set(status);
     Ok(calls?)
 }

@@ -8,8 +8,9 @@ use std::cell::{Cell, RefCell};
 use pyo3::create_exception;
 use pyo3::exceptions::PyBaseException;
 
+use super::class_of;
 use crate::bytecode::{Body, Instruction, Opcode};
-use crate::cpython::{Fallible, Ref, with_python};
+use crate::cpython::{Fallible, Raised, Ref};
 use crate::runtime::Frame;
 use crate::vm::{Supervisor, Verdict};
 
@@ -36,13 +37,14 @@ impl Supervisor for Budget {
         match (limit.saturating_sub(steps), can_pause) {
             (0, true) => Ok(Verdict::Pause),
             (left, true) => Ok(Verdict::Run(left.saturating_sub(LAST_STEPS).max(1))),
-            (0, false) => with_python(|_| {
-                Err(Halt::new_err(format!(
+            (0, false) => Err(Raised::message(
+                &*class_of::<Halt>()?,
+                format_args!(
                     "the budget ran out in code that the host had called, which cannot pause \
                      and did not return within the allowance of {} more steps",
                     self.allowance
-                )))
-            }),
+                ),
+            )),
             (left, false) => Ok(Verdict::Run(left)),
         }
     }

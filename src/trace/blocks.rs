@@ -2,21 +2,21 @@
 //!
 //! A *block* is the copy of one code object.
 
-use pyo3::IntoPyObject;
 use rustc_hash::FxHashMap;
 
+use super::room::make_room;
 use super::view::Viewer;
 use super::words::name_of;
 use crate::bytecode::flags::{code as flag, variable};
 use crate::bytecode::listing;
 use crate::bytecode::{Instruction, Operand};
-use crate::cpython::{Fallible, Ref, raise};
+use crate::cpython::{Fallible, Ref, plain_struct, raise};
 use crate::frontend::SourceText;
+use crate::memory;
 use crate::runtime::Code;
 
 type Span = (Option<i32>, Option<i32>, Option<i32>, Option<i32>);
 
-#[derive(IntoPyObject)]
 pub struct Block {
     name: String,
     is_function: bool,
@@ -28,6 +28,7 @@ pub struct Block {
     /// Each instruction's name, argument, the argument in words, and span.
     instructions: Vec<(&'static str, Option<u32>, String, Span)>,
 }
+plain_struct!(Block { name, is_function, filename, text, variables, instructions });
 
 #[derive(Default)]
 pub struct Blocks {
@@ -42,8 +43,9 @@ impl Blocks {
         if let Some(&number) = self.by_identity.get(&code.identity) {
             return Ok(number);
         }
-        let block = copy(code, viewer)?;
-        let depths = code.parts.body.stack_depths();
+        make_room!(self.all, self.depths, self.by_identity);
+        let copied = || Ok((copy(code, viewer)?, code.parts.body.stack_depths()));
+        let (block, depths) = code.within_memory(copied)?;
         self.depths.push(depths.map_err(|invalid| raise!(SystemError, "{invalid}"))?);
         self.by_identity.insert(code.identity, self.all.len());
         self.all.push(block);
@@ -65,6 +67,7 @@ fn copy(code: &Code, viewer: &Viewer) -> Fallible<Block> {
     let variables = parts.variable_names.items().iter().zip(&*parts.variable_kinds);
     let instructions =
         parts.body.instructions.iter().zip(&parts.body.positions).map(|(&one, at)| {
+            memory::check();
             let argument = (one.opcode.operand() != Operand::None).then_some(one.argument);
             Ok((one.opcode.name(), argument, operand(code, one, viewer)?, listing::span(at)))
         });

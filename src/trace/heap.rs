@@ -7,15 +7,16 @@
 
 use std::collections::VecDeque;
 
-use pyo3::IntoPyObject;
 use rustc_hash::FxHashMap;
 
 use super::blocks::Blocks;
 use super::journal::{Binding, EMPTY, Journal, NO_FRAME, Row, Token};
+use super::room::make_room;
 use super::view::{Key, Parts, Shape, View, Viewer};
 use crate::bytecode::Opcode;
 use crate::bytecode::flags::code as flag;
-use crate::cpython::{Dict, Fallible, Int, Object, Ref};
+use crate::cpython::{Dict, Fallible, Int, Object, Ref, plain_struct};
+use crate::memory;
 use crate::runtime::{Frame, Function, Generator, GeneratorState};
 
 /// How many objects are opened at one step. It is halved whenever the record outgrows its allowance.
@@ -26,7 +27,6 @@ const BYTES_PER_STEP: usize = 130;
 
 /// One call. Its `row` holds its function, its namespace's row and its variables. The next row is
 /// its value stack, and the one after that is for the namespace.
-#[derive(IntoPyObject)]
 pub struct Call {
     row: Row,
     block: usize,
@@ -34,6 +34,7 @@ pub struct Call {
     /// Whether the host made the call.
     pub is_callback: bool,
 }
+plain_struct!(Call { row, block, binding, is_callback });
 
 struct Known {
     row: Row,
@@ -74,6 +75,11 @@ impl Heap {
         }
     }
 
+    pub fn make_room(&mut self) -> Fallible {
+        make_room!(self.calls, self.frames, self.known);
+        self.journal.make_room()
+    }
+
     /// The number of the call that a frame is for.
     pub fn call_of(&mut self, frame: Frame, is_new: bool) -> Fallible<usize> {
         let block = self.blocks.number(frame.code(), &self.viewer)?;
@@ -105,6 +111,7 @@ impl Heap {
     }
 
     pub fn token(&mut self, object: Option<&Object>) -> Fallible<Token> {
+        memory::check();
         let Some(object) = object else { return Ok(EMPTY) };
         if let Some(number) = Int::read(object) {
             return Ok(self.journal.number(number));

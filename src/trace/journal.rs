@@ -5,8 +5,10 @@
 //! `row, start, how many go, how many come, those that come`.
 
 use indexmap::IndexSet;
-use pyo3::IntoPyObject;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::room::make_room;
+use crate::cpython::{Fallible, plain_struct};
 
 /// 0 for no value, the number of an object's row, or `-1 - i` for text `i`.
 pub type Token = i32;
@@ -24,7 +26,7 @@ pub const GLOBALS: Row = 1;
 pub const GENERATORS: Row = 2;
 
 /// What happened during the steps. Each entry starts with the number of its step.
-#[derive(Default, IntoPyObject)]
+#[derive(Default)]
 pub struct Events {
     /// What was stored, returned or yielded.
     pub values: Vec<(usize, Token)>,
@@ -35,6 +37,7 @@ pub struct Events {
     /// A call whose arguments did not fit.
     pub refusals: Vec<(usize, Binding)>,
 }
+plain_struct!(Events { values, exceptions, output, refusals });
 
 /// The function's name, and for each parameter its name, kind, value, source and index there.
 pub type Binding = (Token, Vec<(Token, Token, Token, Token, Option<usize>)>);
@@ -59,6 +62,13 @@ impl Journal {
             numbers: FxHashMap::default(),
             rows: vec![Vec::new(); GENERATORS as usize + 1],
         }
+    }
+
+    pub fn make_room(&mut self) -> Fallible {
+        let Events { values, exceptions, output, refusals } = &mut self.events;
+        make_room!(values, exceptions, output, refusals);
+        make_room!(self.texts, self.steps, self.rows, self.numbers);
+        Ok(())
     }
 
     /// The number of the step that is under way.

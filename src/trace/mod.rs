@@ -7,6 +7,7 @@ mod globals;
 mod heap;
 mod journal;
 mod recorder;
+mod room;
 mod view;
 mod words;
 
@@ -15,13 +16,12 @@ use std::cell::RefCell;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
-use crate::cpython::{Object, Raised, Ref, guard};
+use crate::cpython::{Object, Plain, Raised, Ref, guard, plain_list, plain_struct};
 use crate::vm::Meter;
 use recorder::{Recorder, Run};
 
-#[derive(IntoPyObject)]
-pub struct Record {
-    texts: Vec<String>,
+struct Record {
+    texts: Ref,
     blocks: Vec<blocks::Block>,
     calls: Vec<heap::Call>,
     steps: Vec<Vec<i32>>,
@@ -31,6 +31,7 @@ pub struct Record {
     /// `"returned"` or `"raised"` with the value in words, or `"stopped"`.
     ending: (&'static str, String),
 }
+plain_struct!(Record { texts, blocks, calls, steps, events, shown_frames, ending });
 
 /// Makes a call, and gives the record of the VM code that it ran, and any exception that it raised.
 #[pyfunction]
@@ -42,7 +43,7 @@ pub fn record(
     stop: &Bound<'_, PyAny>,
     output: &Bound<'_, PyList>,
     twins: Option<&Bound<'_, PyAny>>,
-) -> PyResult<(Record, Option<Ref>)> {
+) -> PyResult<Ref> {
     let (arguments, keywords) =
         (Object::from_bound(arguments).expect()?, Object::from_bound(keywords).expect()?);
     let recorder = Recorder {
@@ -60,7 +61,7 @@ pub fn record(
     })?;
     let heap = recorder.run.into_inner().heap;
     let record = Record {
-        texts: heap.journal.texts.into_iter().collect(),
+        texts: plain_list(heap.journal.texts.into_iter())?,
         blocks: heap.blocks.all,
         calls: heap.calls,
         steps: heap.journal.steps,
@@ -68,5 +69,5 @@ pub fn record(
         shown_frames: recorder::FRAMES,
         ending,
     };
-    Ok((record, outcome.err()))
+    Ok((record, outcome.err()).into_object()?)
 }

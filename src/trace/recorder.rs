@@ -6,8 +6,12 @@ use super::calls::{self, PendingCall};
 use super::globals::Globals;
 use super::heap::Heap;
 use super::journal::{Binding, CALL_STACK, GENERATORS, NO_FRAME, Token};
+use super::room::make_room;
 use crate::bytecode::{Instruction, Opcode};
-use crate::cpython::{Arguments, Class, Dict, Fallible, List, Object, Raised, Ref, Thread, Weak};
+use crate::cpython::{
+    Arguments, Class, Dict, Fallible, List, Object, Raised, Ref, Thread, Weak, exception,
+    within_memory,
+};
 use crate::runtime::{Continuation, Frame, Function, Generator, Link};
 use crate::vm::{Supervisor, Verdict};
 
@@ -42,6 +46,7 @@ enum Destination {
 pub struct Run {
     pub heap: Heap,
     pub is_stopped: bool,
+    is_out_of_memory: bool,
     stack: Vec<Running>,
     globals: Globals,
     /// Those of the first frame, to be shown when all frames have ended.
@@ -78,13 +83,23 @@ impl Supervisor for Recorder<'_> {
 }
 
 impl Recorder<'_> {
-    pub fn observe<T>(&self, look: impl FnOnce(&mut Run) -> T) -> T {
+    /// Lets `look` add to the record. If memory runs out, that is left half written.
+    pub fn observe<T>(&self, look: impl FnOnce(&mut Run) -> Fallible<T>) -> Fallible<T> {
         let run = &mut *self.run.borrow_mut();
-        let (now, output) = (run.heap.journal.now(), &mut run.heap.journal.events.output);
-        if output.last().map_or(0, |&(_, count)| count) != self.output.length() {
-            output.push((now, self.output.length()));
+        if run.is_out_of_memory {
+            return Err(Raised::no_memory());
         }
-        Thread::current().undisturbed(|| look(run))
+        let work = || {
+            make_room!(run.stack, run.generators);
+            run.heap.make_room()?;
+            let (now, output) = (run.heap.journal.now(), &mut run.heap.journal.events.output);
+            if output.last().map_or(0, |&(_, count)| count) != self.output.length() {
+                output.push((now, self.output.length()));
+            }
+            look(run)
+        };
+        let outcome = Thread::current().undisturbed(|| within_memory(0, work));
+        outcome.inspect_err(|raised| run.is_out_of_memory = raised.matches(exception!(MemoryError)))
     }
 }
 
@@ -93,6 +108,7 @@ impl Run {
         Self {
             heap: Heap::new(),
             is_stopped: false,
+            is_out_of_memory: false,
             stack: Vec::new(),
             globals: Globals::default(),
             first_globals: None,

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use super::{code_of, part};
 use crate::bytecode::flags::code::OPTIMIZED;
-use crate::cpython::{Class, Dict, Fallible, Int, Object, Ref, Tuple, none, raise};
+use crate::cpython::{Class, Dict, Fallible, Int, Object, Ref, Tuple, none, plain_list, raise};
 use crate::runtime::{Frame, Function, NewFrame, Register};
 use crate::vm;
 
@@ -15,7 +15,8 @@ use crate::vm;
 pub fn capture(frame: Frame, instruction: u32) -> Fallible<Ref> {
     // Everything is read before the first allocation, as the collector may resume the frame.
     let slots = frame.variables().iter().chain(frame.stack());
-    let values: Vec<_> = slots.map(|slot| slot.get()).collect();
+    let values: Vec<_> =
+        frame.code().within_memory(|| Ok(slots.map(|slot| slot.get()).collect()))?;
     let namespace = frame.host().locals.get().filter(|_| !frame.code().has_flag(OPTIMIZED));
     let (mut function, code) = (frame.function().to_ref(), frame.code().to_ref());
     if !function.code().is(&code) {
@@ -44,10 +45,10 @@ pub fn rebuild(saved: &Object) -> Fallible<NewFrame> {
         .and_then(|index| Some((index, (*depths.get(index as usize)?)?)))
         .ok_or_else(|| raise!(ValueError, "the frame is at no instruction of its code"))?;
     let in_use = 0..code.variable_count() as u32 + depth;
-    let values: Option<Vec<_>> = slots
+    let values = slots
         .entries()
-        .map(|(slot, value)| Some((number(&slot).filter(|slot| in_use.contains(slot))?, value)))
-        .collect();
+        .map(|(slot, value)| Some((number(&slot).filter(|slot| in_use.contains(slot))?, value)));
+    let values: Option<Vec<_>> = code.within_memory(|| Ok(values.collect()))?;
     let values = values.ok_or_else(|| raise!(ValueError, "the frame has a value out of place"))?;
 
     let frame = NewFrame::new(function.to_ref())?;
@@ -61,8 +62,9 @@ pub fn rebuild(saved: &Object) -> Fallible<NewFrame> {
 
 /// The numbers of the slots whose values a frame at this instruction changes in place.
 #[pyfunction]
-pub fn frame_workspace(code: &Bound<'_, PyAny>, instruction: u32) -> PyResult<Vec<usize>> {
+pub fn frame_workspace(code: &Bound<'_, PyAny>, instruction: u32) -> PyResult<Ref> {
     let code = code_of(code)?;
-    let stack = code.parts.body.workspace_at(instruction).unwrap_or_default();
-    Ok(stack.into_iter().map(|slot| code.variable_count() + slot as usize).collect())
+    let stack =
+        code.within_memory(|| Ok(code.parts.body.workspace_at(instruction).unwrap_or_default()))?;
+    Ok(plain_list(stack.into_iter().map(|slot| code.variable_count() + slot as usize))?)
 }

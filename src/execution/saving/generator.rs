@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::{code_of, frame, part};
 use crate::bytecode::Opcode;
 use crate::bytecode::flags::code::SUSPENDS;
-use crate::cpython::{Class, Fallible, Object, Ref, Str, Tuple, none, raise};
+use crate::cpython::{Class, Fallible, Object, Plain, Ref, Str, Tuple, none, raise};
 use crate::runtime::{Frame, Generator, GeneratorKind, GeneratorState, Inbox, Link};
 use crate::vm;
 use crate::vm::generators::{AsyncCall, AsyncMethod, CoroutineWrapper, Progress};
@@ -19,11 +19,10 @@ fn generator_of<'a>(object: &'a Bound<'_, PyAny>) -> Fallible<&'a Generator> {
 
 /// Its name and qualified name, and whether `aclose` has been awaited.
 type Details<Text> = (Text, Text, bool);
-type Parts = (Ref, Option<Ref>, Ref, Details<Ref<Str>>);
 
 /// Its code, then the arguments that `restore_generator` takes.
 #[pyfunction]
-pub fn generator_parts(generator: &Bound<'_, PyAny>) -> PyResult<Parts> {
+pub fn generator_parts(generator: &Bound<'_, PyAny>) -> PyResult<Ref> {
     let this = generator_of(generator)?;
     let name = this.qualified_name();
     if this.state.get() == GeneratorState::Running {
@@ -37,7 +36,7 @@ pub fn generator_parts(generator: &Bound<'_, PyAny>) -> PyResult<Parts> {
     let details = (this.current_name(), name, this.asynchronous.is_closed.get());
     let handled = this.handled.value.get_or_none();
     let frame = this.frame.get().map(|frame| frame::capture(frame, frame.instruction()));
-    Ok((this.code.owned(), frame.transpose()?, handled, details))
+    Ok((this.code.owned(), frame.transpose()?, handled, details).into_object()?)
 }
 
 /// A finished generator of the code's kind.
@@ -96,8 +95,11 @@ const PROGRESS: [Progress; 3] = [Progress::Created, Progress::Started, Progress:
 /// The arguments that `make_awaitable` takes, or `None` for any other object. The claim on an
 /// asynchronous generator goes with the call, so a copy that is made without one is free.
 #[pyfunction]
-pub fn awaitable_parts(object: &Bound<'_, PyAny>) -> Option<(Ref, &'static str, Ref, usize, bool)> {
-    let object = Object::from_bound(object);
+pub fn awaitable_parts(object: &Bound<'_, PyAny>) -> PyResult<Ref> {
+    Ok(parts_of_awaitable(Object::from_bound(object)).into_object()?)
+}
+
+fn parts_of_awaitable(object: &Object) -> Option<(Ref, &'static str, Ref, usize, bool)> {
     if let Some(wrapper) = object.exactly::<CoroutineWrapper>() {
         return Some((wrapper.coroutine.owned(), "__await__", none().owned(), 0, false));
     }

@@ -39,6 +39,7 @@ impl Chain {
 
     /// The frames are only good until Python code runs, as that may run the chain.
     pub fn frames(&self) -> Vec<PausedFrame> {
+        crate::memory::expect(size_of_val(&self.frames.borrow()[..]));
         self.frames.borrow().clone()
     }
 
