@@ -13,7 +13,7 @@ use super::{Compiler, Outcome, refuse};
 use crate::bytecode::flags::{code, variable};
 use crate::bytecode::{Assembler, CodeData, Instruction, Opcode, Position, Variable};
 use crate::scope::{Binding, Scope, ScopeKind};
-use crate::syntax::Name;
+use crate::syntax::{Name, Version};
 
 type Names = IndexSet<Name, FxBuildHasher>;
 
@@ -123,7 +123,7 @@ impl<'a> Unit<'a> {
         prologue
     }
 
-    fn finish(&mut self) -> Outcome<CodeData> {
+    fn finish(&mut self, version: Version) -> Outcome<CodeData> {
         let (variables, slots) = self.lay_out_variables();
         let mut assembler = mem::take(&mut self.assembler);
         assembler.renumber_variables(|instruction| {
@@ -133,7 +133,7 @@ impl<'a> Unit<'a> {
         assembler.prepend(self.prologue(&variables));
         let mut code = mem::take(&mut self.code);
         let assembled = assembler
-            .finish(code.parameter_count(), variables.len() as u32)
+            .finish(code.parameter_count(), variables.len() as u32, version.polls_after_handlers())
             .or_else(|fault| refuse(fault.to_string(), line_start(code.first_line)))?;
         code.names = self.names.iter().map(|name| name.to_string()).collect();
         (code.constants, code.body, code.variables) =
@@ -178,7 +178,7 @@ impl<'a> Compiler<'a> {
         for (_, flag) in flags.into_iter().filter(|(applies, _)| *applies) {
             self.unit.code.flags |= flag;
         }
-        self.unit.finish()
+        self.unit.finish(self.version)
     }
 
     /// The `co_qualname` of a code object that is about to begin inside the current one.

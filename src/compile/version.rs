@@ -54,6 +54,11 @@ impl Version {
         self >= Self::V3_12
     }
 
+    /// The jump from the end of an `except` block to the code after it lets in signals, as a loop does.
+    pub(super) fn polls_after_handlers(self) -> bool {
+        (Self::V3_12..Self::V3_13).contains(&self)
+    }
+
     /// Messages tell `yield from` from `yield`.
     pub(super) fn names_yield_from(self) -> bool {
         self.since(&[(12, 5)])

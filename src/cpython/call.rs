@@ -173,6 +173,15 @@ impl Object {
             || self.type_of().is(host_type!(PyMethodDescr_Type))
     }
 
+    /// What a profiler is shown for a call of this: a builtin, bound to `first` if it needs that.
+    pub fn as_profiled(&self, first: Option<&Self>) -> Fallible<Option<Ref>> {
+        if self.has_type(host_type!(PyCFunction_Type)) {
+            return Ok(Some(self.owned()));
+        }
+        let first = first.filter(|_| self.type_of().is(host_type!(PyMethodDescr_Type)));
+        first.map(|first| self.bind(Some(first), first.type_of())).transpose()
+    }
+
     /// A builtin's definition, its `self`, and the arguments that are left.
     #[inline(always)]
     fn c_function<'a>(

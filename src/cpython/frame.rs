@@ -21,7 +21,7 @@ const OWNED_BY_FRAME_OBJECT: u8 = 2;
 #[repr(C)]
 pub struct HostFrame {
     #[cfg(Py_3_12)]
-    shim: *const Object,
+    pub(super) shim: *const Object,
     #[cfg(Py_3_12)]
     pub previous: Cell<*mut HostFrame>,
     /// This and the two namespaces are borrowed from the function that is running.
@@ -31,7 +31,7 @@ pub struct HostFrame {
     /// A module's or class's namespace; before 3.13, also a function's `locals()`.
     pub locals: Field,
     #[cfg(not(Py_3_12))]
-    shim: *const Object,
+    pub(super) shim: *const Object,
     object: Field<FrameObject>,
     #[cfg(not(Py_3_12))]
     pub previous: Cell<*mut HostFrame>,
@@ -228,7 +228,12 @@ pub struct FrameObject {
     object: Object,
     pub(super) back: Field<FrameObject>,
     pub(super) frame: Cell<*const HostFrame>,
-    others: [usize; super::version::by_version([2, 2, 4, 5, 5])],
+    trace: usize,
+    /// The line, while a tool is being told of it, and otherwise 0.
+    pub(super) line: Cell<i32>,
+    pub traces_lines: Cell<bool>,
+    pub traces_opcodes: Cell<bool>,
+    others: [usize; super::version::by_version([0, 0, 2, 3, 3])],
     pub(super) storage: [HostFrame; 0],
 }
 host_class!(FrameObject, ffi::PyFrame_Type);

@@ -20,15 +20,21 @@ impl Object {
     /// The iterator's next item, or `None` at its end.
     #[inline]
     pub fn next(&self) -> Fallible<Option<Ref>> {
-        let Some(next) = self.type_of().slots().tp_iternext else {
-            return Err(raise!(TypeError, "'{}' object is not an iterator", self.type_name()));
+        let Some(item) = self.next_or_stop() else {
+            let ended = Raised::check().or_else(|raised| raised.ignore(exception!(StopIteration)));
+            return ended.map(|()| None);
         };
-        match unsafe { Ref::from_result(next(self.as_ptr())) } {
-            Ok(item) => Ok(Some(item)),
-            Err(_) => Raised::check()
-                .or_else(|raised| raised.ignore(exception!(StopIteration)))
-                .map(|()| None),
-        }
+        Ok(Some(item))
+    }
+
+    /// The iterator's next item. Without one, any exception that it raised is still set.
+    #[inline]
+    pub fn next_or_stop(&self) -> Option<Ref> {
+        let Some(next) = self.type_of().slots().tp_iternext else {
+            raise!(TypeError, "'{}' object is not an iterator", self.type_name());
+            return None;
+        };
+        unsafe { Ref::from_result(next(self.as_ptr())) }.ok()
     }
 
     /// Sends a value in, as `yield from` does.

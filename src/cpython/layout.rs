@@ -26,6 +26,16 @@ pub(super) const THREAD_ORIGIN_DEPTH: usize =
 pub(super) const THREAD_FIRST_ITERATION_HOOK: usize = THREAD_ORIGIN_DEPTH + 8;
 pub(super) const THREAD_FINALIZER_HOOK: usize = THREAD_ORIGIN_DEPTH + 16;
 pub(super) const THREAD_ID: usize = THREAD_ORIGIN_DEPTH + 40;
+/// How many calls of tools are under way. The thread's profile and trace functions follow each other,
+/// and then their two objects.
+pub(super) const THREAD_TRACING: usize = by_version([44, 44, 60, 60, 64]);
+pub(super) const THREAD_PROFILE_FUNCTION: usize = by_version([64, 64, 80, 80, 104]);
+/// In the interpreter on 3.12, and later in the upper bits of the eval breaker.
+pub(super) const MONITORING_VERSION: usize = 48;
+/// From the interpreter's `monitors` to its `monitoring_callables`, which its tools' names follow.
+pub(super) const MONITORS_TO_CALLBACKS: usize = 40;
+pub(super) const CALLBACKS_PER_TOOL: usize = by_version([0, 17, 17, 19, 19]);
+pub(super) const CODE_MONITORING: usize = by_version([0, 168, 176, 176, 176]);
 pub(super) const CODE_VARIABLE_KINDS: usize = 104;
 pub(super) const CODE_UNITS: usize = by_version([184, 192, 200, 208, 208]);
 pub(super) const TYPE_SHARED_KEYS: usize = by_version([872, 880, 880, 880, 888]);
@@ -186,6 +196,23 @@ pub fn facts() -> Vec<(String, usize)> {
     for (field, value) in HostFrame::offsets() {
         offset("_PyInterpreterFrame", field, value);
     }
+    offset(thread, "tracing", THREAD_TRACING);
+    let hooks = ["c_profilefunc", "c_tracefunc", "c_profileobj", "c_traceobj"];
+    for (field, value) in hooks.into_iter().zip((THREAD_PROFILE_FUNCTION..).step_by(8)) {
+        offset(thread, field, value);
+    }
+    if !cfg!(Py_3_12) {
+        offset("_PyCFrame", "use_tracing", 0);
+    } else if !cfg!(Py_3_13) {
+        offset("PyInterpreterState", "monitoring_version", MONITORING_VERSION);
+    }
+    if super::version::HAS_MONITORING {
+        offset("PyCodeObject", "_co_monitoring", CODE_MONITORING);
+        offset("_PyCoMonitoringData", "local_monitors", 0);
+    }
+    offset("PyFrameObject", "f_lineno", offset_of!(FrameObject, line));
+    offset("PyFrameObject", "f_trace_lines", offset_of!(FrameObject, traces_lines));
+    offset("PyFrameObject", "f_trace_opcodes", offset_of!(FrameObject, traces_opcodes));
     offset("PyFrameObject", "f_back", offset_of!(FrameObject, back));
     offset("PyFrameObject", "f_frame", offset_of!(FrameObject, frame));
     offset("PyFrameObject", "_f_frame_data", offset_of!(FrameObject, storage));
@@ -255,6 +282,15 @@ pub fn facts() -> Vec<(String, usize)> {
             opcode::cache_count(opcode::LOAD_ATTR),
         ),
     ];
+    if super::version::HAS_MONITORING {
+        let mut distance = |from: &str, to: &str, value: usize| {
+            let [from, to] =
+                [from, to].map(|field| format!("offsetof(PyInterpreterState, {field})"));
+            facts.push((format!("{to} - {from}"), value));
+        };
+        distance("monitors", "monitoring_callables", MONITORS_TO_CALLBACKS);
+        distance("monitoring_callables", "monitoring_tool_names", 8 * 8 * CALLBACKS_PER_TOOL);
+    }
     if cfg!(Py_3_12) {
         facts.push(("STORE_SLICE".to_owned(), opcode::STORE_SLICE.into()));
         facts.push(("POP_JUMP_IF_FALSE".to_owned(), opcode::POP_JUMP_IF_FALSE.into()));

@@ -6,6 +6,7 @@
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 mod allocation;
+mod attention;
 mod bridge;
 mod call;
 mod callback;
@@ -19,6 +20,7 @@ mod exception;
 mod frame;
 mod function;
 mod global;
+mod hooks;
 mod instance;
 mod interpreter;
 mod iterator;
@@ -26,6 +28,7 @@ mod known;
 pub mod layout;
 mod layout_check;
 mod line_table;
+mod monitoring;
 mod native_stack;
 mod number;
 mod object;
@@ -48,6 +51,7 @@ mod types;
 pub mod version;
 
 pub use allocation::{Head, Instance, Visitor, allocate, allocate_memory, free_memory};
+pub use attention::Attention;
 pub use bridge::with_python;
 pub use call::{Arguments, Method, Vectorcall, vectorcall_entry};
 pub use callback::builtin;
@@ -59,6 +63,7 @@ pub use exception::{add_traceback_entry, warn};
 pub use frame::{CodeUnit, FrameObject, HostCall, HostFrame};
 pub use function::HostFunction;
 pub use global::{Field, Global, Lazy};
+pub use hooks::{Hook, Occasion};
 pub use instance::{Member, Storage};
 pub use interpreter::{
     audit, caller_globals, caller_locals, import, imported_module, inherited_future_flags,
@@ -67,6 +72,7 @@ pub use interpreter::{
 pub use iterator::{RangeIterator, Sent, SequenceIterator};
 pub use known::{KnownBuiltin, original_builtin};
 pub use layout_check::unexpected_layout;
+pub use monitoring::{Answer, Event, Monitoring, ToolSet, Wishes};
 pub use number::{Float, Int, initialize_numbers};
 pub use object::{Class, Object, Ref};
 pub use passive::Weak;

@@ -125,7 +125,9 @@ impl Units {
         {
             let ahead = (argument as usize).checked_sub(index + 1).map(|ahead| ahead as u32);
             match opcode {
-                Opcode::YieldValue => self.mark(index, opcode::YIELD_VALUE, 0),
+                Opcode::YieldValue => {
+                    self.mark(index, opcode::YIELD_VALUE, version::YIELD_HAS_ARGUMENT.into())
+                }
                 Opcode::ReturnValue | Opcode::ReturnConst => {
                     self.mark(index, opcode::RETURN_VALUE, 0)
                 }

@@ -8,12 +8,17 @@ use super::{Fallible, Raised, Thread, layout, version};
 impl Thread {
     #[inline(always)]
     pub fn has_pending_work(self) -> bool {
+        self.eval_breaker() & 0xff != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn eval_breaker(self) -> u32 {
         let owner = match version::THREAD_HOLDS_EVAL_BREAKER {
             true => self,
             false => Self(self.field(layout::THREAD_INTERPRETER).get()),
         };
-        // SAFETY: other threads set these flags atomically. They are in the word's low byte.
-        unsafe { owner.field::<u8>(layout::EVAL_BREAKER).as_ptr().read_volatile() != 0 }
+        // SAFETY: other threads set its flags atomically. They are in the low byte.
+        unsafe { owner.field::<u32>(layout::EVAL_BREAKER).as_ptr().read_volatile() }
     }
 
     /// An exception here comes out of the running frame, so the VM polls only where the host does.
@@ -67,21 +72,8 @@ impl Thread {
         })?;
         let remaining = self.recursion_remaining();
         remaining.update(|left| left + 2);
-        let outcome = self.untraced(|| function.call(&[]));
+        let outcome = self.as_tool(|| function.call(&[]));
         remaining.update(|left| left - 2);
         outcome.map(drop)
-    }
-
-    /// Runs `body` as a trace function is run: it sends no events to any tool.
-    #[cfg(not(Py_3_13))]
-    pub fn untraced<T>(self, body: impl FnOnce() -> T) -> T {
-        unsafe extern "C" {
-            fn PyThreadState_EnterTracing(thread: *mut u8);
-            fn PyThreadState_LeaveTracing(thread: *mut u8);
-        }
-        unsafe { PyThreadState_EnterTracing(self.0.as_ptr()) };
-        let outcome = body();
-        unsafe { PyThreadState_LeaveTracing(self.0.as_ptr()) };
-        outcome
     }
 }

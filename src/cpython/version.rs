@@ -50,6 +50,24 @@ pub const ENTERS_SPREAD_CALLS: bool = MINOR >= 12;
 pub const SPLITS_BRANCH_EVENTS: bool = MINOR >= 14;
 /// A wrong result of a special method is worded "`C.__iter__()` must return".
 pub const NAMES_BAD_SPECIAL_METHOD: bool = MINOR >= 15;
+/// PEP 669: there is `sys.monitoring`.
+pub const HAS_MONITORING: bool = MINOR >= 12;
+/// How many of its events, from the first, can be set and disabled for one code object.
+pub(super) const LOCAL_EVENT_COUNT: usize = by_version([0, 10, 10, 11, 16]);
+/// While a tool hears of a yield, the frame is already at the `RESUME` after it.
+pub const REPORTS_YIELD_AT_RESUME: bool = MINOR == 13;
+/// `YIELD_VALUE` has an argument, by which coverage.py tells a throw from a call.
+pub(super) const YIELD_HAS_ARGUMENT: bool = MINOR >= 12;
+/// The end of any generator in `yield from` counts as an exception, even if none was raised.
+pub const REPORTS_EVERY_DELEGATES_END: bool = MINOR >= 12;
+/// A line that goes on after instructions with no line starts again, even if nothing jumps there.
+pub const RESTARTS_INTERRUPTED_LINES: bool = MINOR != 12;
+/// A tool hears of a call of a bound method as one of its function.
+pub const REPORTS_METHODS_UNBOUND: bool = MINOR >= 14;
+/// A tool hears of `f(*x)` even if `f` is written in Python.
+pub const REPORTS_EVERY_SPREAD_CALL: bool = MINOR >= 13;
+/// `with` calls `__enter__` by an ordinary call, of which tools hear.
+pub const REPORTS_ENTER_AS_CALL: bool = MINOR >= 14;
 /// PEP 695: functions have `__type_params__`.
 pub const HAS_TYPE_PARAMETERS: bool = MINOR >= 12;
 /// `throw(type, value, traceback)` warns.

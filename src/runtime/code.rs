@@ -11,8 +11,8 @@ use super::{Parameters, own_class};
 use crate::bytecode::Body;
 use crate::bytecode::flags::{code as flag, variable};
 use crate::cpython::{
-    Class, Fallible, Global, Head, Instance, Lazy, Object, Raised, Ref, Shim, ShimSource, Str,
-    Tuple, Visitor, allocate, raise, version, within_memory,
+    Attention, Class, Fallible, Global, Head, Instance, Lazy, Object, Raised, Ref, Shim,
+    ShimSource, Str, Tuple, Visitor, Wishes, allocate, raise, version, within_memory,
 };
 
 /// Everything that makes one code object differ from another.
@@ -50,6 +50,8 @@ pub struct Code {
     pub identity: u64,
     pub free_count: usize,
     pub parts: CodeParts,
+    /// The form that `sys.monitoring` was last found to need, and what it was asking for then.
+    pub monitored_form: Cell<(Attention, Wishes, u8)>,
     shim: Lazy<Shim>,
     depths: Lazy<Box<[Option<u32>]>>,
     /// Whatever other layers derive from this code, kept as long as it lives.
@@ -83,6 +85,7 @@ impl Code {
                 .filter(|&kind| kind & variable::FREE != 0)
                 .count(),
             parts,
+            monitored_form: Cell::new((Attention::NEVER, Wishes::default(), 0)),
             shim: Lazy::new(),
             depths: Lazy::new(),
             derived: RefCell::default(),

@@ -149,7 +149,7 @@ impl<'a> Machine<'a> {
                 ListAppend { list, item } => fast::list_append(frame, list, item)?,
 
                 Jump { target } => self.jump(target),
-                Loop { target } => self.thread.poll().map(|()| self.jump(target))?,
+                Loop { target } => self.jump_back(target)?,
                 JumpIf { when, value, target } => self.jump_if_true(when, value, target)?,
                 JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
                 JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
@@ -171,7 +171,9 @@ impl<'a> Machine<'a> {
                 Charge { steps, target } => self.charge(steps, target),
                 Step {} => self.step()?,
                 Poll {} => self.thread.poll()?,
-                Reconsider {} => self.on_copy(Self::reconsider),
+
+                Report { event, ref quiet } => self.report(event, quiet)?,
+                Arrive { ref edge, from, target, ref quiet } => self.arrive(edge, from, target, quiet)?,
             }
         }
     }
@@ -200,8 +202,7 @@ impl<'a> Machine<'a> {
             work: impl FnOnce(&mut Machine<'a>) -> Fallible,
         ) -> Fallible {
             work(machine)?;
-            machine.notice_tools();
-            Ok(())
+            machine.notice_tools()
         }
         self.on_copy(move |machine| outlined(machine, work))
     }
@@ -231,7 +232,6 @@ impl<'a> Machine<'a> {
         let mut stack = Stack::new(self.frame, self.thread, top);
         handler(&mut stack, argument)
             .map_err(|_| stack.reraised_at.map_or(Stop::Raised, Stop::Reraised))?;
-        self.notice_tools();
-        Ok(())
+        Ok(self.notice_tools()?)
     }
 }

@@ -95,19 +95,33 @@ impl Graph {
         self.drop_needless_nops();
     }
 
-    /// Moves the blocks that only an exception leads to after all the others.
-    pub fn move_handlers_to_end(&mut self) {
+    /// Moves the blocks that only an exception leads to after all the others. A jump out of one that
+    /// thereby comes to go back is no loop, and polls only if `rejoining_polls`.
+    pub fn move_handlers_to_end(&mut self, rejoining_polls: bool) {
+        let rejoin =
+            if rejoining_polls { Opcode::JumpForward } else { Opcode::JumpBackwardNoInterrupt };
+        let mut is_behind = self.per_block(false);
         let ordinary_entries = self.count_entries(Draft::jump_target);
         let next = self.fall_throughs();
         let mut exceptional = Vec::new();
         for block in std::mem::take(&mut self.order) {
+            is_behind[block] = true;
             if ordinary_entries[block] > 0 {
                 self.order.push(block);
                 continue;
             }
             exceptional.push(block);
+            if let Some(Draft {
+                directive: Directive::Jump(opcode @ Opcode::JumpForward, target),
+                ..
+            }) = self[block].last_mut()
+                && ordinary_entries[*target] > 0
+                && !is_behind[*target]
+            {
+                *opcode = rejoin;
+            }
             if let Some(rejoined) = next[block].filter(|&next| ordinary_entries[next] > 0) {
-                let directive = Directive::Jump(Opcode::JumpForward, rejoined);
+                let directive = Directive::Jump(rejoin, rejoined);
                 let handler = self[rejoined].first().and_then(|draft| draft.handler);
                 let bridge = self.new_block();
                 self[bridge].push(Draft { directive, position: Position::NONE, handler });

@@ -139,7 +139,14 @@ impl Assembler {
     }
 
     /// Tidies and lays out the code. An error means that the code generator is at fault.
-    pub fn finish(self, parameter_count: u32, variable_count: u32) -> Result<Assembled, Invalid> {
+    ///
+    /// With `rejoining_polls`, the jump from the end of a handler to the code after it lets in signals.
+    pub fn finish(
+        self,
+        parameter_count: u32,
+        variable_count: u32,
+        rejoining_polls: bool,
+    ) -> Result<Assembled, Invalid> {
         let Self { mut graph, mut constants, .. } = self;
         memory::expect(graph.blocks_mut().map(|block| block.len()).sum::<usize>() * BYTES_PER_STEP);
         graph.check_labels()?;
@@ -153,7 +160,7 @@ impl Assembler {
         graph.inline_small_exits();
         graph.drop_unreachable_blocks();
         graph.drop_needless_nops();
-        graph.move_handlers_to_end();
+        graph.move_handlers_to_end(rejoining_polls);
         graph.drop_jumps_to_next();
 
         graph.duplicate_exits_without_line();

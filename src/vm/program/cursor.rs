@@ -22,7 +22,7 @@ impl Target {
 }
 
 /// A place in a program. Only a frame of the program's code may hold one, as that keeps it alive.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Cursor(NonNull<Operation>);
 
 impl Cursor {

@@ -1,11 +1,12 @@
 //! A program as text, for people.
 
+use std::cell::Cell;
 use std::fmt::{Display, Write};
 use std::num::NonZeroU32;
 
-use super::{Binary, Form, Program, Target};
+use super::{Binary, Edge, Form, Program, Target};
 use crate::bytecode::{BinaryOperator, Instruction};
-use crate::cpython::{EntryHint, Fallible, Object, Raised, Str, text};
+use crate::cpython::{Attention, EntryHint, Event, Fallible, Object, Raised, Str, text};
 use crate::runtime::{Code, Inbox, Link, Register, Source, Wait};
 use crate::vm::handlers::stack::Handler;
 
@@ -92,6 +93,12 @@ listed! {
     &Str: |name, _| Some(name);
     BinaryOperator: |operator, _| Some(operator.text());
     EntryHint: |_, _| None::<&str>;
+    Cell<Attention>: |_, _| None::<&str>;
+    Event: |event, _| Some(format!("{event:?}"));
+    Edge: |edge, _| {
+        let line = (edge.starts_line || edge.repeats_line).then_some(Event::Line);
+        Some(format!("{:?}", edge.flow.iter().chain(&line).collect::<Vec<_>>()))
+    };
     Option<NonZeroU32>: |edge, _| edge.map(|edge| format!("@{}", edge.get() * Instruction::SIZE));
     Handler: |_, fields| {
         Some(fields.code.parts.body.instructions[fields.instruction as usize].opcode.name())

@@ -4,12 +4,14 @@
 //! running frame can pass from one to another between any two operations.
 
 mod cursor;
+mod edges;
 mod listing;
 mod lower;
 mod operation;
 mod stack_map;
 
 pub use cursor::{Cursor, Target};
+pub use edges::Edge;
 pub use listing::{Fields, Listed, listing};
 pub use operation::{Action, Binary, Operation};
 use stack_map::StackMap;
@@ -24,19 +26,25 @@ pub enum Form {
     Plain,
     /// Counts its instructions, and can stop before any of them.
     Metered,
-    /// For a frame that the host takes an interest in. It polls where it starts and resumes.
+    /// For a frame that the host takes an interest in. It reports to tools, and polls where
+    /// it starts and resumes.
     Watched,
-    /// As `Watched`, with each instruction on its own.
+    /// As `Watched`, with each instruction on its own. A meter can count them.
     Stepwise,
 }
 
 impl Form {
+    /// Whether it has operations that report to tools.
+    pub fn reports(self) -> bool {
+        matches!(self, Self::Watched | Self::Stepwise)
+    }
+
     pub const ALL: [Self; FORM_COUNT] = [Self::Plain, Self::Metered, Self::Watched, Self::Stepwise];
 }
 
 pub struct Program {
     pub form: Form,
-    operations: Box<[Operation]>,
+    pub operations: Box<[Operation]>,
     /// For each instruction that a frame can arrive at from afar, its first operation.
     starts: Box<[u32]>,
     /// In the metered form: for each instruction, its `Step` and how many follow it in its block.
@@ -54,7 +62,7 @@ impl Program {
     }
 
     #[inline(always)]
-    fn existing(code: &Code, form: Form) -> Option<&Self> {
+    pub fn existing(code: &Code, form: Form) -> Option<&Self> {
         let kept = code.programs[form as usize].get()?;
         // SAFETY: only `derive` fills these places.
         Some(unsafe { &*std::ptr::from_ref(&**kept).cast() })
@@ -126,7 +134,8 @@ impl Program {
 
     /// How many steps were paid for in advance and not taken, when `instruction` failed at `cursor`.
     pub fn unspent(&self, cursor: Cursor, instruction: u32) -> u32 {
-        let prepaid = self.steps.first().is_some_and(|&(first, _)| cursor < self.at(first));
+        let both = self.steps.first().zip(cursor.index_in(&self.operations));
+        let prepaid = both.is_some_and(|(&(first, _), index)| index < first as usize);
         if prepaid { self.steps[instruction as usize].1 } else { 0 }
     }
 }

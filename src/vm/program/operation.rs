@@ -3,12 +3,13 @@
 //! The instructions that run most have an operation of their own, which names its operands and the
 //! register for its result. All the others run as `Action::Stack`.
 
+use std::cell::Cell;
 use std::num::NonZeroU32;
 
-use super::Target;
 use super::listing::{Fields, Listed};
+use super::{Edge, Target};
 use crate::bytecode::BinaryOperator;
-use crate::cpython::{CodeUnit, EntryHint, Object, Str};
+use crate::cpython::{Attention, CodeUnit, EntryHint, Event, Object, Str};
 use crate::runtime::{Link, Register, Source};
 use crate::vm::fast::{
     AttributeSite, BuiltinSite, KnownInt, SuperSite, Test, UnaryOperator, UnpackSite,
@@ -135,10 +136,14 @@ actions! {
     Charge { steps: u32, target: Target }
     /// Pays for one instruction.
     Step {}
-    /// A `RESUME`. The plain form needs none, as a frame with work pending does not start in it.
+    /// A metered `RESUME`. The plain form needs none, as a frame with work pending starts watched.
     Poll {}
-    /// Goes back to the plain form, if there is no longer a reason for another.
-    Reconsider {}
+
+    /// Tells tools of the instruction that the next operation carries out. It and `Arrive` do nothing
+    /// while the thread's attention is what it was when they last found nobody to tell.
+    Report { event: Event, quiet: Cell<Attention> }
+    /// Tells tools of an edge from the instruction `from`, and goes to its end.
+    Arrive { edge: Edge, from: u32, target: Target, quiet: Cell<Attention> }
 }
 
 #[derive(Clone, Copy)]
@@ -170,6 +175,7 @@ impl Action {
             | Self::ForIter { target, .. }
             | Self::Yield { target, .. }
             | Self::Send { target, .. }
+            | Self::Arrive { target, .. }
             | Self::Charge { target, .. } => *target = new,
             _ => unreachable!("only jumps are given targets"),
         }

@@ -68,6 +68,11 @@ impl StackMap {
 }
 
 impl Program {
+    /// The instruction that a frame is about to run at this operation, if it is at a boundary.
+    pub fn instruction_at(&self, next: Cursor) -> Option<u32> {
+        Some(self.map.earliest(next.index_in(&self.operations)? as u32)?.instruction)
+    }
+
     /// Rearranges a frame that is about to run `next` of this program, so that it can go on in
     /// `other`, and gives the operation there. Without a boundary that both have, it does nothing.
     pub fn pass_to(&self, other: &Self, frame: Frame, next: Cursor) -> Option<Cursor> {

@@ -85,7 +85,11 @@ impl<'a> Meter<'a> {
     /// frame with `Link::HostCall` ends or the supervisor pauses.
     pub(in crate::vm) fn run(&self, innermost: Frame, program: &Program) -> Fallible<Exit> {
         let next = program.start_of(innermost.instruction());
-        Machine::new(innermost, next, self.thread, Some(self)).run(Ok(()))
+        let mut machine = Machine::new(innermost, next, self.thread, Some(self));
+        if self.thread.wants_attention() {
+            machine.reconsider();
+        }
+        machine.run(Ok(()))
     }
 
     pub(in crate::vm) fn with<T>(

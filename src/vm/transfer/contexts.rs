@@ -1,7 +1,7 @@
 //! Entering and leaving context managers.
 
 use crate::cpython::{
-    Class, Fallible, Method, Object, Raised, Ref, Str, name, none, raise, version,
+    Class, Event, Fallible, Method, Object, Raised, Ref, Str, name, none, raise, version,
 };
 use crate::runtime::{Function, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
@@ -89,7 +89,18 @@ impl Machine<'_> {
             self.frame.slot(above).fill(manager);
             return self.call_implicitly(enter, &[self.held(above, 0)], Purpose::Value, above);
         }
-        self.frame.slot(above).fill(enter.call(needs_self.then_some(&*manager).as_slice())?);
+        let receiver = needs_self.then_some(&*manager);
+        let entered = match self
+            .audience()
+            .filter(|_| version::REPORTS_ENTER_AS_CALL && enter.is_builtin())
+        {
+            Some(audience) => {
+                audience.call(Event::Call, &enter, receiver)?;
+                audience.called(&enter, receiver, enter.call(receiver.as_slice()))
+            }
+            None => enter.call(receiver.as_slice()),
+        };
+        self.frame.slot(above).fill(entered?);
         Ok(())
     }
 

@@ -2,12 +2,13 @@
 
 use super::{calls, suspension};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Raised, Ref, Sent, Thread, Vectorcall, heed_memory_tracer,
-    raise, vectorcall_entry,
+    Arguments, Class, Dict, Event, Fallible, Raised, Ref, Sent, Thread, Vectorcall,
+    heed_memory_tracer, raise, vectorcall_entry,
 };
 use crate::runtime::{Code, Function, Generator, Link, NewFrame};
 use crate::vm::dispatch::{Exit, Machine};
 use crate::vm::program::Form;
+use crate::vm::supervise::events::heed_local_events;
 use crate::vm::supervise::meter::Meter;
 
 /// What the host calls every VM function through.
@@ -43,6 +44,7 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
             meter.map_or(Ok(()), |meter| meter.announce_call(*frame, false, arguments))?;
             frame.bind(arguments)?;
             let entry = calls::entry_of(&frame, thread, Form::under(meter))?;
+            heed_local_events(*frame);
             let mut machine = Machine::new(*frame, entry, thread, meter);
             machine.start(frame, entry, Link::HostCall);
             machine.run(Ok(()))
@@ -65,7 +67,12 @@ pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
             let (frame, next) =
                 suspension::enter(generator, thread, meter, Link::HostResume, sent.ok())?;
             let mut machine = Machine::new(frame, next, thread, meter);
-            machine.notice_tools();
+            if first.is_err()
+                && let Some(audience) = machine.audience()
+            {
+                _ = audience.exception(Event::Throw, frame.instruction());
+            }
+            machine.notice_lost_variables();
             machine.run(first)
         },
     )

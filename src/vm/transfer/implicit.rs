@@ -6,8 +6,8 @@
 use super::calls::entry_of;
 use crate::bytecode::Comparison;
 use crate::cpython::{
-    Arguments, Class, Fallible, Int, Object, Raised, Ref, Str, boolean, exception, name,
-    not_implemented, raise, version,
+    Arguments, Class, Fallible, Int, Object, Raised, Ref, Str, boolean, name, not_implemented,
+    raise, version,
 };
 use crate::runtime::{Continuation, Function, Link, NewFrame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
@@ -98,7 +98,7 @@ impl Machine<'_> {
     pub(super) fn fail_implicit(&mut self, purpose: Purpose, held: Register) -> Fallible {
         self.meter.inspect(|meter| meter.end_callback());
         match purpose {
-            Purpose::Item => Raised.ignore(exception!(StopIteration)).map(|()| self.leave_loop()),
+            Purpose::Item => self.end_loop(),
             Purpose::Attribute => {
                 let code = self.frame.code();
                 let instruction = code.parts.body.instructions[self.frame.instruction() as usize];

@@ -3,7 +3,7 @@
 use std::hint::cold_path;
 
 use super::cursor_of;
-use crate::cpython::{Fallible, HostFrame, Ref, raise};
+use crate::cpython::{Event, Fallible, HostFrame, Raised, Ref, exception, raise};
 use crate::runtime::{Continuation, Frame, Link, Register, Source};
 use crate::vm::dispatch::{Exit, Flow, Machine, Stop};
 
@@ -23,7 +23,7 @@ impl Machine<'_> {
         if let Link::Caller(Continuation::Store(to)) = link {
             self.return_to(caller);
             self.frame.store(to, result);
-            self.notice_tools();
+            self.notice_lost_variables();
             return Ok(());
         }
         cold_path();
@@ -52,7 +52,12 @@ impl Machine<'_> {
                 self.frame.store(to, result);
             }
             Continuation::Construct(instance) => self.finish_construction(instance, result)?,
-            Continuation::Iterate(_) => self.leave_loop(),
+            Continuation::Iterate(_) => {
+                if let Some(audience) = self.audience() {
+                    audience.stopped(&result, !result.is_none())?;
+                }
+                self.leave_loop();
+            }
             Continuation::Delegate(to) => {
                 self.frame.store(to, result);
                 self.leave_loop();
@@ -68,6 +73,26 @@ impl Machine<'_> {
         if let Some(end) = self.at.operation().action.target() {
             self.jump(end);
         }
+    }
+
+    /// The running `ForIter` has been given no item. It ends its loop, unless there was a failure.
+    #[inline(always)]
+    pub(super) fn end_loop(&mut self) -> Fallible {
+        if let Err(raised) = Raised::check() {
+            self.swallow_stop(raised)?;
+        }
+        self.leave_loop();
+        Ok(())
+    }
+
+    /// Takes the result out of a `StopIteration`, of which tools hear as of any exception.
+    pub(super) fn swallow_stop(&self, raised: Raised) -> Fallible<Ref> {
+        if let Some(audience) =
+            self.audience().filter(|_| raised.matches(exception!(StopIteration)))
+        {
+            audience.exception(Event::Raise, self.frame.instruction())?;
+        }
+        raised.into_result()
     }
 
     #[inline(always)]

@@ -3,16 +3,18 @@
 use std::hint::cold_path;
 use std::num::NonZeroU32;
 
+use super::forms::form_to_enter;
 use super::{cursor_of, delegation, special_method};
 use crate::cpython::{
-    Fallible, Int, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread, name, none, raise,
+    Fallible, Int, Object, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread, name, none,
+    raise,
 };
 use crate::runtime::{
     Continuation, Frame, Generator, GeneratorKind, GeneratorState, Inbox, Link, Purpose, Register,
     Source, Wait,
 };
 use crate::vm::dispatch::{Exit, Flow, Machine, Stop};
-use crate::vm::generators;
+use crate::vm::generators::{self, AsyncCall, CoroutineWrapper};
 use crate::vm::program::{Action, Cursor, Form, Program, Target};
 use crate::vm::supervise::meter::Meter;
 
@@ -31,9 +33,11 @@ pub(in crate::vm) fn enter(
     let Some((frame, Link::Suspended(Inbox(wait, to)))) = waiting else {
         return Err(raise!(SystemError, "the generator is not suspended"));
     };
-    let form = match Form::under(meter) {
-        Form::Plain if thread.has_pending_work() => Form::Watched,
-        form => form,
+    let form = if thread.wants_attention() {
+        cold_path();
+        form_to_resume(frame, thread, meter)
+    } else {
+        Form::under(meter)
     };
     let next = if form == Form::Plain {
         cursor_of(frame)
@@ -68,6 +72,11 @@ pub(in crate::vm) fn overflow(generator: &Generator, raised: Raised) -> Raised {
 }
 
 #[inline(never)]
+fn form_to_resume(frame: Frame, thread: Thread, meter: Option<&Meter<'_>>) -> Form {
+    form_to_enter(frame, thread, meter)
+}
+
+#[inline(never)]
 fn after_suspension(frame: Frame, form: Form) -> Fallible<Cursor> {
     Ok(Program::of(frame.code(), form)?.start_of(frame.instruction() + 1))
 }
@@ -99,9 +108,13 @@ impl Machine<'_> {
         body: &Target,
         edge: &Option<NonZeroU32>,
     ) -> Fallible {
-        if self.thread.has_pending_work() {
+        if self.thread.wants_attention() {
             cold_path();
-            poll_at(self.frame, self.thread, *edge)?;
+            if let Some(edge) = edge
+                && self.on_copy(|machine| machine.attend_to_loop(edge.get()))?
+            {
+                return Ok(());
+            }
         }
         let frame = self.frame;
         let iterator = frame.read(Source::kept(*place));
@@ -118,16 +131,12 @@ impl Machine<'_> {
         } else if iterator.type_of().is_mutable() {
             cold_path();
             return self.aside(move |machine| machine.next_of_any(*place));
+        } else if let Some(item) = iterator.next_or_stop() {
+            frame.store(*to, item);
+            self.jump(*body);
+            return self.notice_tools();
         } else {
-            match iterator.next()? {
-                Some(item) => {
-                    frame.store(*to, item);
-                    self.jump(*body);
-                }
-                None => self.leave_loop(),
-            }
-            self.notice_tools();
-            return Ok(());
+            return self.aside(Self::end_loop);
         }
         self.jump(*body);
         Ok(())
@@ -139,11 +148,10 @@ impl Machine<'_> {
         if let Some(method) = special_method(iterator, name!("__next__")) {
             return self.call_implicitly(method, &[iterator], Purpose::Item, above);
         }
-        match iterator.next()? {
-            Some(item) => self.conclude(above, item)?,
-            None => self.leave_loop(),
+        match iterator.next_or_stop() {
+            Some(item) => self.conclude(above, item),
+            None => self.end_loop(),
         }
-        Ok(())
     }
 
     #[inline(always)]
@@ -164,7 +172,7 @@ impl Machine<'_> {
         }
         cold_path();
         self.aside(move |machine| {
-            match receiver.send(&value)? {
+            match machine.send_to_foreign(receiver, &value)? {
                 Sent::Yielded(item) => frame.store(register, item),
                 Sent::Returned(result) => {
                     frame.store(register, result);
@@ -173,6 +181,31 @@ impl Machine<'_> {
             }
             Ok(())
         })
+    }
+
+    /// The host's quick way to send hides the `StopIteration` that tools are to hear of.
+    #[inline(always)]
+    fn send_to_foreign(&self, receiver: &Object, value: &Object) -> Fallible<Sent> {
+        let is_generator = || {
+            Generator::drivable(receiver).is_some()
+                || receiver.is_host_generator()
+                || receiver.is_host_coroutine()
+        };
+        if self.audience().is_none() || is_generator() {
+            return receiver.send(value);
+        }
+        // The `__next__` of these two raises nothing where the host's does.
+        let is_own =
+            AsyncCall::of(receiver).is_some() || receiver.exactly::<CoroutineWrapper>().is_some();
+        let answer = match value.is_none() && receiver.is_iterator() && !is_own {
+            true => receiver.next_or_stop(),
+            false => receiver.call_method(name!("send"), &[value]).ok(),
+        };
+        match (answer, Raised::check()) {
+            (Some(item), _) => Ok(Sent::Yielded(item)),
+            (None, Ok(())) => Ok(Sent::Returned(none().owned())),
+            (None, Err(raised)) => self.swallow_stop(raised).map(Sent::Returned),
+        }
     }
 
     #[inline(always)]
@@ -187,7 +220,7 @@ impl Machine<'_> {
         let (frame, next) =
             enter(generator, self.thread, self.meter, Link::Caller(continuation), Some(sent))?;
         self.go_to(frame, next);
-        self.notice_tools();
+        self.notice_lost_variables();
         Ok(())
     }
 
@@ -221,7 +254,7 @@ impl Machine<'_> {
         };
         self.return_to(caller);
         self.frame.store(to, item);
-        self.notice_tools();
+        self.notice_lost_variables();
         Ok(())
     }
 
@@ -246,21 +279,11 @@ impl Machine<'_> {
             self.return_to(caller);
             self.frame.store(to, result);
             self.leave_loop();
-            self.notice_tools();
+            self.notice_lost_variables();
             return Ok(());
         }
         self.deliver(link, caller, result)
     }
-}
-
-/// Polls for the jump back that a `ForIter` stands for, if it does.
-#[inline(never)]
-fn poll_at(frame: Frame, thread: Thread, edge: Option<NonZeroU32>) -> Fallible {
-    let (head, Some(edge)) = (frame.instruction(), edge) else { return Ok(()) };
-    frame.set_instruction(edge.get());
-    thread.poll()?;
-    frame.set_instruction(head);
-    Ok(())
 }
 
 #[inline(never)]

@@ -1,7 +1,8 @@
 //! Unwinding: taking an exception to its handler, through as many frames as that needs.
 
+use super::forms::right_form;
 use crate::bytecode::ExceptionHandler;
-use crate::cpython::{Fallible, Int, Raised, Slot, Thread, add_traceback_entry, none};
+use crate::cpython::{Event, Fallible, Int, Raised, Ref, Slot, Thread, add_traceback_entry, none};
 use crate::runtime::{Continuation, Frame, Generator, Link};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::Program;
@@ -13,30 +14,61 @@ impl Machine<'_> {
     pub(in crate::vm) fn unwind(&mut self, mut reraised_at: Option<u32>) -> Fallible {
         self.cut_short(reraised_at.unwrap_or_else(|| self.frame.instruction()));
         loop {
-            let instruction = reraised_at.take().unwrap_or_else(|| {
-                add_traceback_entry(&Raised);
-                self.frame.instruction()
-            });
+            let (instruction, event) = match reraised_at.take() {
+                Some(instruction) => (instruction, Event::Reraise),
+                None => {
+                    add_traceback_entry(&Raised);
+                    (self.frame.instruction(), Event::Raise)
+                }
+            };
+            _ = self.report_exception(event, instruction);
             let may_handle = !self.meter.is_some_and(|meter| meter.is_stopped());
-            if let Some(handler) = self.frame.code().parts.body.handler_at(instruction)
-                && may_handle
-                && let Ok(program) = Program::of(self.frame.code(), self.form())
-            {
-                prepare_stack(self.frame, handler);
-                self.go_to(self.frame, program.start_of(handler.target));
-                self.notice_tools();
+            let handler = self.frame.code().parts.body.handler_at(instruction);
+            let recovered = match handler.filter(|_| may_handle).and_then(|it| self.handle(it)) {
+                Some(outcome) => outcome,
+                None => {
+                    _ = self.report_exception(Event::Unwind, self.frame.instruction());
+                    let (continuation, caller) = leave(self.frame, self.thread).ok_or(Raised)?;
+                    self.return_to(caller.host_address());
+                    let Continuation::Implicit(purpose, held) = continuation else { continue };
+                    self.fail_implicit(purpose, held).and_then(|()| self.notice_tools())
+                }
+            };
+            if recovered.is_ok() {
                 return Ok(());
             }
-            let (continuation, caller) = leave(self.frame, self.thread).ok_or(Raised)?;
-            self.return_to(caller.host_address());
-            if let Continuation::Implicit(purpose, held) = continuation {
-                if self.fail_implicit(purpose, held).is_ok() {
-                    self.notice_tools();
-                    return Ok(());
-                }
-                self.cut_short(self.frame.instruction());
-            }
+            self.cut_short(self.frame.instruction());
         }
+    }
+
+    /// Goes to a handler, unless there is no memory for that. A tool may raise an exception there.
+    fn handle(&mut self, handler: &ExceptionHandler) -> Option<Fallible> {
+        let (frame, is_wanted) = (self.frame, self.thread.wants_attention());
+        let exception = Raised.take();
+        let form = match is_wanted || frame.may_have_lost_variables() {
+            true => right_form(frame, self.thread, self.meter),
+            false => self.form(),
+        };
+        let program = Program::of(frame.code(), form).ok()?;
+        self.go_to(frame, program.start_of(handler.target));
+        prepare_stack(frame, handler, exception);
+        Some(if is_wanted { self.report_handling(handler) } else { Ok(()) })
+    }
+
+    #[cold]
+    fn report_handling(&mut self, handler: &ExceptionHandler) -> Fallible {
+        let place = &self.frame.stack()[handler.entry_depth() as usize - 1];
+        if let Some(exception) = place.take() {
+            Raised::restore(exception);
+            _ = self.report_exception(Event::Handled, handler.target);
+            place.fill(Raised.take());
+        }
+        self.report_arrival(handler.target)
+    }
+
+    /// An exception is set afterwards, whether this fails or not.
+    fn report_exception(&self, event: Event, instruction: u32) -> Fallible {
+        self.audience().map_or(Ok(()), |audience| audience.exception(event, instruction))
     }
 
     /// Tells the meter of an exception in the middle of a block.
@@ -47,8 +79,7 @@ impl Machine<'_> {
 }
 
 /// Cuts the stack to the handler's depth, and pushes what the handler expects.
-fn prepare_stack(frame: Frame, handler: &ExceptionHandler) {
-    let exception = Raised.take();
+fn prepare_stack(frame: Frame, handler: &ExceptionHandler, exception: Ref) {
     let free = &frame.stack()[handler.depth as usize..];
     free.iter().rev().for_each(Slot::clear);
     if handler.push_lasti {

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::bytecode::{Instruction, Opcode};
-use crate::cpython::{Object, Tuple};
+use crate::cpython::{Event, Object, Tuple};
 use crate::runtime::{Register, Source};
 use crate::vm::program::Action;
 use crate::vm::program::Form;
@@ -15,6 +15,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn call(&mut self, count: usize) {
+        self.settle_for_report();
         self.settle_one(self.stack.len() - count - 2);
         let operands = self.pop_many(count + 2);
         self.settle_before_call();
@@ -30,6 +31,7 @@ impl Lowering<'_> {
         let origins = self.loans.get(&self.current).map_or(&[][..], Vec::as_slice);
         let site =
             CallSite::new(operands, names.and_then(Object::exactly::<Tuple>), origins, callee_form);
+        self.report(Event::Call);
         self.emit(Action::Call { to, first, second, site });
     }
 
@@ -50,6 +52,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn call_with_stars(&mut self, has_keywords: bool) {
+        self.settle_for_report();
         if has_keywords {
             self.settle_one(self.stack.len() - 1);
         }
@@ -62,6 +65,7 @@ impl Lowering<'_> {
         self.settle_before_call();
         let (base, to) = (self.top(), self.destination());
         let site = Box::new(SpreadSite { base, callable, sequence, keywords });
+        self.report(Event::Call);
         self.emit(Action::CallSpread { to, site });
     }
 
@@ -84,8 +88,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn return_value(&mut self) {
+        self.settle_for_report();
         let value = self.pop();
         self.empty_stack();
+        self.report(Event::Return);
         self.emit(if self.is_generator {
             Action::Finish { value }
         } else {

@@ -2,7 +2,7 @@
 
 use super::{LATER, Lowering};
 use crate::bytecode::{Instruction, Intrinsic1, Opcode};
-use crate::cpython::version;
+use crate::cpython::{Event, version};
 use crate::runtime::Register;
 use crate::vm::fast::UnaryOperator;
 use crate::vm::handlers;
@@ -17,8 +17,11 @@ impl Lowering<'_> {
         use Opcode::*;
         let variable = || Register::new(argument);
         match opcode {
+            Resume if self.form.reports() => {
+                self.report(if argument == 0 { Event::Start } else { Event::Resume })
+            }
             // After a yield that is passed on, only the innermost frame polls.
-            Resume if self.form != Form::Plain && argument < 2 => self.emit(Action::Poll {}),
+            Resume if self.form == Form::Metered && argument < 2 => self.emit(Action::Poll {}),
             Nop | Resume | KwNames => {}
             PushNull => _ = self.push(),
             PopTop => self.pop_top(),
@@ -72,6 +75,7 @@ impl Lowering<'_> {
             UnpackSequence => self.unpack(argument),
             ListAppend => self.list_append(argument as usize),
 
+            _ if opcode.always_jumps() && self.form.reports() => self.report_jump(argument),
             JumpForward | JumpBackwardNoInterrupt => {
                 self.emit_jump(Action::Jump { target: LATER }, argument)
             }

@@ -11,13 +11,14 @@ mod loans;
 mod objects;
 mod operands;
 mod operators;
+mod reports;
 mod suspension;
 mod variables;
 
 use std::ops::Range;
 
 use super::stack_map::{DeferredLoad, StackMap};
-use super::{Action, Form, NO_START, Operation, Program, Target};
+use super::{Action, Edge, Form, NO_START, Operation, Program, Target};
 use crate::bytecode::flags::code as flag;
 use crate::bytecode::{Body, Instruction, Opcode};
 use crate::cpython::{Fallible, Object, Shim, Str};
@@ -44,6 +45,7 @@ pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
         starts: vec![NO_START; body.instructions.len()],
         map: StackMap::default(),
         jumps: Vec::new(),
+        detours: Vec::new(),
         stack: Vec::new(),
         settled: 0,
         current: 0,
@@ -59,6 +61,7 @@ pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
         Form::Metered => steps = lowering.metered(&blocks),
         Form::Stepwise => blocks.into_iter().flatten().for_each(|index| lowering.single(index)),
     }
+    lowering.add_detours();
     Ok(lowering.finish(steps))
 }
 
@@ -75,6 +78,8 @@ struct Lowering<'a> {
     map: StackMap,
     /// Each jump's operation, and the instruction that it goes to.
     jumps: Vec<(usize, u32)>,
+    /// Each jump's operation that goes by way of an `Arrive`, and the two ends of its edge.
+    detours: Vec<(usize, u32, u32)>,
     /// Where each value of the stack really is.
     stack: Vec<Source>,
     /// So many values at the bottom of the stack are known to be in their places.
@@ -99,7 +104,7 @@ impl Lowering<'_> {
             }
             opens[index + 1] |= !instruction.opcode.falls_through()
                 || self.form == Form::Metered && may_leave_block(instruction.opcode)
-                || self.form == Form::Watched && suspends(instruction.opcode);
+                || self.form == Form::Watched && self.ends_watched_block(index as u32);
         }
         opens[instructions.len()] = true;
         let ends = (1..opens.len() as u32).filter(|&index| opens[index as usize]);
@@ -111,7 +116,9 @@ impl Lowering<'_> {
     fn metered(&mut self, blocks: &[Range<u32>]) -> Vec<(u32, u32)> {
         let mut charges = Vec::new();
         for block in blocks {
+            self.start_stack(self.depths[block.start as usize].unwrap_or(0));
             self.current = block.start;
+            self.note_boundary(true);
             charges.push(self.operations.len());
             self.emit(Action::Charge { steps: block.len() as u32, target: LATER });
             self.block(block.clone());
@@ -139,8 +146,11 @@ impl Lowering<'_> {
         self.note_boundary(true);
         self.emit(Action::Step {});
         self.remaining = index + 1..index + 1;
+        if self.form == Form::Stepwise {
+            self.report_instruction();
+        }
         self.instruction(self.instruction_at(index));
-        self.settle();
+        self.end_block();
     }
 
     fn block(&mut self, block: Range<u32>) {
@@ -157,10 +167,14 @@ impl Lowering<'_> {
             if self.stack.len() - self.settled >= MOST_DEFERRED {
                 self.settle();
             }
-            self.reconsider();
             self.instruction(self.instruction_at(index));
         }
+        self.end_block();
+    }
+
+    fn end_block(&mut self) {
         self.settle();
+        self.report_falling_through();
     }
 
     /// Writes down that a frame can arrive at the current instruction, or leave for another form.
@@ -174,16 +188,6 @@ impl Lowering<'_> {
             from: source.register(),
         });
         self.map.note(operation, self.current, opens_block, loads);
-    }
-
-    /// A watched frame may go back to the plain form once it has polled, and in each round of a loop.
-    fn reconsider(&mut self) {
-        let has_polled =
-            matches!(self.operations.last(), Some(Operation { action: Action::Poll {}, .. }));
-        let loops = self.instruction_at(self.current).opcode == Opcode::JumpBackward;
-        if self.form == Form::Watched && (has_polled || loops) {
-            self.emit(Action::Reconsider {});
-        }
     }
 
     fn finish(mut self, steps: Vec<(u32, u32)>) -> Program {
@@ -243,7 +247,12 @@ impl Lowering<'_> {
 
     fn emit_jump(&mut self, action: Action, instruction: u32) {
         self.settle();
-        self.jumps.push((self.operations.len(), instruction));
+        let (operation, from) = (self.operations.len(), self.remaining.end - 1);
+        if self.form.reports() && !Edge::between(self.body, from, instruction).is_silent() {
+            self.detours.push((operation, from, instruction));
+        } else {
+            self.jumps.push((operation, instruction));
+        }
         self.emit(action);
     }
 }

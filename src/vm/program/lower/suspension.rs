@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use super::{LATER, Lowering};
 use crate::bytecode::{Instruction, Opcode};
+use crate::cpython::Event;
 use crate::runtime::{Inbox, Link, Wait};
 use crate::vm::program::Form;
 use crate::vm::program::{Action, Target};
@@ -61,7 +62,10 @@ impl Lowering<'_> {
 
     /// After a yield that is passed on from another iterator, the frame goes straight to `SEND`.
     pub(super) fn yield_value(&mut self) {
+        self.settle_for_report();
         let value = self.pop();
+        self.settle();
+        self.report(Event::Yield);
         self.suspend(|link| Action::Yield { link, value, target: Target::NEXT });
         if let [resume, jump, ..] = *self.upcoming()
             && (resume.opcode, jump.opcode) == (Opcode::Resume, Opcode::JumpBackwardNoInterrupt)
@@ -73,6 +77,7 @@ impl Lowering<'_> {
 
     pub(super) fn end_send(&mut self) {
         self.settle();
+        self.report(Event::StopIteration);
         let ([_, from], to) = (self.pop_array(), self.push());
         self.emit(Action::Store { to, from });
     }

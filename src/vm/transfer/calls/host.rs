@@ -11,6 +11,7 @@ use crate::cpython::{
 use crate::runtime::{Frame, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::substitutes;
+use crate::vm::supervise::events::heed_local_events;
 
 /// Carries out a call of a builtin, if its answer can be had without one.
 #[inline(always)]
@@ -108,7 +109,7 @@ impl Machine<'_> {
 
     /// The host polls after a call of C code, but not after one of a Python function.
     #[inline(always)]
-    pub(super) fn finish_host_call(
+    pub(in crate::vm) fn finish_host_call(
         &mut self,
         to: Register,
         result: Fallible<Ref>,
@@ -116,12 +117,18 @@ impl Machine<'_> {
     ) -> Fallible {
         heed_memory_tracer();
         let result = result?;
+        heed_local_events(self.frame);
+        if !self.thread.wants_attention() {
+            self.frame.store(to, result);
+            self.notice_lost_variables();
+            return Ok(());
+        }
+        std::hint::cold_path();
         if polls {
             self.thread.poll()?;
         }
         self.frame.store(to, result);
-        self.notice_tools();
-        Ok(())
+        self.attend()
     }
 }
 

@@ -82,9 +82,9 @@ impl Machine<'_> {
     pub(super) fn start(&mut self, callee: NewFrame, entry: Cursor, link: Link) {
         self.go_to(callee.hand_over(), entry);
         self.frame.push(self.thread, link);
-        if self.thread.has_pending_work() {
+        if self.thread.wants_attention() {
             cold_path();
-            self.on_copy(Self::start_watched);
+            self.on_copy(Self::start_attentively);
         }
     }
 }

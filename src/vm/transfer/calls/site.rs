@@ -6,9 +6,10 @@
 use std::cell::Cell;
 use std::hint::cold_path;
 
-use crate::cpython::{Class, Dict, Fallible, Object, Ref, Str, Tuple, likely};
+use crate::cpython::{Arguments, Class, Dict, Fallible, Object, Ref, Str, Tuple, likely};
 use crate::runtime::{Code, Frame, Function, NewFrame, Register, Source};
 use crate::vm::program::{Cursor, Fields, Form, Listed, Program};
+use crate::vm::substitutes;
 
 /// An argument, and the parameter that it fills.
 type Move = (Source, Cell<Register>);
@@ -66,6 +67,25 @@ impl CallSite {
             is_exact: Cell::new(false),
             collects_keywords: Cell::new(false),
         })
+    }
+
+    /// The operand that is called, and those that it is given.
+    #[inline(always)]
+    pub fn callable_and_arguments(&self, frame: Frame) -> (Source, &[Source]) {
+        let skipped = usize::from(frame.slot(self.operands[0].register()).is_empty());
+        (self.operands[skipped], &self.operands[skipped + 1..])
+    }
+
+    /// Makes the call through the host, and leaves the operands where they are.
+    pub fn call_in_place(
+        &self,
+        frame: Frame,
+        callable: Source,
+        arguments: &[Source],
+    ) -> Fallible<Ref> {
+        let values: Vec<_> = arguments.iter().map(|&argument| frame.read(argument)).collect();
+        let arguments = Arguments { values: &values, keywords: self.keywords };
+        substitutes::resolve(frame.read(callable)).call_with(arguments)
     }
 
     /// The register after the places that the operands have on the stack.

@@ -7,7 +7,7 @@ use crate::bytecode::Opcode;
 use crate::cpython::{
     Arguments, Dict, Fallible, HostFunction, List, Object, Ref, Tuple, raise, text, version,
 };
-use crate::runtime::{Function, NewFrame, Register, Source};
+use crate::runtime::{Frame, Function, NewFrame, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::handlers::stack::Stack;
 use crate::vm::program::{Fields, Listed};
@@ -20,6 +20,26 @@ pub struct SpreadSite {
     pub sequence: Source,
     /// On the stack, a dict that was made for this call. A variable stands in for a copy of itself.
     pub keywords: Option<Source>,
+}
+
+/// These two are for a site whose variables are settled.
+impl SpreadSite {
+    /// The positional arguments as a tuple, which takes the place of any other iterable.
+    pub fn make_tuple(&self, frame: Frame) -> Fallible<Ref<Tuple>> {
+        let given = frame.read(self.sequence).owned();
+        let tuple =
+            given.into_exactly().or_else(|other| to_tuple(frame.read(self.callable), other))?;
+        if self.sequence.is_temporary() {
+            frame.store(self.sequence.register(), tuple.owned());
+        }
+        Ok(tuple)
+    }
+
+    /// Makes the call through the host, and leaves the operands where they are.
+    pub fn call_in_place(&self, frame: Frame, positional: &Tuple) -> Fallible<Ref> {
+        let keywords = self.keywords.map(|keywords| frame.read(keywords).expect()).transpose()?;
+        substitutes::resolve(frame.read(self.callable)).call_spread(positional, keywords)
+    }
 }
 
 impl Listed for SpreadSite {
