@@ -1,4 +1,4 @@
-"""Libraries that look behind the language: at reference counts, instructions, frames or identity."""
+"""Libraries that look behind the language: at reference counts, instructions or frames."""
 
 import sys
 
@@ -74,12 +74,14 @@ def test_a_sampler_in_another_thread_sees_the_busy_function(same):
         import ctypes, sys, threading, time
         def busy():
             started.append(True)
+            while len(started) < 2: pass
+        def work():
             try:
-                while len(started) < 2: pass
+                busy()
             except KeyError as error:
-                print("stopped in", error.__traceback__.tb_next or "busy")
+                print("stopped in", error.__traceback__.tb_next.tb_frame.f_code.co_name)
         started = []
-        thread = threading.Thread(target=busy)
+        thread = threading.Thread(target=work)
         thread.start()
         while not started: time.sleep(0.001)
         seen = set()

@@ -82,7 +82,7 @@ instructions! { |n|
         74 LoadAssertionError LOAD_ASSERTION_ERROR(None) [0 => 1]
             "Push the AssertionError class, whatever that name means here."
         180 LoadCommonConstant LOAD_COMMON_CONSTANT(CommonConstant) [0 => 1]
-            "Push a built-in class, whatever its name means here."
+            "Push a built-in class or function, whatever its name means here."
     }
     "Local variables" {
         124 LoadFast LOAD_FAST(Local) [0 => 1]

@@ -155,5 +155,10 @@ choices! {
     CommonConstant {
         0 AssertionError "AssertionError",
         1 NotImplementedError "NotImplementedError",
+        2 Tuple "tuple",
+        3 All "all",
+        4 Any "any",
+        5 List "list",
+        6 Set "set",
     }
 }

@@ -7,8 +7,8 @@ use super::emit::{MOST_STACKED, from_attribute_name, name_tuple};
 use super::expressions::is_starred;
 use super::{Compiler, Outcome, refuse};
 use crate::bytecode::Opcode::*;
-use crate::scope::{Binding, CLASS, Role, Uses};
-use crate::syntax::{ComprehensionKind, Expr, ExprKind, Keyword, Name, Span};
+use crate::scope::{Binding, CLASS, Uses};
+use crate::syntax::{Expr, ExprKind, Keyword, Name, Span};
 
 impl Compiler<'_> {
     pub(super) fn call(
@@ -29,21 +29,17 @@ impl Compiler<'_> {
             self.at_position(from_attribute_name(span, function.span, name));
             return self.call_from_stack(0, arguments.iter(), keywords);
         }
+        if let ([argument], []) = (arguments, keywords)
+            && let Some(builtin) = self.consumer(function, argument)
+        {
+            return self.consume(builtin, [function, argument], span);
+        }
         self.check_callable(function);
         self.at(function.span);
         self.op(PushNull);
         self.expression(function)?;
-        let is_inlined = keywords.is_empty() && self.is_inlined_by_host(function, arguments);
-        self.at(if is_inlined { function.span } else { span });
+        self.at(span);
         self.call_with(0, arguments.iter(), keywords)
-    }
-
-    fn is_inlined_by_host(&self, function: &Expr, arguments: &[Expr]) -> bool {
-        let (ExprKind::Name(name), [argument]) = (&function.kind, arguments) else { return false };
-        let ExprKind::Comprehension(items) = &argument.kind else { return false };
-        items.kind == ComprehensionKind::Generator
-            && !self.scopes.of(&**items, Role::Body).is_coroutine
-            && self.version.inlines_consumer(name)
     }
 
     /// Whether this is probably a module, whose attributes are not methods.

@@ -34,9 +34,11 @@ impl<'a> Compiler<'a> {
         self.in_block(Block::Finally, span, |this| {
             this.repeating(is_quiet, |this| this.suite(&parts.finalbody))
         })?;
-        self.at_nothing();
+        if !self.version.places_cleanup_of_finally() {
+            self.at_nothing();
+        }
         self.counted(Reraise, 0);
-        self.end_handler(cleanup);
+        self.clean_up(cleanup);
         self.bind(end);
         Ok(())
     }
@@ -51,8 +53,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn end_handler(&mut self, cleanup: Label) {
-        self.bind(cleanup);
         self.at_nothing();
+        self.clean_up(cleanup);
+    }
+
+    fn clean_up(&mut self, cleanup: Label) {
+        self.bind(cleanup);
         self.copy(3);
         self.op(PopExcept);
         self.counted(Reraise, 1);

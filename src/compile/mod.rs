@@ -10,6 +10,7 @@ mod calls;
 mod classes;
 mod comprehensions;
 mod conditions;
+mod consumers;
 mod containers;
 mod definitions;
 mod docstring;

@@ -1,5 +1,6 @@
 //! A name for each way in which generated code differs between versions.
 
+use crate::bytecode::CommonConstant;
 use crate::syntax::Version;
 
 impl Version {
@@ -159,14 +160,21 @@ impl Version {
         self >= Self::V3_15
     }
 
-    /// A call of this builtin on a generator expression is a loop in the host, which is blamed on
-    /// the builtin's name alone.
-    pub(super) fn inlines_consumer(self, name: &str) -> bool {
+    /// The builtin of this name, if its call on a generator expression is a loop.
+    pub(super) fn inlined_consumer(self, name: &str) -> Option<CommonConstant> {
         match name {
-            "all" | "any" | "tuple" => self >= Self::V3_14,
-            "list" | "set" => self >= Self::V3_15,
-            _ => false,
+            "all" if self >= Self::V3_14 => Some(CommonConstant::All),
+            "any" if self >= Self::V3_14 => Some(CommonConstant::Any),
+            "tuple" if self >= Self::V3_14 => Some(CommonConstant::Tuple),
+            "list" if self >= Self::V3_15 => Some(CommonConstant::List),
+            "set" if self >= Self::V3_15 => Some(CommonConstant::Set),
+            _ => None,
         }
+    }
+
+    /// What cleans up after a `finally` block that has failed is on the block's last line.
+    pub(super) fn places_cleanup_of_finally(self) -> bool {
+        self < Self::V3_12
     }
 
     /// The qualified name of a function's `__annotate__` includes the function's name.

@@ -178,6 +178,9 @@ impl Object {
         if self.has_type(host_type!(PyCFunction_Type)) {
             return Ok(Some(self.owned()));
         }
+        if let Some(method) = self.exactly::<Method>().filter(|it| it.function.is_builtin()) {
+            return method.function.as_profiled(Some(&method.receiver));
+        }
         let first = first.filter(|_| self.type_of().is(host_type!(PyMethodDescr_Type)));
         first.map(|first| self.bind(Some(first), first.type_of())).transpose()
     }

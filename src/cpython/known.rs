@@ -6,16 +6,18 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
-use super::{Class, Fallible, Global, List, Object, Ref, import, raise};
+use super::{Class, Fallible, Global, List, Object, Ref, Str, import, raise};
 
 #[derive(Clone, Copy)]
 pub enum KnownBuiltin {
     Len,
     IsInstance,
     ListAppend,
+    All,
+    Any,
 }
 
-static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; 3]> =
+static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; 5]> =
     Global::new([const { Cell::new(null_mut()) }; _]);
 
 impl KnownBuiltin {
@@ -23,6 +25,8 @@ impl KnownBuiltin {
         let functions = builtin_functions(&*import(c"builtins")?);
         DEFINITIONS[Self::Len as usize].set(find(functions, c"len"));
         DEFINITIONS[Self::IsInstance as usize].set(find(functions, c"isinstance"));
+        DEFINITIONS[Self::All as usize].set(find(functions, c"all"));
+        DEFINITIONS[Self::Any as usize].set(find(functions, c"any"));
         DEFINITIONS[Self::ListAppend as usize]
             .set(find(List::class().slots().tp_methods, c"append"));
         super::Raised::check()
@@ -40,6 +44,19 @@ impl KnownBuiltin {
             }
         };
         definition == Some(DEFINITIONS[self as usize].get())
+    }
+
+    /// The object that `builtins` has for a function. A copy stands in while it has another.
+    pub fn in_builtins(self, name: &CStr) -> Fallible<Ref> {
+        static FOUND: Global<[Cell<Option<&Object>>; 5]> =
+            Global::new([const { Cell::new(None) }; _]);
+        let found = &FOUND[self as usize];
+        if found.get().is_none() {
+            let key = Str::new(&name.to_string_lossy())?;
+            let named = import(c"builtins")?.optional_attribute(&key)?;
+            found.set(named.filter(|named| self.is(named)).map(Ref::leak));
+        }
+        found.get().map_or_else(|| original_builtin(name), |found| Ok(found.owned()))
     }
 }
 

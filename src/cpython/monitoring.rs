@@ -8,8 +8,8 @@ use std::cell::Cell;
 use pyo3::ffi;
 
 use super::{
-    Dict, Fallible, Field, Int, Lazy, Object, Raised, Ref, Shim, Thread, import, layout, name,
-    raise, version,
+    Dict, Fallible, Field, Int, Lazy, Object, Pointer, Raised, Ref, Shim, Thread, import, layout,
+    name, raise, version,
 };
 
 /// In the host's order. Before 3.14, the two ways of a branch are one event.
@@ -100,16 +100,22 @@ impl Monitoring {
             (module.attribute(name!("DISABLE"))?, module.attribute(name!("MISSING"))?);
         let register = module.attribute(name!("register_callback"))?;
         let (marker, [tool, first_event]) = (Dict::new()?, [Int::make(0)?, Int::make(1)?]);
+        let mut place = unsafe { ffi::PyInterpreterState_Get() }.cast::<Pointer>();
+        // SAFETY: the marker is in the interpreter's state, so the search ends within it.
+        let holds_marker = |place: *mut Pointer| unsafe { place.read() } == marker.as_ptr();
         let callbacks = Thread::current().as_tool(|| {
-            let usual = register.call(&[&tool, &first_event, &marker])?;
-            let mut place = unsafe { ffi::PyInterpreterState_Get() }.cast::<*mut ffi::PyObject>();
-            // SAFETY: the marker is in the interpreter's state, so the search ends within it.
-            while unsafe { place.read() } != marker.as_ptr() {
+            loop {
+                let usual = register.call(&[&tool, &first_event, &marker])?;
+                while !holds_marker(place) {
+                    place = place.wrapping_add(1);
+                }
+                register.call(&[&tool, &first_event, &usual])?;
+                // A list of freed objects may have the same address, and then still has it.
+                if !holds_marker(place) {
+                    return Ok(place.cast_const().cast::<Field>());
+                }
                 place = place.wrapping_add(1);
             }
-            register
-                .call(&[&tool, &first_event, &usual])
-                .map(|_| place.cast_const().cast::<Field>())
         })?;
         let wishes = unsafe { &*callbacks.byte_sub(layout::MONITORS_TO_CALLBACKS).cast() };
         Ok(Self { wishes, callbacks, disable, missing })

@@ -8,7 +8,7 @@ use std::ffi::c_int;
 
 use pyo3::ffi;
 
-#[cfg(Py_3_13)]
+#[cfg(Py_3_12)]
 use super::Pointer;
 use super::layout::opcode;
 use super::{Dict, Fallible, HostFrame, Object, Raised, Ref, Str, Tuple};
@@ -81,7 +81,7 @@ macro_rules! since {
     }};
 }
 
-/// Runs one of the host's instructions on `operands`, and leaves no trace of it in a traceback.
+/// Runs one of the host's instructions on `operands`, unseen by tracebacks and by tools.
 fn run_instruction(instruction: [u8; 2], names: &Tuple, operands: &[&Object]) -> Fallible<Ref> {
     let mut units = vec![[opcode::RESUME, 0]];
     units.extend((0..operands.len() as u8).map(|index| [opcode::LOAD_FAST, index]));
@@ -101,7 +101,7 @@ fn run_instruction(instruction: [u8; 2], names: &Tuple, operands: &[&Object]) ->
     globals.set(super::name!("__builtins__"), &*super::import(c"builtins")?)?;
     let function: Ref =
         unsafe { Ref::from_result(ffi::PyFunction_New(code.as_ptr(), globals.as_ptr())) }?;
-    function.call(operands).map_err(|raised| {
+    super::Thread::current().as_tool(|| function.call(operands)).map_err(|raised| {
         raised.amend(|exception| {
             let inner = exception.traceback().map(|own| own.attribute(super::name!("tb_next")));
             exception.set_traceback(inner.transpose()?.as_deref());
@@ -142,6 +142,15 @@ pub fn binary_intrinsic(intrinsic: Intrinsic2, left: &Object, right: &Object) ->
     let is_named =
         matches!(intrinsic, Intrinsic2::TypeVarWithBound | Intrinsic2::TypeVarWithConstraints);
     require(!is_named || is_text(left))?;
+    #[cfg(all(Py_3_12, not(Py_3_13)))]
+    if intrinsic == Intrinsic2::PrepReraiseStar {
+        unsafe extern "C" {
+            fn PyUnstable_Exc_PrepReraiseStar(caught: Pointer, raised: Pointer) -> Pointer;
+        }
+        return unsafe {
+            Ref::from_result(PyUnstable_Exc_PrepReraiseStar(left.as_ptr(), right.as_ptr()))
+        };
+    }
     #[cfg(Py_3_13)]
     return unsafe {
         let function = _PyIntrinsics_BinaryFunctions[intrinsic as usize].function;

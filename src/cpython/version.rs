@@ -56,16 +56,19 @@ pub const HAS_MONITORING: bool = MINOR >= 12;
 pub(super) const LOCAL_EVENT_COUNT: usize = by_version([0, 10, 10, 11, 16]);
 /// While a tool hears of a yield, the frame is already at the `RESUME` after it.
 pub const REPORTS_YIELD_AT_RESUME: bool = MINOR == 13;
+/// A suspended frame is at that `RESUME`, so a handler that a throw leads to starts a line.
+pub const THROWS_AT_RESUME: bool = MINOR >= 13;
+/// A call of a bound method that is given its first argument in the place of `self`, as `with`
+/// calls `__exit__`, is reported like one of C code.
+pub const REPORTS_EXIT_AS_BUILTIN: bool = matches!(MINOR, 12 | 13);
 /// `YIELD_VALUE` has an argument, by which coverage.py tells a throw from a call.
 pub(super) const YIELD_HAS_ARGUMENT: bool = MINOR >= 12;
 /// The end of any generator in `yield from` counts as an exception, even if none was raised.
 pub const REPORTS_EVERY_DELEGATES_END: bool = MINOR >= 12;
-/// A line that goes on after instructions with no line starts again, even if nothing jumps there.
-pub const RESTARTS_INTERRUPTED_LINES: bool = MINOR != 12;
 /// A tool hears of a call of a bound method as one of its function.
 pub const REPORTS_METHODS_UNBOUND: bool = MINOR >= 14;
-/// A tool hears of `f(*x)` even if `f` is written in Python.
-pub const REPORTS_EVERY_SPREAD_CALL: bool = MINOR >= 13;
+/// A profile function is given the exception with the `call` event of a throw.
+pub const PROFILES_THROWN_EXCEPTION: bool = MINOR == 12;
 /// `with` calls `__enter__` by an ordinary call, of which tools hear.
 pub const REPORTS_ENTER_AS_CALL: bool = MINOR >= 14;
 /// PEP 695: functions have `__type_params__`.
@@ -214,4 +217,14 @@ pub fn closing_keeps_suspended_frame() -> bool {
 #[inline]
 pub fn releases_stack_last() -> bool {
     MINOR == 13 || MINOR == 12 && matches!(micro(), 3 | 4)
+}
+
+/// A generator with nothing to run is resumed by `close` all the same, if a tool would see that.
+pub fn reports_idle_closing() -> bool {
+    is_at_least(MINOR, by_version([0, 5, 12, 1, 0])) || MINOR == 12 && micro() < 3
+}
+
+/// A tool hears of `f(*x)` even if `f` is written in Python.
+pub fn reports_every_spread_call() -> bool {
+    is_at_least(12, 3)
 }

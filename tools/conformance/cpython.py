@@ -14,8 +14,10 @@ from tools.conformance.verdict import Comparison, judge
 
 MODULES = [
     "test_asyncgen",
+    "test_bdb",
     "test_class",
     "test_coroutines",
+    "test_cprofile",
     "test_decorators",
     "test_except_star",
     "test_exception_variations",
@@ -27,12 +29,15 @@ MODULES = [
     "test_grammar",
     "test_keywordonlyarg",
     "test_listcomps",
+    "test_monitoring",
     "test_named_expressions",
     "test_patma",
     "test_positional_only_arg",
     "test_raise",
     "test_scope",
     "test_super",
+    "test_sys_setprofile",
+    "test_sys_settrace",
     "test_type_params",
     "test_unpack_ex",
     "test_with",
@@ -77,6 +82,8 @@ def compare(module: str) -> Comparison:
 
 
 def exists(module: str) -> bool:
+    if module == "test_monitoring" and not hasattr(sys, "monitoring"):
+        return False
     return bool(importlib.util.find_spec("test") and importlib.util.find_spec(f"test.{module}"))
 
 

@@ -10,14 +10,13 @@ import signal
 import sys
 import warnings
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import funcvm
 from funcvm._native import shuffle_forms
 from tools.fuzz import world
-
-Runner = Callable[[Any, dict[str, Any]], object]
+from tools.fuzz.listeners import LISTENERS, Runner, heard_by
 
 
 def _stepped(code: Any, names: dict[str, Any]) -> None:
@@ -140,6 +139,10 @@ def difference(source: str) -> str | None:
         return None if refusal(source) == str(error) else f"CPython refuses it: {error}"
     code = funcvm.compile(source, world.FILENAME, "exec", dont_inherit=True)
     finding = _compare(observe(builtins.exec, theirs), code, WAYS)
+    for way, listener in LISTENERS.items():
+        expected = observe(heard_by(listener, builtins.exec), host_code(source))
+        ways = {way: heard_by(listener, funcvm.exec)}
+        finding = finding or _compare(expected, code, ways)
     if finding or "alarm" not in source:
         return finding
     signal.signal(signal.SIGUSR1, world.interrupt)

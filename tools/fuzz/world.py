@@ -279,6 +279,7 @@ class V:
     """A number that records its operations and its end, when it may also call a closure."""
 
     alive = 0
+    ends_quietly = FINALIZES_LATE
 
     def __init__(self, number: int, last_words: Callable[[], object] | None = None) -> None:
         self.number, self.last_words = number, last_words
@@ -286,7 +287,7 @@ class V:
 
     def __del__(self) -> None:
         V.alive -= 1
-        if FINALIZES_LATE:
+        if V.ends_quietly:
             return
         events.append(f"del {self}")
         if self.last_words and deeper():

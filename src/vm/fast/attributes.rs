@@ -93,7 +93,7 @@ impl Machine<'_> {
             Some(Found::Method(method, receiver)) => (method.owned(), Some(receiver.owned())),
             None => {
                 if let Some(getter) = accessor(home, Object::property_getter) {
-                    return self.call_on(getter, [owner], [0], Purpose::Attribute);
+                    return self.call_on(getter, [owner], [0], Purpose::Value);
                 }
                 let (found, needs_self) = owner.unbound_method(site.name)?;
                 (found, needs_self.then_some(owner))

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::cpython::{Fallible, Object, Str, host_type};
+use crate::cpython::{Fallible, Object, Ref, Str, host_type};
 use crate::runtime::{Frame, Register, Source};
 use crate::vm::program::{Fields, Listed};
 
@@ -42,26 +42,39 @@ impl SuperSite {
         self.last.set(method.map(|method| (version, std::ptr::from_ref(class), method)));
         Ok(method)
     }
+
+    /// Looks the name up on the `super` object that `call` makes.
+    pub fn load_by_proxy(
+        &self,
+        frame: Frame,
+        base: Register,
+        call: impl FnOnce(&Object, &[&Object]) -> Fallible<Ref>,
+    ) -> Fallible {
+        let [receiver, class, callable] =
+            [2, 1, 0].map(|index| frame.take(Source::temporary(base.plus(index))));
+        let arguments: &[&Object] = if self.has_arguments { &[&class, &receiver] } else { &[] };
+        let found = call(&callable, arguments)?.attribute(self.name)?;
+        frame.slot(base.plus(self.is_method.into())).fill(found);
+        drop((callable, class, receiver));
+        Ok(())
+    }
 }
 
 /// From `base` up, the stack has `super`, the class and the receiver.
 #[inline(never)]
 pub fn load_super_attribute(frame: Frame, base: Register, site: &SuperSite) -> Fallible {
-    let operand = |index| frame.take(Source::temporary(base.plus(index)));
-    let (receiver, class, callable) = (operand(2), operand(1), operand(0));
+    let [callable, class, receiver] = [0, 1, 2].map(|index| Source::temporary(base.plus(index)));
     if site.is_method
-        && callable.is(host_type!(PySuper_Type))
-        && let Some(method) = site.method(&class, &receiver)?
+        && frame.read(callable).is(host_type!(PySuper_Type))
+        && let Some(method) = site.method(frame.read(class), frame.read(receiver))?
     {
+        let unused = (frame.take(callable), frame.take(class));
         frame.slot(base).fill(method.owned());
-        frame.slot(base.plus(1)).fill(receiver);
+        frame.slot(base.plus(1)).fill(frame.take(receiver));
+        drop(unused);
         return Ok(());
     }
-    let proxy =
-        if site.has_arguments { callable.call(&[&class, &receiver]) } else { callable.call(&[]) };
-    let found = proxy?.attribute(site.name)?;
-    frame.slot(base.plus(site.is_method.into())).fill(found);
-    Ok(())
+    site.load_by_proxy(frame, base, Object::call)
 }
 
 impl Listed for SuperSite {

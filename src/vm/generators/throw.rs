@@ -10,6 +10,7 @@ use crate::cpython::{
     version, warn,
 };
 use crate::runtime::{Generator, GeneratorKind, GeneratorState};
+use crate::vm::supervise::events::Audience;
 
 /// The arguments of `throw`: an exception or its class, then perhaps a value and a traceback.
 #[derive(Clone, Copy)]
@@ -229,11 +230,17 @@ pub(super) fn ignored_exit(kind: GeneratorKind) -> Raised {
     raise!(RuntimeError, "{} ignored GeneratorExit", kind.noun())
 }
 
-/// Whether `GeneratorExit` would meet no handler but the one that every generator has.
+/// Whether `GeneratorExit` would meet no handler but the one that every generator has, and no tool.
 fn has_nothing_to_run(generator: &Generator) -> bool {
     let Some(frame) = generator.frame.get() else { return true };
-    if generator.state.get() == GeneratorState::Running {
-        return false;
+    let is_watched = || {
+        Audience::of(frame, Thread::current()).is_some_and(Audience::wants_unwinding)
+            && version::reports_idle_closing()
+    };
+    match generator.state.get() {
+        GeneratorState::Running => return false,
+        GeneratorState::Suspended if is_watched() => return false,
+        _ => {}
     }
     let body = &frame.code().parts.body;
     body.handler_at(frame.instruction()).is_none_or(|handler| {

@@ -2,8 +2,8 @@
 
 use crate::bytecode::CommonConstant;
 use crate::cpython::{
-    self, Fallible, Int, Object, Raised, Ref, Tuple, Type, add_traceback_entry, boolean, exception,
-    name, none, version,
+    self, Fallible, Int, KnownBuiltin, Object, Raised, Ref, Tuple, Type, add_traceback_entry,
+    boolean, exception, host_type, name, none, version,
 };
 use crate::vm::handlers::stack::Stack;
 
@@ -12,9 +12,15 @@ pub fn load_assertion_error(stack: &mut Stack, _: u32) -> Fallible {
 }
 
 pub fn load_common_constant(stack: &mut Stack, constant: u32) -> Fallible {
+    use CommonConstant::{All, Any, AssertionError, List, NotImplementedError, Set, Tuple};
     stack.push(match CommonConstant::from_argument(constant) {
-        Some(CommonConstant::NotImplementedError) => exception!(NotImplementedError).owned(),
-        _ => exception!(AssertionError).owned(),
+        Some(AssertionError) | None => exception!(AssertionError).owned(),
+        Some(NotImplementedError) => exception!(NotImplementedError).owned(),
+        Some(Tuple) => host_type!(PyTuple_Type).owned(),
+        Some(List) => host_type!(PyList_Type).owned(),
+        Some(Set) => host_type!(PySet_Type).owned(),
+        Some(All) => KnownBuiltin::All.in_builtins(c"all")?,
+        Some(Any) => KnownBuiltin::Any.in_builtins(c"any")?,
     });
     Ok(())
 }

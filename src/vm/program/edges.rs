@@ -48,11 +48,10 @@ fn starts_line(body: &Body, from: u32, to: u32) -> bool {
         || matches!(next.opcode, EndFor | EndSend | EndAsyncFor)
     {
         false
+    } else if last.opcode == YieldValue && version::THROWS_AT_RESUME {
+        true
     } else if last.opcode == Resume {
         last.argument == 0 || before.line != after.line || version::HAS_MONITORING && is_target()
-    } else if !before.has_line() && from + 1 == to && !version::RESTARTS_INTERRUPTED_LINES {
-        let earlier = body.positions[..from as usize].iter().rfind(|position| position.has_line());
-        earlier.is_none_or(|earlier| earlier.line != after.line) || is_target()
     } else {
         last.opcode != ReturnGenerator && before.line != after.line
     }

@@ -6,6 +6,7 @@ use crate::cpython::{
 use crate::runtime::{Function, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Fields, Listed};
+use crate::vm::supervise::events::is_python_function;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ContextProtocol {
@@ -85,21 +86,17 @@ impl Machine<'_> {
         };
         self.frame.slot(place).fill(exit);
         let above = place.plus(1);
+        let receiver = needs_self.then_some(&*manager);
+        let audience = self.audience().filter(|_| version::REPORTS_ENTER_AS_CALL);
+        audience.map_or(Ok(()), |audience| audience.call(Event::Call, &enter, receiver))?;
         if let Some(enter) = enter.exactly().filter(|_| needs_self).map(Function::to_ref) {
             self.frame.slot(above).fill(manager);
             return self.call_implicitly(enter, &[self.held(above, 0)], Purpose::Value, above);
         }
-        let receiver = needs_self.then_some(&*manager);
-        let entered = match self
-            .audience()
-            .filter(|_| version::REPORTS_ENTER_AS_CALL && enter.is_builtin())
-        {
-            Some(audience) => {
-                audience.call(Event::Call, &enter, receiver)?;
-                audience.called(&enter, receiver, enter.call(receiver.as_slice()))
-            }
-            None => enter.call(receiver.as_slice()),
-        };
+        let mut entered = enter.call(receiver.as_slice());
+        if let Some(audience) = audience.filter(|_| !is_python_function(&enter)) {
+            entered = audience.called(&enter, receiver, entered);
+        }
         self.frame.slot(above).fill(entered?);
         Ok(())
     }

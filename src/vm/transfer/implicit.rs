@@ -79,34 +79,35 @@ impl Machine<'_> {
             Purpose::Operator(attempts) if result.is(not_implemented()) => {
                 return self.after_attempt(attempts, held, result);
             }
-            Purpose::Truth if result.is(boolean(true)) => true,
-            Purpose::Truth if result.is(boolean(false)) => false,
-            Purpose::Truth => return Err(not_a_bool(self.held(held, 0), &result)),
-            Purpose::Length => is_nonzero_length(result)?,
+            Purpose::Truth if result.is(boolean(true)) => Ok(true),
+            Purpose::Truth if result.is(boolean(false)) => Ok(false),
+            Purpose::Truth => Err(not_a_bool(self.held(held, 0), result)),
+            Purpose::Length => is_nonzero_length(result),
             Purpose::Iterator if !result.is_iterator() => {
-                return Err(not_an_iterator(self.held(held, 0), &result));
+                Err(not_an_iterator(self.held(held, 0), result))
             }
             _ => return self.conclude(held, result),
         };
         self.release_held(held);
-        self.decide(truth);
-        Ok(())
+        truth.map(|truth| self.decide(truth))
     }
 
     /// Is told of an exception that has ended an implicit call, and gives it back unless that
     /// finishes the instruction.
     pub(super) fn fail_implicit(&mut self, purpose: Purpose, held: Register) -> Fallible {
         self.meter.inspect(|meter| meter.end_callback());
-        match purpose {
-            Purpose::Item => self.end_loop(),
+        let raised = match purpose {
+            Purpose::Item => return self.end_loop(),
             Purpose::Attribute => {
                 let code = self.frame.code();
                 let instruction = code.parts.body.instructions[self.frame.instruction() as usize];
                 let name = code.name_at(instruction.name_index().unwrap_or(0));
-                Err(Raised.while_reading(self.held(held, 0), name))
+                Raised.while_reading(self.held(held, 0), name)
             }
-            _ => Err(Raised),
-        }
+            _ => Raised,
+        };
+        self.release_held(held);
+        Err(raised)
     }
 
     #[inline(always)]
@@ -195,17 +196,17 @@ fn is_nonzero_length(result: Ref) -> Fallible<bool> {
 }
 
 #[cold]
-fn not_a_bool(tested: &Object, result: &Object) -> Raised {
+fn not_a_bool(tested: &Object, result: Ref) -> Raised {
     match version::NAMES_BAD_SPECIAL_METHOD {
-        true => must_return(tested, "__bool__", "a bool", result),
+        true => must_return(tested, "__bool__", "a bool", &result),
         false => raise!(TypeError, "__bool__ should return bool, returned {}", result.type_name()),
     }
 }
 
 #[cold]
-fn not_an_iterator(iterable: &Object, result: &Object) -> Raised {
+fn not_an_iterator(iterable: &Object, result: Ref) -> Raised {
     match version::NAMES_BAD_SPECIAL_METHOD {
-        true => must_return(iterable, "__iter__", "an iterator", result),
+        true => must_return(iterable, "__iter__", "an iterator", &result),
         false => {
             raise!(TypeError, "iter() returned non-iterator of type '{:.100}'", result.type_name())
         }

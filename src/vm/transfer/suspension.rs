@@ -291,7 +291,11 @@ fn new_generator(frame: Frame, thread: Thread, form: Form) -> Fallible<Ref<Gener
     if form == Form::Metered {
         Program::entry(frame.code(), Form::Plain)?;
     }
-    let generator = Generator::new(frame.code())?;
+    // The frame has not started, so tracemalloc is to name its caller as the origin.
+    let position = frame.host().position.replace(std::ptr::null());
+    let generator = Generator::new(frame.code());
+    frame.host().position.set(position);
+    let generator = generator?;
     let function = frame.function();
     if function.name.peek().is_some() || function.qualname.peek().is_some() {
         generator.rare().name.set(function.name.get());

@@ -27,7 +27,10 @@ impl Machine<'_> {
             let recovered = match handler.filter(|_| may_handle).and_then(|it| self.handle(it)) {
                 Some(outcome) => outcome,
                 None => {
-                    _ = self.report_exception(Event::Unwind, self.frame.instruction());
+                    if let Some(audience) = self.audience() {
+                        self.frame.stack().iter().rev().for_each(Slot::clear);
+                        _ = audience.exception(Event::Unwind, instruction);
+                    }
                     let (continuation, caller) = leave(self.frame, self.thread).ok_or(Raised)?;
                     self.return_to(caller.host_address());
                     let Continuation::Implicit(purpose, held) = continuation else { continue };

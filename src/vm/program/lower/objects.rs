@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use crate::bytecode::Opcode;
+use crate::cpython::Event;
 use crate::cpython::name;
 use crate::runtime::{Register, Source};
 use crate::vm::fast::{self, AttributeSite, SuperSite, UnpackSite};
@@ -31,6 +32,7 @@ impl Lowering<'_> {
             self.push();
         }
         let site = SuperSite::new(self.name(argument >> 2), argument & 3);
+        self.report(Event::Call);
         self.emit(Action::LoadSuperAttribute { base, site });
     }
 

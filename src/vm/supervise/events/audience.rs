@@ -92,6 +92,9 @@ impl Audience {
         let exception = Raised.take();
         match event {
             Event::Raise => self.trace_exception(&exception),
+            Event::Throw if version::PROFILES_THROWN_EXCEPTION => self
+                .tell_hook(Hook::Trace, Occasion::Call, Some(none()))
+                .and_then(|()| self.tell_hook(Hook::Profile, Occasion::Call, Some(&exception))),
             Event::Throw => self.tell_both_hooks(Occasion::Call, Some(none())),
             Event::Unwind => self.tell_both_hooks(Occasion::Return, None),
             _ => Ok(()),
@@ -108,6 +111,11 @@ impl Audience {
         let traceback = exception.traceback().unwrap_or_else(|| none().owned());
         let triple = Tuple::of(&[exception.type_of(), exception, &traceback])?;
         self.tell_hook(Hook::Trace, Occasion::Exception, Some(&triple))
+    }
+
+    pub fn wants_unwinding(self) -> bool {
+        [Hook::Trace, Hook::Profile].into_iter().any(|hook| self.thread.has_hook(hook))
+            || self.may_want(Event::Unwind)
     }
 
     /// Whether anybody may want to hear of a call of this.
@@ -174,7 +182,7 @@ impl Audience {
 
     /// False if no tool of `sys.monitoring` wants this event of this code.
     #[inline(always)]
-    fn may_want(self, event: Event) -> bool {
+    pub(super) fn may_want(self, event: Event) -> bool {
         let wishes = || self.frame.code().shim().map(|shim| shim.wishes()).unwrap_or_default();
         Monitoring::get().is_some_and(|monitoring| monitoring.tools(event, &wishes()) != 0)
     }

@@ -5,10 +5,11 @@ use super::Audience;
 use crate::cpython::{Event, Fallible, HostFunction, Method, Object, Ref, Tuple, version};
 use crate::runtime::{Function, Register};
 use crate::vm::dispatch::Machine;
+use crate::vm::fast::SuperSite;
 use crate::vm::program::Action;
 use crate::vm::transfer::{CallSite, SpreadSite};
 
-fn is_python_function(callable: &Object) -> bool {
+pub fn is_python_function(callable: &Object) -> bool {
     let function = callable.exactly::<Method>().map_or(callable, |method| &method.function);
     function.exactly::<Function>().is_some() || function.exactly::<HostFunction>().is_some()
 }
@@ -20,6 +21,7 @@ impl Machine<'_> {
         match self.at.following().operation().action {
             Action::Call { to, ref site, .. } => self.ordinary_call_aloud(audience, to, site),
             Action::CallSpread { to, ref site } => self.spread_call_aloud(audience, to, site),
+            Action::LoadSuperAttribute { base, ref site } => self.super_aloud(audience, base, site),
             _ => unreachable!("a call is made straight after the report of it"),
         }
     }
@@ -43,7 +45,11 @@ impl Machine<'_> {
             _ => (callable, arguments.first().map(|&first| frame.read(first))),
         };
         audience.call(Event::Call, callable, first)?;
-        if is_python_function(callable) {
+        let is_exit = version::REPORTS_EXIT_AS_BUILTIN
+            && site.has_receiver(frame)
+            && callable.exactly::<Method>().is_some()
+            && audience.may_want(Event::Call);
+        if is_python_function(callable) && !is_exit {
             return Ok(());
         }
         self.at = self.at.following();
@@ -51,6 +57,19 @@ impl Machine<'_> {
         let outcome = audience.called(callable, first, outcome);
         arguments.iter().chain([&operand]).for_each(|&operand| frame.discard(operand));
         self.finish_host_call(to, outcome, true)
+    }
+
+    /// `super().name` makes its `super` object after all, for a tool that wants to see that call.
+    fn super_aloud(&mut self, audience: Audience, base: Register, site: &SuperSite) -> Fallible {
+        if !audience.may_want(Event::Call) {
+            return Ok(());
+        }
+        self.at = self.at.following();
+        site.load_by_proxy(self.frame, base, |callable, arguments| {
+            let first = arguments.first().copied();
+            audience.call(Event::Call, callable, first)?;
+            audience.called(callable, first, callable.call(arguments))
+        })
     }
 
     fn spread_call_aloud(
@@ -61,7 +80,7 @@ impl Machine<'_> {
     ) -> Fallible {
         let callable = self.frame.read(site.callable);
         let is_python = is_python_function(callable);
-        if !audience.wants_call(callable) || is_python && !version::REPORTS_EVERY_SPREAD_CALL {
+        if !audience.wants_call(callable) || is_python && !version::reports_every_spread_call() {
             return Ok(());
         }
         let positional: Ref<Tuple> = site.make_tuple(self.frame)?;

@@ -10,4 +10,5 @@ mod interest;
 mod reports;
 
 pub use audience::Audience;
+pub use calls::is_python_function;
 pub use interest::{heed_local_events, needed_form};

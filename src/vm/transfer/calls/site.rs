@@ -69,10 +69,16 @@ impl CallSite {
         })
     }
 
+    /// Whether the first operand is the callable, and the second its first argument.
+    #[inline(always)]
+    pub fn has_receiver(&self, frame: Frame) -> bool {
+        !frame.slot(self.operands[0].register()).is_empty()
+    }
+
     /// The operand that is called, and those that it is given.
     #[inline(always)]
     pub fn callable_and_arguments(&self, frame: Frame) -> (Source, &[Source]) {
-        let skipped = usize::from(frame.slot(self.operands[0].register()).is_empty());
+        let skipped = usize::from(!self.has_receiver(frame));
         (self.operands[skipped], &self.operands[skipped + 1..])
     }
 
