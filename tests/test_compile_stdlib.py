@@ -1,4 +1,4 @@
-"""Each code object of the host's standard library has the host's metadata and positions.
+"""Each code object of the host's standard library has the host's metadata, positions and lines.
 
 A sample of the files is checked, or all of them if FUNCVM_WHOLE_STDLIB is set.
 """
@@ -15,6 +15,7 @@ import pytest
 
 import funcvm
 from compiling import assert_compiles_alike, pairs, verdict
+from line_steps import line_steps
 
 ROOT = Path(sysconfig.get_path("stdlib"))
 
@@ -48,11 +49,18 @@ def test_positions(name):
         pytest.skip("not valid on this host")
     for our_code, their_code in pairs(ours, verdict(builtins, source)[0]):
         theirs = {family(each) for each in dis.get_instructions(their_code)}
-        if sys.version_info >= (3, 14):
-            # The host makes a loop of a call such as `any(x for x in y)`.
-            theirs |= {("CALL", position) for name, position in theirs if name == "FOR_ITER"}
         blamed = {family(each) for each in funcvm.get_instructions(our_code)}
         assert {each for each in blamed if each[0] in BLAMED} <= theirs, their_code
+
+
+@pytest.mark.parametrize("name", sample(60))
+def test_steps_between_lines(name):
+    source = (ROOT / name).read_bytes()
+    ours, refusal, _ = verdict(funcvm, source)
+    if refusal:
+        pytest.skip("not valid on this host")
+    for our_code, their_code in pairs(ours, verdict(builtins, source)[0]):
+        assert line_steps(our_code) == line_steps(their_code), their_code
 
 
 def family(instruction):

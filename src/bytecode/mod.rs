@@ -17,7 +17,7 @@ mod unbound;
 mod verify;
 mod workspace;
 
-pub use assembler::{Assembled, Assembler, Label, Setup};
+pub use assembler::{Assembled, Assembler, Habits, Label, Setup};
 pub use body::{Body, ExceptionHandler, Position};
 pub use code::{CodeData, Variable};
 pub use constant::Constant;

@@ -17,7 +17,7 @@ fn emit_all(assembler: &mut Assembler, instructions: &[(Opcode, u32)]) {
 
 fn finish(assembler: Assembler, parameter_count: u32, variable_count: u32) -> Body {
     let Assembled { body, constants } =
-        assembler.finish(parameter_count, variable_count, false).unwrap();
+        assembler.finish(parameter_count, variable_count, Habits::default()).unwrap();
     let variable_kinds = &vec![flags::variable::LOCAL; variable_count as usize];
     body.verify(Tables { constant_count: constants.len(), name_count: 1, variable_kinds }).unwrap();
     body
@@ -58,7 +58,7 @@ fn a_branch_on_a_constant_is_resolved() {
     code.bind(otherwise);
     code.load_constant(Constant::Int(2));
     code.emit(ReturnValue, 0);
-    let Assembled { body, constants } = code.finish(0, 0, false).unwrap();
+    let Assembled { body, constants } = code.finish(0, 0, Habits::default()).unwrap();
     assert_eq!(body.instructions, [Instruction::new(ReturnConst, 1)]);
     assert_eq!(constants, [Constant::Int(0), Constant::Int(2)]);
 }
@@ -116,7 +116,7 @@ fn faulty_code_is_refused() {
     for instructions in [&[(ReturnValue, 0)], &[(LoadName, 0)]] {
         let mut code = on_line(1);
         emit_all(&mut code, instructions);
-        assert!(code.finish(0, 0, false).is_err());
+        assert!(code.finish(0, 0, Habits::default()).is_err());
     }
     let tables = Tables { constant_count: 0, name_count: 0, variable_kinds: &[0] };
     assert_eq!(protected_delete().verify(tables).unwrap_err().index, Some(1));

@@ -2,7 +2,6 @@
 
 use std::mem;
 
-use super::emit::position;
 use super::unit::Slots;
 use super::{Compiler, Outcome};
 use crate::bytecode::Opcode::*;
@@ -82,7 +81,10 @@ impl<'a> Compiler<'a> {
             return self.type_expression(annotation);
         }
         let text = Constant::Str(unparse(annotation, self.version).into_bytes());
-        self.visiting(position(annotation.span), |this| this.load(text));
+        self.visiting(self.unit.assembler.position(), |this| {
+            this.at_operand(annotation.span);
+            this.load(text);
+        });
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use super::suspension::Awaited;
 use super::unit::Slots;
 use super::{Compiler, Outcome};
 use crate::bytecode::Opcode::*;
-use crate::bytecode::Setup;
+use crate::bytecode::{Position, Setup};
 use crate::scope::{Binding, ITERATOR, Role, Scope, ScopeKind, Uses};
 use crate::syntax::{
     Comprehension, ComprehensionKind as Kind, Expr, ExprKind, ForClause, Name, Span, with_stack,
@@ -42,9 +42,13 @@ impl<'a> Compiler<'a> {
             this.converting_stop_iteration(|this| {
                 this.at(span);
                 this.empty_result(comprehension.kind);
+                let first = &comprehension.clauses[0];
+                if this.version.starts_generators_at_iterables() && !first.is_async {
+                    this.at(first.iter.span);
+                }
                 this.slotted(LoadFast, Slots::Local, ITERATOR.into());
                 this.clause(comprehension, 0, 1, span)?;
-                this.at(span);
+                this.at_operand(span);
                 match comprehension.kind {
                     Kind::Generator => this.return_none(),
                     _ => this.op(ReturnValue),
@@ -109,8 +113,7 @@ impl<'a> Compiler<'a> {
             self.at(span);
             self.op(EndAsyncFor);
         } else {
-            self.at_nothing();
-            self.op(EndFor);
+            self.visiting(Position::NONE, |this| this.op(EndFor));
         }
         Ok(())
     }

@@ -106,13 +106,19 @@ impl Compiler<'_> {
             self.operand(operand, inner_exits)?;
             self.exit_on(deciding, exits[usize::from(deciding)]);
             self.bind(next);
+            if matches!(operand.kind, ExprKind::BoolOp { .. }) {
+                self.op(Nop);
+            }
         }
         self.operand(last, exits)
     }
 
     fn operand(&mut self, operand: &Expr, exits: [Exit; 2]) -> Outcome {
+        let remembers = self.version.remembers_truth_of_operands()
+            && (operand.span.line == self.span().line
+                || self.version.remembers_truth_across_lines());
         match &operand.kind {
-            ExprKind::BoolOp { op, values } if self.version.remembers_truth_of_operands() => self
+            ExprKind::BoolOp { op, values } if remembers => self
                 .visiting(position(operand.span), |this| {
                     with_stack(|| this.operands(*op, values, exits))
                 }),

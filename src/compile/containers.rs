@@ -44,6 +44,12 @@ impl Compiler<'_> {
                 return Ok(());
             }
             self.counted(build, pushed);
+            if is_long && kind != Container::Tuple && self.version.loads_constants_one_by_one() {
+                for item in items {
+                    self.pass_through(position(item.span));
+                    self.op(Nop);
+                }
+            }
             self.load(match kind {
                 Container::Set => Constant::FrozenSet(constants),
                 _ => Constant::Tuple(constants),
@@ -124,7 +130,14 @@ impl Compiler<'_> {
             Key::Keyword(name) => Some(Constant::string(name)),
         });
         if let Some(keys) = (pairs.len() > 1 && !is_long).then(|| keys.collect()).flatten() {
-            self.expressions(pairs.iter().map(|&(_, value)| value))?;
+            for &(key, value) in pairs {
+                match key.filter(|_| self.version.loads_constants_one_by_one()) {
+                    Some(Key::Computed(key)) => self.pass_through(position(key.span)),
+                    Some(Key::Keyword(_)) => self.op(Nop),
+                    None => {}
+                }
+                self.expression(value)?;
+            }
             self.load(Constant::Tuple(keys));
             self.counted(BuildConstKeyMap, pairs.len());
             return Ok(());

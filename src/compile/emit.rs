@@ -84,6 +84,11 @@ impl Compiler<'_> {
         result
     }
 
+    /// Shows tools a line on which the host does something that is needless here.
+    pub(super) fn pass_through(&mut self, at: Position) {
+        self.visiting(at, |this| this.op(Opcode::Nop));
+    }
+
     /// Adds an instruction that takes no argument.
     pub(super) fn op(&mut self, opcode: Opcode) {
         self.unit.assembler.emit(opcode, 0);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::emit::name_tuple;
+use super::emit::{line_start, name_tuple};
 use super::{Compiler, Outcome, docstring};
 use crate::bytecode::Opcode::*;
 use crate::bytecode::flags::{code, make_function, variable};
@@ -45,13 +45,24 @@ impl<'a> Compiler<'a> {
         let values = positional.filter_map(|parameter| parameter.default.as_deref());
         let count = values.clone().count();
         if count > 0 {
-            self.expressions(values)?;
-            self.counted(BuildTuple, count);
+            let constants = values.clone().map(|value| self.folder.constant(value)).collect();
+            match constants {
+                Some(constants) if !self.version.folds_before_checking() => {
+                    self.load(Constant::Tuple(constants))
+                }
+                _ => {
+                    self.expressions(values)?;
+                    self.counted(BuildTuple, count);
+                }
+            }
             flags |= make_function::DEFAULTS;
         }
         let mut names = Vec::new();
         for parameter in &parameters.keyword_only {
             if let Some(default) = &parameter.default {
+                if self.version.loads_constants_one_by_one() {
+                    self.op(Nop);
+                }
                 self.expression(default)?;
                 names.push(self.unit.scope.mangle(&parameter.name));
             }
@@ -96,7 +107,8 @@ impl<'a> Compiler<'a> {
             this.declare_docstring(None);
             this.converting_stop_iteration(|this| {
                 this.expression(body)?;
-                this.at(body.span);
+                this.at(line_start(span.line));
+                this.at_operand(body.span);
                 this.op(ReturnValue);
                 Ok(())
             })

@@ -76,7 +76,10 @@ impl<'a> Compiler<'a> {
             self.jump_if(guard, false, failure)?;
         }
         if keeps_subject {
-            self.at(case.pattern.span);
+            match self.version.returns_to_matched_patterns() {
+                true => self.at(case.pattern.span),
+                false => self.at_nothing(),
+            }
             self.op(PopTop);
         }
         self.suite(&case.body)?;

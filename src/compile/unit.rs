@@ -133,7 +133,7 @@ impl<'a> Unit<'a> {
         assembler.prepend(self.prologue(&variables));
         let mut code = mem::take(&mut self.code);
         let assembled = assembler
-            .finish(code.parameter_count(), variables.len() as u32, version.polls_after_handlers())
+            .finish(code.parameter_count(), variables.len() as u32, version.assembler_habits())
             .or_else(|fault| refuse(fault.to_string(), line_start(code.first_line)))?;
         code.names = self.names.iter().map(|name| name.to_string()).collect();
         (code.constants, code.body, code.variables) =

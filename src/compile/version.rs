@@ -1,6 +1,6 @@
 //! A name for each way in which generated code differs between versions.
 
-use crate::bytecode::CommonConstant;
+use crate::bytecode::{CommonConstant, Habits};
 use crate::syntax::Version;
 
 impl Version {
@@ -55,9 +55,16 @@ impl Version {
         self >= Self::V3_12
     }
 
-    /// The jump from the end of an `except` block to the code after it lets in signals, as a loop does.
-    pub(super) fn polls_after_handlers(self) -> bool {
-        (Self::V3_12..Self::V3_13).contains(&self)
+    pub(super) fn assembler_habits(self) -> Habits {
+        Habits {
+            rejoining_polls: (Self::V3_12..Self::V3_13).contains(&self),
+            branches_take_lines: self >= Self::V3_13,
+        }
+    }
+
+    /// Each constant key of a dict is loaded on its own line, as is each item of a long list or set.
+    pub(super) fn loads_constants_one_by_one(self) -> bool {
+        self >= Self::V3_14
     }
 
     /// Messages tell `yield from` from `yield`.
@@ -97,6 +104,11 @@ impl Version {
     /// In `(a and b) or c`, a false `a` is asked for its truth once, not twice.
     pub(super) fn remembers_truth_of_operands(self) -> bool {
         !(Self::V3_12..Self::V3_14).contains(&self)
+    }
+
+    /// That holds even if the two operations start on different lines.
+    pub(super) fn remembers_truth_across_lines(self) -> bool {
+        self >= Self::V3_14
     }
 
     /// A comprehension in a class body has a slot for each name that it mentions.
@@ -153,6 +165,16 @@ impl Version {
     /// In `__annotations__`, positional-only parameters follow the other positional ones.
     pub(super) fn annotates_positional_only_second(self) -> bool {
         self < Self::V3_15
+    }
+
+    /// The first line of a pattern runs once more when its case has been chosen.
+    pub(super) fn returns_to_matched_patterns(self) -> bool {
+        self < Self::V3_14
+    }
+
+    /// A generator expression starts on the line of its first iterable.
+    pub(super) fn starts_generators_at_iterables(self) -> bool {
+        self >= Self::V3_15
     }
 
     /// A generator expression is blamed as a whole if its first iterable cannot be iterated.

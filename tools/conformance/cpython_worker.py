@@ -16,7 +16,6 @@ from pathlib import Path
 
 import funcvm
 
-
 # The code that these tests really watch is in other modules.
 COMPANIONS = {
     "test.test_bdb": ["test_module_for_bdb", "test_module_for_bdb_2"],

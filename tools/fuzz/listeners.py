@@ -16,8 +16,35 @@ Runner = Callable[[Any, dict[str, Any]], object]
 TOOL = 3
 # Instructions and jumps are each engine's own. Whether the host tells of the end of a generator,
 # by STOP_ITERATION or by RAISE, depends on how warm the loop is.
-MONITORED = """PY_START PY_RESUME PY_RETURN PY_YIELD PY_THROW PY_UNWIND LINE CALL C_RETURN C_RAISE
-RAISE RERAISE EXCEPTION_HANDLED""".split()
+MONITORED = [
+    "PY_START",
+    "PY_RESUME",
+    "PY_RETURN",
+    "PY_YIELD",
+    "PY_THROW",
+    "PY_UNWIND",
+    "LINE",
+    "CALL",
+    "C_RETURN",
+    "C_RAISE",
+    "RAISE",
+    "RERAISE",
+    "EXCEPTION_HANDLED",
+]
+# After a call of a Python function, this host may send the line that it is on once more.
+REPEATS_LINES = sys.version_info[:2] == (3, 12)
+
+_last_lines: dict[int, int | None] = {}
+
+
+def _record(frame: FrameType, event: str, line: int | None, shown: str) -> None:
+    if event in ("call", "PY_START"):
+        _last_lines.pop(id(frame), None)
+    elif event in ("line", "LINE"):
+        if REPEATS_LINES and _last_lines.get(id(frame)) == line:
+            return
+        _last_lines[id(frame)] = line
+    world.events.append(f"{event} {frame.f_code.co_name}:{line} {shown}")
 
 
 def _describe(value: Any, code: Any) -> str:
@@ -32,7 +59,7 @@ def _hook(frame: FrameType, event: str, argument: Any) -> Any:
     if frame.f_code.co_filename != world.FILENAME:
         return None
     shown = _describe(argument[1] if event == "exception" else argument, frame.f_code)
-    world.events.append(f"{event} {frame.f_code.co_name}:{frame.f_lineno} {shown}")
+    _record(frame, event, frame.f_lineno, shown)
     return _hook
 
 
@@ -51,7 +78,7 @@ def _callback(event: str, code: Any, place: int, *details: object) -> None:
         if event != "LINE":
             place = next(itertools.islice(code.co_positions(), place // 2, None))[0]
         shown = _describe(details[0], code) if details else ""
-        world.events.append(f"{event} {code.co_name}:{place} {shown}")
+        _record(sys._getframe(1), event, place, shown)
 
 
 @contextlib.contextmanager

@@ -82,6 +82,33 @@ impl Graph {
         }
     }
 
+    /// Moves a conditional jump to the line of the jump that it leads to, wherever a tool could tell.
+    /// The test itself stays behind, as that is what a failure is blamed on.
+    pub fn give_branches_their_targets_lines(&mut self) {
+        let next = self.fall_throughs();
+        for block in self.order.clone() {
+            if let Some(&draft) = self[block].last()
+                && let Directive::Jump(opcode, target) = draft.directive
+                && let Some(opposite) = opposite_test(opcode)
+                && let Some(&Draft { directive, position, .. }) = self[target].first()
+                && matches!(directive, Directive::Jump(Opcode::JumpForward, _))
+                && let Some(following) = next[block].and_then(|next| self[next].first())
+                && ![-1, draft.position.line, following.position.line].contains(&position.line)
+            {
+                let (test, branch) = match opcode {
+                    Opcode::PopJumpIfTrue | Opcode::PopJumpIfFalse => {
+                        (Directive::Plain(Opcode::UnaryNot, 0), opposite)
+                    }
+                    _ => (NOP, opcode),
+                };
+                let directive = Directive::Jump(branch, target);
+                self[block].pop();
+                self[block].push(Draft { directive: test, ..draft });
+                self[block].push(Draft { directive, position, ..draft });
+            }
+        }
+    }
+
     pub fn drop_jumps_to_next(&mut self) {
         self.drop_empty_blocks();
         for place in 1..self.order.len() {

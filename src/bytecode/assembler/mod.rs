@@ -33,6 +33,15 @@ pub enum Setup {
     With,
 }
 
+/// What the host's own assembler does that signals or tools can see, and that differs by version.
+#[derive(Clone, Copy, Default)]
+pub struct Habits {
+    /// The jump from the end of a handler to the code after it lets in signals.
+    pub rejoining_polls: bool,
+    /// A conditional jump to a jump is on that jump's line, even when it is not taken.
+    pub branches_take_lines: bool,
+}
+
 /// A finished body, and the constants that it refers to.
 #[derive(Debug)]
 pub struct Assembled {
@@ -139,13 +148,11 @@ impl Assembler {
     }
 
     /// Tidies and lays out the code. An error means that the code generator is at fault.
-    ///
-    /// With `rejoining_polls`, the jump from the end of a handler to the code after it lets in signals.
     pub fn finish(
         self,
         parameter_count: u32,
         variable_count: u32,
-        rejoining_polls: bool,
+        habits: Habits,
     ) -> Result<Assembled, Invalid> {
         let Self { mut graph, mut constants, .. } = self;
         memory::expect(graph.blocks_mut().map(|block| block.len()).sum::<usize>() * BYTES_PER_STEP);
@@ -156,11 +163,14 @@ impl Assembler {
         graph.inline_small_exits();
         graph.simplify_instructions(&mut constants);
         graph.thread_jumps();
+        if habits.branches_take_lines {
+            graph.give_branches_their_targets_lines();
+        }
         graph.drop_needless_nops();
         graph.inline_small_exits();
         graph.drop_unreachable_blocks();
         graph.drop_needless_nops();
-        graph.move_handlers_to_end(rejoining_polls);
+        graph.move_handlers_to_end(habits.rejoining_polls);
         graph.drop_jumps_to_next();
 
         graph.duplicate_exits_without_line();
