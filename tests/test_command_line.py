@@ -167,6 +167,40 @@ def test_include(write, command, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("subcommand", "source", "status"),
+    [
+        ("run", "pass", 2),
+        ("run", "raise SystemExit", 2),
+        ("run", "raise SystemExit(5)", 5),
+        ("run", "raise SystemExit(0.0)", 1),
+        ("run", "1 / 0", 1),
+        ("compare", "1 / 0", 2),
+        ("trace", "pass", 2),
+    ],
+)
+def test_included_package_must_run(subcommand, source, status, write, command):
+    result = command(subcommand, "--include", "misspelt", write("script.py", source))
+    assert result.returncode == status
+    assert "funcvm: --include: 'misspelt' never ran in the VM" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import atexit; atexit.register(__import__, 'library')",
+        "import threading as t\n"
+        "t.Thread(target=lambda: t.main_thread().join() or __import__('library')).start()",
+        "import os\nif os.fork(): os.wait(); import library",
+        "import runpy; runpy.run_module('library')",
+    ],
+)
+def test_included_package_may_run_in_any_way(source, write, command):
+    write("library.py", WHICH_ENGINE)
+    result = command("run", "--include", "library", "-c", source)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "True\n", "")
+
+
+@pytest.mark.parametrize(
     "source", [FAIL, "def f(:\n", "import warnings\nwarnings.warn('old', stacklevel=2)\n"]
 )
 def test_included_module_reports_as_in_python(source, write, python, command):

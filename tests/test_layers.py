@@ -34,7 +34,7 @@ MAY_IMPORT = {
 
 # The parts of the package, from the bottom. Each may import only those of earlier rows.
 PACKAGE_LAYERS = [
-    {"_native", "_origins", "_report", "_versions"},
+    {"_assertions", "_native", "_origins", "_report", "_versions"},
     {"_functions", "_hops", "_rebind", "_recompiling", "testing"},
     {"_listing", "_loaders"},
     {"_adopt", "_frames", "_importing", "_introspection"},

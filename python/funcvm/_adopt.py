@@ -16,15 +16,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
-from funcvm import _native, _origins
+from funcvm import _assertions, _native, _origins
 from funcvm._functions import copy_attributes, inner_code
 from funcvm._listing import get_instructions
 
 _Adoptable = TypeVar("_Adoptable")
 
 _FUTURE_FLAGS = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
-# The global that pytest's rewritten assertions use.
-_PYTEST_HELPER = "@pytest_ar"
 
 
 def adopt(function: _Adoptable) -> _Adoptable:
@@ -38,7 +36,7 @@ def adopt(function: _Adoptable) -> _Adoptable:
     if type(original) is _native.Function:
         twin = original
     elif type(original) is types.FunctionType:
-        source = _source_around(original.__code__, original)
+        source = source_around(original.__code__, original)
         twin = twin_with(_recompile(original.__code__, source), original)
     elif type(original) is types.MethodType:
         twin = types.MethodType(adopt(original.__func__), original.__self__)
@@ -66,10 +64,10 @@ def twin_with(code: _native.Code, function: types.FunctionType) -> _native.Funct
 
 def adopt_code(code: types.CodeType) -> _native.Code:
     """What a VM function runs once VM code has set its `__code__` to CPython's."""
-    return _native.behind_launcher(code) or _recompile(code, _source_around(code))
+    return _native.behind_launcher(code) or _recompile(code, source_around(code))
 
 
-def _source_around(code: types.CodeType, function: types.FunctionType | None = None) -> str | bytes:
+def source_around(code: types.CodeType, function: types.FunctionType | None = None) -> str | bytes:
     """The text of the file, cell, interactive input or call of `compile` that holds `code`."""
     name, filename = code.co_qualname, code.co_filename
     if source := _origins.source_of(code):
@@ -96,7 +94,7 @@ def _recompile(original: types.CodeType, source: str | bytes) -> _native.Code:
             module = _compile_in_vm(source, filename, flags)
     except SyntaxError as error:
         raise changed from error
-    candidates = dict(_namesakes(original, module, get_instructions))
+    candidates = dict(namesakes(original, module, get_instructions))
     if span is None or not candidates:
         raise changed
     code: _native.Code = candidates[span] if len(candidates) > 1 else candidates.popitem()[1]
@@ -107,8 +105,8 @@ def _recompile(original: types.CodeType, source: str | bytes) -> _native.Code:
 def _locate(original: types.CodeType, source: str | bytes, flags: int) -> dis.Positions | None:
     """The span of the definition in `source` that CPython compiles to `original`."""
     for module in _host_compilations(original, source, flags):
-        for span, candidate in _namesakes(original, module, dis.get_instructions):
-            if _is_same(candidate, original):
+        for span, candidate in namesakes(original, module, dis.get_instructions):
+            if is_same(candidate, original):
                 return span
     return None
 
@@ -134,7 +132,7 @@ def _compile_in_vm(source: str | bytes, filename: str, flags: int) -> _native.Co
     return _native.compile(source, filename, "exec", flags, dont_inherit=True)
 
 
-def _namesakes(
+def namesakes(
     original: types.CodeType, module: Any, instructions: Callable[[Any], Iterable[Any]]
 ) -> Iterator[tuple[dis.Positions, Any]]:
     """The code in `module` with the name and line of `original`, each with its definition's span.
@@ -153,7 +151,7 @@ def _namesakes(
                 yield instruction.positions, instruction.argval
 
 
-def _is_same(candidate: types.CodeType, original: types.CodeType) -> bool:
+def is_same(candidate: types.CodeType, original: types.CodeType) -> bool:
     if _has_rewritten_assertions(original):
         return inspect.getargs(candidate) == inspect.getargs(original)
     original = original.replace(co_flags=original.co_flags & ~inspect.CO_ITERABLE_COROUTINE)
@@ -161,4 +159,5 @@ def _is_same(candidate: types.CodeType, original: types.CodeType) -> bool:
 
 
 def _has_rewritten_assertions(code: types.CodeType) -> bool:
-    return _PYTEST_HELPER in code.co_names or any(map(_has_rewritten_assertions, inner_code(code)))
+    nested = map(_has_rewritten_assertions, inner_code(code))
+    return _assertions.HELPER in code.co_names or any(nested)

@@ -1,13 +1,14 @@
 """An import hook that runs chosen packages in the VM."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
-from funcvm import _native
-from funcvm._loaders import Loader, has_source, in_vm, is_plain
+from funcvm import _assertions, _native
+from funcvm._loaders import Loader, has_source, in_vm, is_plain, loaded
 
 
 class Finder:
@@ -19,6 +20,7 @@ class Finder:
                 raise TypeError(f"a package name must be a str, not {type(package).__name__}")
             if not all(package.split(".")) or "/" in package or "\\" in package:
                 raise ValueError(f"{package!r} is not the absolute name of a package")
+        self.packages = list(dict.fromkeys(packages))
         self._prefixes = tuple(f"{package}." for package in packages)
 
     def covers(self, name: str) -> bool:
@@ -27,33 +29,55 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not self.covers(name):
-            return None
-        for finder in sys.meta_path:
-            if isinstance(finder, Finder) or not hasattr(finder, "find_spec"):
-                continue
-            if spec := finder.find_spec(name, path, target):
-                return in_vm(spec)
-        return None
+        self._overtake_pytest()
+        spec = find_elsewhere(name, path, target) if self.covers(name) else None
+        return spec and in_vm(spec)
+
+    def find_distributions(self, context: object = None) -> tuple[()]:
+        """None. But pytest asks this after it has put its hook first, and before any plugin."""
+        self._overtake_pytest()
+        return ()
+
+    def _overtake_pytest(self) -> None:
+        finders = sys.meta_path
+        for place, finder in enumerate(finders):
+            if finder is self:
+                return
+            if _assertions.is_hook(finder) and self in finders:
+                finders.remove(self)
+                finders.insert(place, self)
+                return
 
     def install(self) -> dict[str, ModuleType]:
         """Start finding modules. Those that CPython has already run are set aside and returned."""
         # The compiler imports what it decodes files with at first use, and that may be covered.
         _native.compile(b"")
         sys.meta_path.insert(0, self)
-        return {name: _unregister(name) for name in self._on_host()}
+        return {name: _unregister(name) for name in self.on_host()}
 
     def check_none_missed(self) -> None:
-        """Raise if a hook that was put ahead of this one had CPython compile one of our modules."""
-        for name, loader in self._on_host().items():
-            if hasattr(loader, "source_to_code") and not is_plain(loader):
-                raise ImportError(
-                    f"{name!r} ran in CPython, because the import hook that gave it a "
-                    f"{type(loader).__name__} came before funcvm's: install that hook first",
-                    name=name,
-                )
+        for name, reason in self.missed().items():
+            raise ImportError(reason, name=name)
 
-    def _on_host(self) -> dict[str, object]:
+    def missed(self) -> dict[str, str]:
+        """A complaint for each of our modules that a hook ahead of this one had CPython compile."""
+        return {
+            name: f"{name!r} ran in CPython, because the import hook that gave it a "
+            f"{type(loader).__name__} came before funcvm's: install that hook first"
+            for name, loader in self.on_host().items()
+            if _assertions.is_hook(loader)
+            or (hasattr(loader, "source_to_code") and not is_plain(loader))
+        }
+
+    def unused(self) -> list[str]:
+        """A complaint for each package of which nothing has run in the VM."""
+        return [
+            f"{package!r} never ran in the VM: no Python source of that name was imported"
+            for package in self.packages
+            if not modules_in_vm(package)
+        ]
+
+    def on_host(self) -> dict[str, object]:
         """The loader of each covered module whose source CPython has run."""
         covered = (item for item in list(sys.modules.items()) if self.covers(item[0]))
         specs = {name: getattr(module, "__spec__", None) for name, module in covered}
@@ -62,6 +86,39 @@ class Finder:
             for name, spec in specs.items()
             if spec and has_source(spec) and not isinstance(spec.loader, Loader)
         }
+
+
+def find_elsewhere(
+    name: str, path: Sequence[str] | None, target: ModuleType | None
+) -> ModuleSpec | None:
+    """What the import system would find without funcvm."""
+    for finder in list(sys.meta_path):
+        if isinstance(finder, Finder) or not hasattr(finder, "find_spec"):
+            continue
+        if spec := finder.find_spec(name, path, target):
+            return spec
+    return _find_from_inside(name, path)
+
+
+def _find_from_inside(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    """In its `importlib` mode, pytest looks for a package in the package's own folder.
+
+    If no finder answers, it loads the package without any.
+    """
+    parent, _, child = name.rpartition(".")
+    if not path or path is getattr(sys.modules.get(parent), "__path__", None):
+        return None
+    home, folder = os.path.split(next(iter(path)))
+    return PathFinder.find_spec(name, [home]) if folder == child else None
+
+
+def modules_in_vm(package: str) -> list[str]:
+    """The modules of a package that have been compiled for the VM."""
+    return sorted(filter(Finder([package]).covers, list(loaded)))
+
+
+def installed_finders() -> list[Finder]:
+    return [finder for finder in sys.meta_path if isinstance(finder, Finder)]
 
 
 @contextmanager
@@ -80,6 +137,43 @@ def importing(package: str, /, *packages: str) -> Iterator[None]:
         if finder in sys.meta_path:
             sys.meta_path.remove(finder)
         _restore(originals)
+
+
+@contextmanager
+def importing_afresh(packages: Sequence[str], *, vm: bool) -> Iterator[None]:
+    """Give the block its own copy of these packages on one engine, whichever had them before."""
+    finder = Finder(packages) if vm else _HostFinder(packages)
+
+    def set_aside() -> dict[str, ModuleType]:
+        covered = (item for item in list(sys.modules.items()) if finder.covers(item[0]))
+        specs = {name: getattr(module, "__spec__", None) for name, module in covered}
+        return {name: _unregister(name) for name, spec in specs.items() if _can_reload(spec)}
+
+    originals = set_aside()
+    finder.install()
+    try:
+        yield
+        if vm:
+            finder.check_none_missed()
+    finally:
+        if finder in sys.meta_path:
+            sys.meta_path.remove(finder)
+        set_aside()
+        _restore(originals)
+
+
+class _HostFinder(Finder):
+    """Keeps the finders behind it from taking its packages into the VM."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        return find_elsewhere(name, path, target) if self.covers(name) else None
+
+
+def _can_reload(spec: ModuleSpec | None) -> bool:
+    """Whether a module is source or a namespace package. An extension may load only once."""
+    return spec is not None and (has_source(spec) or spec.origin is None)
 
 
 def _unregister(name: str) -> ModuleType:

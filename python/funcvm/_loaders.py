@@ -7,12 +7,15 @@ from importlib.machinery import SOURCE_SUFFIXES, ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
-from funcvm import _native
+from funcvm import _assertions, _native
 from funcvm._rebind import rebind, vm_globals
 
 _HOST_GLOBALS = vars(sys.modules[SourceFileLoader.__module__])
 # Whoever calls `get_code`, as `runpy` does, hands the result to the builtin `exec`.
 _VM_GLOBALS = vm_globals(SourceFileLoader.__module__) | {"compile": _native.compile_launcher}
+
+# The file of each module that has been compiled for the VM, by name.
+loaded: dict[str, str] = {}
 
 
 class Loader(SourceFileLoader):
@@ -41,7 +44,19 @@ class Loader(SourceFileLoader):
 
     def path_stats(self, path: str) -> NoReturn:
         """Refuse, which is how a loader says that it neither reads nor writes `.pyc` files."""
+        # Every load asks this first. Overriding `get_code` instead would show in tracebacks.
+        loaded[self.name] = self.path
         raise OSError("funcvm does not cache bytecode")
+
+
+class AssertionLoader(Loader):
+    """Stands in for pytest's loader, which has no `get_code` to follow and keeps its own cache."""
+
+    def source_to_code(self, data: Any, path: Any, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+        __tracebackhide__ = True
+        _assertions.note_rewritten(self._original, self.name, path)
+        tree = _assertions.rewritten(data, path, self._original.config)
+        return _native.compile_launcher(tree, path, "exec", dont_inherit=True)
 
 
 class RewritingLoader(Loader):
@@ -77,6 +92,7 @@ class RewritingLoader(Loader):
     def _recompile(self, get_host_code: Any, fullname: str) -> CodeType:
         from funcvm._recompiling import recompile
 
+        loaded[self.name] = self.path
         with _overriding(self._original, "path_stats", self.path_stats, self._refuse):
             code = recompile(lambda: get_host_code(fullname))
         return code or self._refuse("gives bytecode that it did not just get from compile()")
@@ -122,5 +138,7 @@ def in_vm(spec: ModuleSpec) -> ModuleSpec:
     """Make `spec` load its module in the VM, if the module has source."""
     if has_source(spec) and not isinstance(spec.loader, Loader):
         kind = Loader if spec.origin and is_plain(spec.loader) else RewritingLoader
+        if _assertions.is_hook(spec.loader):
+            kind = AssertionLoader
         spec.loader = kind(spec.name, spec.origin or "<unknown>", spec.loader)
     return spec

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from funcvm._cli.files import UsageError, read_source
+from funcvm._cli.files import INCLUDE_FAILED, UsageError, read_source
 from funcvm._report import differences
 
 
@@ -19,6 +19,9 @@ def compare(program: list[str], packages: list[str]) -> int:
     includes = [f"--include={package}" for package in packages]
     host = _observe(program)
     vm = _observe(["-m", "funcvm", "run", *includes, *program])
+    if packages and INCLUDE_FAILED in vm["stderr"]:
+        print(vm["stderr"], end="", file=sys.stderr)
+        return 2
     if report := differences(host, vm):
         print(report)
         return 1

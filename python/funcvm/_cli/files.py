@@ -7,6 +7,9 @@ import warnings
 
 from funcvm import _native, _versions
 
+# How `run` starts a line that says that an included package did not run in the VM.
+INCLUDE_FAILED = "funcvm: --include: "
+
 _CODING_LINE = rb"(?:.*\n)?[ \t\f]*#.*coding[:=][ \t]*([-\w.]*)"
 
 

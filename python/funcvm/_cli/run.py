@@ -1,5 +1,6 @@
 """`funcvm run`: starts a program as `python` does, but in the VM."""
 
+import atexit
 import builtins
 import importlib.util
 import os
@@ -10,7 +11,7 @@ from types import ModuleType, SimpleNamespace, TracebackType
 from typing import Any
 
 from funcvm import _native, _versions
-from funcvm._cli.files import UsageError, compile_file, read_source
+from funcvm._cli.files import INCLUDE_FAILED, UsageError, compile_file, read_source
 from funcvm._importing import Finder
 from funcvm._loaders import has_source, in_vm
 from funcvm._rebind import rebind, vm_globals
@@ -35,6 +36,7 @@ def run(program: list[str], packages: list[str]) -> int:
     finder.install()
     if not packages:
         sys.meta_path.remove(finder)
+    own_process = os.getpid()
     try:
         match program:
             case ["-c", command, *arguments]:
@@ -47,13 +49,41 @@ def run(program: list[str], packages: list[str]) -> int:
             case _:
                 sys.argv[:] = program
                 _run_path(program[0])
-        finder.check_none_missed()
-    except (SystemExit, UsageError):
+    except UsageError:
         raise
+    except SystemExit as error:
+        if not packages:
+            raise
+        if error.code is not None and not (isinstance(error.code, int) and error.code == 0):
+            atexit.register(_check_included, finder, own_process)
+            raise
     except BaseException as error:
         _report_without_own_frames(error)
+        if packages:
+            atexit.register(_check_included, finder, own_process)
         raise
-    return 0
+    if finder.unused():
+        _finish_program()
+    return 0 if _check_included(finder, own_process) else 2
+
+
+def _finish_program() -> None:
+    """Do now what the interpreter would do next, since threads and exit handlers may import."""
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
+    atexit._run_exitfuncs()
+
+
+def _check_included(finder: Finder, own_process: int) -> bool:
+    """Whether the packages did run in the VM. If not, say so."""
+    if not finder.packages or os.getpid() != own_process:
+        return True
+    problems = [*finder.missed().values(), *finder.unused()]
+    if "xdist.dsession" in sys.modules and "pytest_funcvm.in_vm" not in sys.modules:
+        problems.append("xdist's workers ran in CPython: give pytest -p pytest_funcvm")
+    for problem in problems:
+        print(f"{INCLUDE_FAILED}{problem}", file=sys.__stderr__)
+    return not problems
 
 
 def _start_path_with(entry: str) -> None:

@@ -16,8 +16,11 @@ def trace(program: list[str], packages: list[str], page: str | None, max_steps: 
     destination = None if page is None else _destination(page, program[0])
     own_process = os.getpid()
 
+    status = 0
+
     def start() -> None:
-        run(program, packages)
+        nonlocal status
+        status = run(program, packages)
 
     recorded, error = record(start, (), {}, max_steps)
     for stream in (sys.stdout, sys.stderr):
@@ -34,7 +37,7 @@ def trace(program: list[str], packages: list[str], page: str | None, max_steps: 
     if recorded.stopped:
         # An ordinary exit would go on with the program: its threads, finalizers and exit handlers.
         os._exit(0)
-    return 0
+    return status
 
 
 def _destination(page: str, program: str) -> Path:
