@@ -6,6 +6,7 @@ import builtins
 import dis
 import inspect
 import random
+import sys
 import textwrap
 from pathlib import Path
 
@@ -98,10 +99,6 @@ def test_equality_and_hash():
         "co_varnames=('p', 'q')",
         "co_argcount=1, co_kwonlyargcount=1",
         "co_posonlyargcount=2",
-        "co_name=3",
-        "co_argcount=-1",
-        "co_nlocals=9",
-        "unknown=1",
     ],
 )
 def test_replace(changes):
@@ -110,8 +107,21 @@ def test_replace(changes):
         def f(x, y): return str(x), y, 'a'
         f.__code__ = code = f.__code__.replace({changes})
         print(code.co_name, code.co_qualname, code.co_filename, code.co_firstlineno)
-        print(inspect.signature(f), f('1', 2))
+        print(inspect.signature(f), f('1', y=2) if code.co_kwonlyargcount else f('1', 2))
     """)
+
+
+@pytest.mark.parametrize(
+    ("changes", "error"),
+    [
+        ("co_name=3", TypeError),
+        ("co_argcount=-1", ValueError),
+        ("co_nlocals=9", ValueError),
+        ("unknown=1", TypeError),
+    ],
+)
+def test_replace_refuses_what_the_host_refuses(changes, error):
+    assert_same_behavior(f"(lambda x, y: 0).__code__.replace({changes})", raises=error)
 
 
 def test_replace_can_leave_a_variable_unbound(define):
@@ -333,17 +343,19 @@ def test_copying():
     ],
 )
 def test_bytes_that_do_not_decode(source):
-    assert_same_behavior(source)
+    # Older hosts do not decode comments.
+    may_run = b"print" in source and sys.version_info < (3, 14)
+    assert_same_behavior(source, raises=None if may_run else SyntaxError)
 
 
 def test_replace_moves_lines():
-    assert_same_behavior("""
-        import types
+    source = """
         def f():
             return 1 / 0
         f.__code__ = f.__code__.replace(co_firstlineno=100)
         f()
-    """)
+    """
+    assert_same_behavior(source, raises=ZeroDivisionError)
 
 
 def test_deep_code_on_a_small_stack(python):

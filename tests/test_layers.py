@@ -35,12 +35,12 @@ MAY_IMPORT = {
 # The parts of the package, from the bottom. Each may import only those of earlier rows.
 PACKAGE_LAYERS = [
     {"_assertions", "_native", "_origins", "_report", "_versions"},
-    {"_functions", "_hops", "_rebind", "_recompiling", "testing"},
+    {"_functions", "_hops", "_rebind", "_recompiling"},
     {"_listing", "_loaders"},
     {"_adopt", "_frames", "_importing", "_introspection"},
-    {"_execution", "_tracing"},
-    {"_cli", "_saving"},
-    {"__init__", "__main__"},
+    {"_counterparts", "_execution", "_tracing"},
+    {"_cli", "_saving", "_testing"},
+    {"__init__", "__main__", "testing"},
 ]
 PACKAGE = ROOT / "python" / "funcvm"
 MODULES = {

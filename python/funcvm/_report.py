@@ -20,5 +20,9 @@ def differences(host: Mapping[str, str], vm: Mapping[str, str]) -> str:
     return "\n".join(lines)
 
 
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("at 0x...", text)
+
+
 def _lines(text: str) -> list[str]:
-    return _ADDRESS.sub("at 0x...", text).split("\n") if text else []
+    return without_addresses(text).split("\n") if text else []
