@@ -111,6 +111,13 @@ def test_no_modules_import_each_other():
     assert {*order.static_order()} == {*MODULES}
 
 
+def test_the_plugin_lies_above_the_package():
+    packages = {path.parent.name for path in PACKAGE.parent.glob("*/__init__.py")}
+    assert packages == {"funcvm", "pytest_funcvm"}
+    for module, path in MODULES.items():
+        assert not re.search(r"(?m)^ *(import|from) _?pytest", path.read_text("utf-8")), module
+
+
 def test_the_extension_imports_nothing_of_the_package():
     assert not files_with(r'import\w*\(\s*c?"funcvm|"funcvm\._(?!native\b)')
 

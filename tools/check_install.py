@@ -1,4 +1,4 @@
-"""Installs a wheel, sdist or URL into a clean environment, and runs the README's example there."""
+"""Installs a wheel, sdist or URL into a clean environment, and tries the README's examples."""
 
 import argparse
 import os
@@ -25,6 +25,10 @@ def check(requirement: str, home: Path) -> None:
     (home / "example.txt").write_text(example, encoding="utf-8")
     run("python", "-X", "utf8", "-m", "doctest", "-o", "ELLIPSIS", "example.txt")
     run("funcvm", "run", "-c", "import funcvm; assert type(lambda: 0) is funcvm.Function")
+    run("python", "-m", "pip", "install", "--quiet", "pytest")
+    test = "import funcvm\ndef test(): assert type(test) is funcvm.Function"
+    (home / "test_plugin.py").write_text(test, encoding="utf-8")
+    run("pytest", "--quiet", "-Werror", "--funcvm-tests", "test_plugin.py")
 
 
 def main() -> None:

@@ -1,4 +1,7 @@
-"""Python's function internals in a Rust VM."""
+"""Python's function internals in a Rust VM.
+
+PYTEST_DONT_REWRITE: pytest would warn that it came too late for a package that ships a plugin.
+"""
 
 from funcvm import _native, _origins
 from funcvm._native import (
