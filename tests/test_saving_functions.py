@@ -151,25 +151,46 @@ MODULE = """
     seen, MISSING = [], object()
     def named(): return "first"
     def make(n): return lambda: seen.append(n)
+    def holds(function):
+        function()
+        yield seen
     def steps(marker=MISSING):
         yield "one"
         yield "two", marker is MISSING, named()
 """
 
 
-def test_what_belongs_to_a_module_goes_by_reference(reload, write, importable):
+@pytest.fixture
+def jobs(write, importable):
     write("sample_jobs.py", MODULE)
     with funcvm.importing("sample_jobs"):
-        import sample_jobs
-    assert reload(sample_jobs.named) is sample_jobs.named
-    reload(sample_jobs.make(4))()
-    assert sample_jobs.seen == [4]
+        return importlib.import_module("sample_jobs")
 
 
-def test_generator_outlives_an_edit_of_its_source(write, importable):
-    write("sample_jobs.py", MODULE)
-    with funcvm.importing("sample_jobs"):
-        generator = importlib.import_module("sample_jobs").steps()
+def test_what_belongs_to_a_module_goes_by_reference(reload, jobs):
+    assert reload(jobs.named) is jobs.named
+    pickle.loads(pickle.dumps(jobs.make(4)))()
+    assert jobs.seen == [4]
+
+
+def test_cloudpickle_parts_a_function_from_its_module(jobs):
+    jobs.seen.append("set at run time")
+    saved = cloudpickle.dumps([jobs.make(1), jobs.make(2), jobs.holds(jobs.make(3))])
+    jobs.seen.clear()
+    first, second, generator = pickle.loads(saved)
+    first()
+    second()
+    assert (next(generator), jobs.seen) == (["set at run time", 1, 2, 3], [])
+
+
+def test_cloudpickle_leaves_a_frame_and_its_functions_in_their_module(jobs):
+    generator = pickle.loads(cloudpickle.dumps(jobs.holds(jobs.make(1))))
+    assert next(generator) is jobs.seen
+    assert jobs.seen == [1]
+
+
+def test_generator_outlives_an_edit_of_its_source(jobs, write):
+    generator = jobs.steps()
     next(generator)
     saved = pickle.dumps(generator)
     write("sample_jobs.py", "MISSING = object()\ndef named(): return 'edited'\ndef steps(): pass")

@@ -33,6 +33,10 @@ _OWN_FILLERS = (loading.fill_cell, loading.fill_exception)
 _MODULE_IDENTITY = ("__name__", "__package__", "__path__", "__file__")
 
 
+class _CopiedGlobals(Surrogate):
+    """Globals that cloudpickle takes by value even if they are an importable module's."""
+
+
 def reduce(original: Any) -> Reduced | str:
     """`__reduce__` of each of the VM's objects."""
     if this_thread.is_rehearsing:
@@ -130,13 +134,15 @@ def _goes_by_name(function: Function) -> bool:
 def _home(namespace: dict[str, Any]) -> str | None:
     """The name of the importable module that has these globals."""
     is_imported = parts.module_of(namespace) is not None
-    name = namespace.get("__name__")
-    return name if is_imported and _is_importable(name, running_cloudpickle()) else None
+    name, cloudpickle = namespace.get("__name__"), running_cloudpickle()
+    is_copied = cloudpickle and type(this_thread.surrogates.get(id(namespace))) is _CopiedGlobals
+    return name if is_imported and not is_copied and _is_importable(name, cloudpickle) else None
 
 
 def portable_frame(frame: FrameParts) -> Surrogate:
     """What to pickle for a frame, after the `Session`. It loads as `FrameParts`."""
     function = frame.function
+    Session.current().has_frames = True
 
     def recipe() -> Reduced:
         slots = {number: _slot(frame, number, value) for number, value in frame.slots.items()}
@@ -235,7 +241,9 @@ def _globals(function: Any) -> Surrogate:
         location = f"the builtins of {function.__qualname__}()"
         return loading.new_globals, (portable(entries, lambda: location),)
 
-    return Surrogate.of(namespace, recipe)
+    # cloudpickle parts each function from its module. A frame, and what it holds, must stay.
+    is_parted = running_cloudpickle() and not Session.current().has_frames
+    return (_CopiedGlobals if is_parted else Surrogate).of(namespace, recipe)
 
 
 def _whole_globals(function: Function) -> Surrogate:

@@ -80,6 +80,7 @@ class Session:
         self._verdicts: dict[int, tuple[object, bool]] = {}
         self.by_cloudpickle = ByCloudpickle()
         self.bare_functions: dict[int, Surrogate] = {}
+        self.has_frames = False
         self.generators_in_turn: set[int] = set()
         self.emptied: dict[int, GeneratorParts] = {}
         """The running generators whose frames are saved by their execution."""
