@@ -58,7 +58,7 @@ cpython-tests: build
 	"$(BIN)/python" -m tools.conformance.cpython $(MODULES)
 
 library-tests: build
-	"$(BIN)/python" -m tools.conformance.libraries
+	"$(BIN)/python" -m tools.conformance.libraries $(LIBRARIES)
 
 debug-tests: build
 	PYTHONDEVMODE=1 PYTHONMALLOC=debug "$(BIN)/python" -m pytest -q

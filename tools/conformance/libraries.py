@@ -1,61 +1,99 @@
-"""Runs the test suites of real libraries, with the library in CPython and then in the VM."""
+"""Runs the test suites of real libraries in CPython, and then in two ways in the VM."""
 
-import shutil
+import argparse
+import os
+import signal
 import subprocess
 import sys
-from pathlib import Path
-from typing import NamedTuple
-from xml.etree import ElementTree
 
+from pytest_funcvm import outcomes
+from tools.conformance.suites import (
+    ENVIRONMENT,
+    HOME,
+    LIBRARIES,
+    PYTHON,
+    Library,
+    fetch,
+    make_environment,
+)
 from tools.conformance.verdict import PASSED, Comparison, judge
 
-
-class Library(NamedTuple):
-    package: str
-    version: str
-    tests: str
-
-
-LIBRARIES = [Library("toolz", "1.1.0", "toolz"), Library("more_itertools", "10.8.0", "tests")]
+WAYS = {"all": "Library and tests in the VM", "tests": "Tests in the VM, library in CPython"}
 REQUIRED_SHARE = 0.99
-DOWNLOADS = Path(__file__).resolve().parents[2] / "target" / "libraries"
+SECONDS_PER_RUN = 600
+RESULTS = ENVIRONMENT / "results"
 
 
-def fetch(library: Library) -> Path:
-    """The unpacked source distribution, which unlike a wheel has the tests."""
-    source = DOWNLOADS / f"{library.package}-{library.version}"
-    if not source.exists():
-        download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
-        options = ["--no-binary", library.package, "--dest", str(DOWNLOADS)]
-        subprocess.run([*download, *options, f"{library.package}=={library.version}"], check=True)
-        shutil.unpack_archive(f"{source}.tar.gz", DOWNLOADS)
-    return source
+def pytest_command(library: Library, way: str) -> list[str]:
+    engine = {
+        "host": [],
+        "all": [f"--funcvm={package}" for package in (library.name, *library.also)],
+        "tests": ["--funcvm-tests"],
+    }[way]
+    # typeguard is a plugin, which the other libraries' tests must not get.
+    plugins = ["--disable-plugin-autoload", "-p", "pytest_funcvm"]
+    arguments = ["--rootdir=.", *library.arguments.split()]
+    return [str(PYTHON), "-m", "pytest", *plugins, *engine, *arguments]
 
 
-def run_tests(library: Library, engine: list[str]) -> dict[str, str]:
-    source = fetch(library)
-    report = source / "report.xml"
-    report.unlink(missing_ok=True)
-    # Rewriting assertions would take the modules that hold tests away from funcvm's import hook.
-    pytest = ["-m", "pytest", "--doctest-modules", "--assert=plain", f"--junitxml={report}"]
-    # An empty configuration keeps pytest from finding funcvm's own, further up.
-    (source / "pytest.ini").touch()
-    command = [sys.executable, *engine, *pytest, library.tests]
-    subprocess.run(command, cwd=source, stdout=subprocess.DEVNULL, check=False)
-    cases = ElementTree.parse(report).iter("testcase") if report.exists() else ()
-    return {f"{case.get('classname')}.{case.get('name')}": outcome(case) for case in cases}
+def run_tests(library: Library, way: str) -> dict[str, str]:
+    """What became of each test."""
+    record = RESULTS / f"{library.name}-{way}.jsonl"
+    record.unlink(missing_ok=True)
+    with (
+        record.with_suffix(".log").open("wb") as log,
+        subprocess.Popen(
+            [*pytest_command(library, way), f"--funcvm-outcomes={record}"],
+            cwd=fetch(library),
+            env={**os.environ, "PYTHONHASHSEED": "0"},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        ) as pytest,
+    ):
+        try:
+            pytest.wait(SECONDS_PER_RUN)
+        except subprocess.TimeoutExpired:
+            pass
+        finally:
+            # The plugin may have started pytest again, so there is more than one process to end.
+            if pytest.poll() is None:
+                os.killpg(pytest.pid, signal.SIGKILL)
+    if pytest.returncode not in (0, 1):
+        # Among these is the plugin's error for a package that did not run in the VM.
+        sys.exit(f"{library.name} ({way}) ended with status {pytest.returncode}: see {log.name}")
+    return {
+        f"{library.name}/{test}": PASSED if word == "passed" else f"{word}\n{report}"
+        for test, (word, report) in outcomes.read(record).items()
+    }
 
 
-def outcome(case: ElementTree.Element) -> str:
-    problems = (child for child in case if child.tag in ("failure", "error", "skipped"))
-    return next((problem.text or problem.tag for problem in problems), PASSED)
+def main() -> int:
+    known = {library.name: library for library in LIBRARIES}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}")
+    names = parser.parse_args().names
+    for name in set(names) - known.keys():
+        parser.error(f"no library is called {name!r}")
+    # A background job ignores Ctrl-C, as would its children, and trio's tests wait for one.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    make_environment()
+    RESULTS.mkdir(exist_ok=True)
+    # This keeps pytest from finding funcvm's own configuration, further up.
+    (HOME / "pytest.ini").touch()
 
-
-def compare(library: Library) -> Comparison:
-    vm = ["-m", "funcvm", "run", "--include", library.package]
-    name = f"{library.package} {library.version}"
-    return Comparison.of(name, run_tests(library, []), run_tests(library, vm))
+    on_host = {known[name]: run_tests(known[name], "host") for name in names or known}
+    status = 0
+    for way, title in WAYS.items():
+        print(f"== {title}", flush=True)
+        comparisons = [
+            Comparison.of(f"{library.name} {library.version}", host, run_tests(library, way))
+            for library, host in on_host.items()
+        ]
+        status |= judge(comparisons, 0 if names else REQUIRED_SHARE)
+    return status
 
 
 if __name__ == "__main__":
-    sys.exit(max(judge([compare(library)], REQUIRED_SHARE) for library in LIBRARIES))
+    sys.exit(main())
