@@ -7,7 +7,7 @@ use std::ptr::{NonNull, null_mut};
 
 use pyo3::ffi;
 
-use super::{Class, Fallible, Field, Global, Object, Pointer, Raised, Ref, Spares, Type};
+use super::{Class, Fallible, Field, Global, Object, Pointer, Raised, Ref, Slot, Spares, Type};
 
 /// The first field of each of our objects: the host's header and its list of weak references.
 #[repr(C)]
@@ -49,7 +49,13 @@ impl Visitor {
     }
 
     pub fn field<T: Class>(&mut self, field: &Field<T>) {
-        self.visit(field.peek());
+        // SAFETY: a visit runs no Python code.
+        self.visit(unsafe { field.peek() });
+    }
+
+    pub fn slot(&mut self, slot: &Slot) {
+        // SAFETY: a visit runs no Python code.
+        self.visit(unsafe { slot.peek() });
     }
 }
 

@@ -131,7 +131,8 @@ impl<T: Instance> ClassBuilder<T> {
             |this, value| {
                 // The host words the refusal.
                 let inherited = Object::class().lookup(super::name!("__class__"));
-                let (inherited, this) = (inherited.unwrap_or(super::none()), this.as_object());
+                let (inherited, this) =
+                    (inherited.as_deref().unwrap_or(super::none()), this.as_object());
                 match value {
                     Some(value) => inherited.call_method(super::name!("__set__"), &[this, value]),
                     None => inherited.call_method(super::name!("__delete__"), &[this]),

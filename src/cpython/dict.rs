@@ -138,7 +138,7 @@ impl Dict {
                         Some(values) => values.place(index),
                     }
                 };
-                value.peek().map_or(Lookup::Absent, Lookup::Found)
+                unsafe { value.peek() }.map_or(Lookup::Absent, Lookup::Found)
             }
             Lookup::Absent => Lookup::Absent,
             Lookup::Unknown => Lookup::Unknown,

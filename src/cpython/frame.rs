@@ -90,18 +90,19 @@ impl HostFrame {
     /// What the host takes the frame to be running.
     pub fn host_code(&self) -> Option<&Object> {
         // SAFETY: in the host's own frames this reference may be tagged, as slots are.
-        unsafe { &*(&raw const self.shim).cast::<Slot>() }.peek()
+        unsafe { (*(&raw const self.shim).cast::<Slot>()).peek() }
     }
 
     /// Whether the host has attached a frame object or a namespace.
     #[inline(always)]
     pub fn has_attachments(&self) -> bool {
-        self.object.peek().is_some() | self.locals.peek().is_some()
+        !self.object.is_empty() | !self.locals.is_empty()
     }
 
     /// The frame object, if something has asked for one.
     pub fn existing_object(&self) -> Option<&FrameObject> {
-        self.object.peek()
+        // SAFETY: a frame keeps its object until it ends.
+        unsafe { self.object.peek() }
     }
 
     /// The frame object, for a frame that may be running or not.

@@ -60,16 +60,23 @@ impl<T: Class> Field<T> {
         Self(UnsafeCell::new(value))
     }
 
-    /// Borrows the value. The borrow must end before any Python code can run.
+    /// Borrows the value without counting a reference.
+    ///
+    /// # Safety
+    /// The borrow must end before the field can change, as it can whenever Python code runs.
     #[inline(always)]
-    pub fn peek(&self) -> Option<&T> {
-        // SAFETY: the borrow is of the object, not of the field.
+    pub unsafe fn peek(&self) -> Option<&T> {
         unsafe { (*self.0.get()).as_deref() }
     }
 
     #[inline(always)]
+    pub fn holds(&self, value: &Object) -> bool {
+        unsafe { self.peek() }.is_some_and(|held| held.as_object().is(value))
+    }
+
+    #[inline(always)]
     pub fn get(&self) -> Option<Ref<T>> {
-        self.peek().map(T::to_ref)
+        unsafe { self.peek() }.map(T::to_ref)
     }
 
     #[inline(always)]
@@ -79,7 +86,7 @@ impl<T: Class> Field<T> {
     }
 
     pub fn get_or_none(&self) -> Ref {
-        self.peek().map_or(super::none(), T::as_object).owned()
+        unsafe { self.peek() }.map_or(super::none(), T::as_object).owned()
     }
 
     #[inline(always)]

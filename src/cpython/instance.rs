@@ -137,7 +137,7 @@ impl Object {
     /// An attribute among the values, if they are in use and it is set.
     #[inline(always)]
     pub fn value_at(&self, index: u8) -> Option<&Self> {
-        let value = unsafe { self.values()?.place(index.into()) }.peek();
+        let value = unsafe { self.values()?.place(index.into()).peek() };
         if likely(value.is_some()) { value } else { None }
     }
 
@@ -167,7 +167,7 @@ impl Object {
     pub fn property_setter(&self) -> Option<&Self> {
         // SAFETY: it is the second field.
         let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>().add(1) };
-        self.type_of().is(host_type!(PyProperty_Type)).then(field)?.peek()
+        unsafe { self.type_of().is(host_type!(PyProperty_Type)).then(field)?.peek() }
     }
 
     /// The function of an exact `classmethod`.
@@ -186,7 +186,7 @@ impl Object {
     fn wrapped_by(&self, wrapper: &Type) -> Option<&Self> {
         // SAFETY: in each of these classes the function is the first field.
         let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>() };
-        self.type_of().is(wrapper).then(field)?.peek()
+        unsafe { self.type_of().is(wrapper).then(field)?.peek() }
     }
 }
 

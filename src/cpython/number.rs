@@ -61,7 +61,7 @@ pub(super) unsafe fn keep_or_free(object: &Object) {
 #[inline(always)]
 fn overwritable<'a, T: Class>(slot: &'a Slot, class: Option<&Type>) -> Option<&'a T> {
     let class = class.map_or(std::ptr::null(), std::ptr::from_ref);
-    let number = slot.peek().filter(|held| std::ptr::eq(held.type_of(), class))?;
+    let number = unsafe { slot.peek() }.filter(|held| std::ptr::eq(held.type_of(), class))?;
     // SAFETY: the callers give the class of `T`.
     number.is_unique().then(|| unsafe { number.assume() })
 }

@@ -155,7 +155,7 @@ impl Object {
 
     /// A special method, looked up on the type alone and bound.
     pub fn special_method(&self, name: &Str) -> Fallible<Option<Ref>> {
-        let found = self.type_of().lookup(name).map(Self::owned);
+        let found = self.type_of().lookup(name);
         found.map(|found| found.bind(Some(self), self.type_of())).transpose()
     }
 

@@ -17,16 +17,30 @@ impl Slot {
         Self(Cell::new(TAG))
     }
 
-    /// Borrows the value. The borrow must end before Python code can reach this slot.
+    /// Borrows the value without counting a reference.
+    ///
+    /// # Safety
+    /// The borrow must end before the slot can change. Python code can change a variable's slot,
+    /// through `f_locals`, but not one on the stack.
     #[inline(always)]
-    pub fn peek(&self) -> Option<&Object> {
-        // SAFETY: the slot owns what it points to.
+    pub unsafe fn peek(&self) -> Option<&Object> {
         unsafe { Object::from_ptr((self.0.get() & !TAG) as *mut _) }
     }
 
     #[inline(always)]
+    pub fn holds(&self, value: &Object) -> bool {
+        self.0.get() & !TAG == value.as_ptr() as usize
+    }
+
+    /// Whether both hold one object, or both are empty.
+    #[inline(always)]
+    pub fn matches(&self, other: &Self) -> bool {
+        self.0.get() & !TAG == other.0.get() & !TAG
+    }
+
+    #[inline(always)]
     pub fn get(&self) -> Option<Ref> {
-        self.peek().map(Object::to_ref)
+        unsafe { self.peek() }.map(Object::to_ref)
     }
 
     #[inline(always)]

@@ -42,7 +42,7 @@ impl StandIn {
     /// One that owns the namespaces that a frame only borrows.
     pub(super) fn holding(frame: &HostFrame, function: &Object) -> Fallible<Ref<Self>> {
         let module = unsafe { &*frame.stand_in.get() }.module();
-        let this = Self::with_globals(module, unsafe { &*frame.globals.get() })?;
+        let this = Self::with_globals(&module, unsafe { &*frame.globals.get() })?;
         let builtins = unsafe { &*frame.builtins.get() }.owned();
         this.field(offset_of!(ffi::PyFunctionObject, func_builtins)).set(Some(builtins));
         this.field(offset_of!(ffi::PyFunctionObject, func_doc)).set(Some(function.owned()));
@@ -56,7 +56,7 @@ impl StandIn {
     }
 
     #[inline(always)]
-    pub fn module(&self) -> &Object {
-        self.field(offset_of!(ffi::PyFunctionObject, func_module)).peek().unwrap_or(super::none())
+    pub fn module(&self) -> Ref {
+        self.field(offset_of!(ffi::PyFunctionObject, func_module)).get_or_none()
     }
 }

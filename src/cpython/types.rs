@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_ulong};
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Dict, Fallible, Object, Ref, Str, Tuple, name};
+use super::{Class, Dict, Fallible, Object, Ref, Str, Tuple, name};
 
 #[repr(transparent)]
 pub struct Type(UnsafeCell<ffi::PyTypeObject>);
@@ -81,9 +81,30 @@ impl Type {
         self.slots().tp_version_tag
     }
 
-    /// Finds a name along the MRO. The result stays alive as long as `version` stays the same.
+    /// Finds a name along the MRO.
     #[inline]
-    pub fn lookup(&self, name: &Str) -> Option<&Object> {
+    pub fn lookup(&self, name: &Str) -> Option<Ref> {
+        unsafe { self.peek(name) }.map(Object::owned)
+    }
+
+    /// What `lookup` would find, for comparing with what it finds in another class.
+    #[inline]
+    pub fn address_of(&self, name: &Str) -> Option<usize> {
+        unsafe { self.peek(name) }.map(|found| found.as_ptr() as usize)
+    }
+
+    /// What `lookup` would find, if it is of exactly this class.
+    #[inline(always)]
+    pub fn lookup_exactly<T: Class>(&self, name: &Str) -> Option<Ref<T>> {
+        unsafe { self.peek(name) }?.exactly().map(T::to_ref)
+    }
+
+    /// As `lookup`, without counting a reference.
+    ///
+    /// # Safety
+    /// The result stays alive only as long as `version` stays the same.
+    #[inline]
+    pub unsafe fn peek(&self, name: &Str) -> Option<&Object> {
         unsafe { Object::from_ptr(_PyType_Lookup(self.as_type_ptr(), name.as_ptr())) }
     }
 
@@ -136,7 +157,7 @@ impl Type {
     /// Whether `self` reads attributes as `base` does, at least until one is missing.
     pub fn gets_attributes_like(&self, base: &Self) -> bool {
         let address = |class: &Self| class.slots().tp_getattro.map(|get| get as usize);
-        let method = |class: &Self| class.lookup(name!("__getattribute__")).map(Object::as_ptr);
+        let method = |class: &Self| class.address_of(name!("__getattribute__"));
         address(self) == address(base)
             || self.lookup(name!("__getattr__")).is_some() && method(self) == method(base)
     }
@@ -217,6 +238,7 @@ host_class!(Module, ffi::PyModule_Type);
 impl Module {
     #[inline(always)]
     pub fn dict(&self) -> Option<&Dict> {
-        self.dict.peek()
+        // SAFETY: a module keeps one dict for life.
+        unsafe { self.dict.peek() }
     }
 }

@@ -115,7 +115,7 @@ impl Binder {
 
 fn find_routes(callable: &Object, follows_wrapped: bool) -> Fallible<(Vec<Route>, usize)> {
     let method = Hop::of_method(callable);
-    let inner = method.as_ref().map_or(callable, |method| method.callee);
+    let inner = method.as_ref().map_or(callable, |method| &method.callee);
     if AnyFunction::new(inner).is_some_and(|function| function.attributes().is_none()) {
         let layers = method.iter().map(|method| Layer::method(method.receiver));
         return Ok((vec![Route::new(inner, layers.collect())?], 0));

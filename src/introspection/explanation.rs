@@ -6,8 +6,8 @@ use super::binder::Binder;
 use super::function::{AnyFunction, Kind, in_signature_order};
 use super::route::{Layer, Route};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Int, Object, Ref, Slot, Str, Tuple, exception, name, none,
-    raise,
+    Arguments, Class, Dict, Fallible, Field, Int, Object, Ref, Slot, Str, Tuple, exception, name,
+    none, raise,
 };
 use crate::helpers::helper;
 use crate::runtime::{Callee, Parameters};
@@ -110,18 +110,18 @@ impl Watcher<'_> {
     fn snapshot(&self) -> &Snapshot {
         self.before_defaults.get_or_init(|| Snapshot {
             is_filled: self.slots.iter().map(|slot| !slot.is_empty()).collect(),
-            default_count: self.function.defaults().map_or(0, |all| all.items().len()),
+            default_count: self.function.defaults().get().map_or(0, |all| all.items().len()),
         })
     }
 }
 
 impl Callee for Watcher<'_> {
-    fn defaults(&self) -> Option<&Tuple> {
+    fn defaults(&self) -> &Field<Tuple> {
         self.snapshot();
         self.function.defaults()
     }
 
-    fn keyword_defaults(&self) -> Option<&Dict> {
+    fn keyword_defaults(&self) -> &Field<Dict> {
         self.snapshot();
         self.function.keyword_defaults()
     }

@@ -1,7 +1,7 @@
 //! One view of the host's functions and the VM's.
 
 use crate::cpython::{
-    Class, Dict, Fallible, Field, HostFunction, Int, Object, Ref, Str, Tuple, name, none, raise,
+    Class, Dict, Fallible, Field, HostFunction, Int, Object, Ref, Str, Tuple, name, raise,
 };
 use crate::runtime::{Callee, Code, Function, Parameters};
 
@@ -17,17 +17,23 @@ impl<'a> AnyFunction<'a> {
         object.exactly().map(Self::Host).or_else(|| object.exactly().map(Self::Vm))
     }
 
-    /// The borrow must end before any Python code can run.
-    #[inline(always)]
-    pub fn code(self) -> &'a Object {
+    pub fn code(self) -> Ref {
         match self {
-            Self::Host(function) => function.code().peek().unwrap_or(none()),
-            Self::Vm(function) => function.code(),
+            Self::Host(function) => function.code().get_or_none(),
+            Self::Vm(function) => function.code().erase(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_code(self, code: &Object) -> bool {
+        match self {
+            Self::Host(function) => function.code().holds(code),
+            Self::Vm(function) => function.has_code(code),
         }
     }
 
     pub fn parameters(self) -> Fallible<Parameters> {
-        parameters_of(&self.code().owned())
+        parameters_of(&self.code())
     }
 
     pub fn annotations(self) -> &'a Field {
@@ -49,12 +55,13 @@ impl<'a> AnyFunction<'a> {
     /// What the parameter in `slot` gets from a call that leaves it out.
     pub fn default(self, parameters: &Parameters, slot: usize) -> Fallible<Option<Ref>> {
         if slot < parameters.positional {
-            let defaults = self.defaults().map_or(&[][..], Tuple::items);
+            let defaults = self.defaults().get();
+            let defaults = defaults.as_deref().map_or(&[][..], Tuple::items);
             let index = defaults.len().checked_sub(parameters.positional - slot);
             return Ok(index.map(|index| defaults[index].owned()));
         }
-        match self.keyword_defaults() {
-            Some(all) if slot < parameters.single() => all.to_ref().get(parameters.names()[slot]),
+        match self.keyword_defaults().get() {
+            Some(all) if slot < parameters.single() => all.get(parameters.names()[slot]),
             _ => Ok(None),
         }
     }
@@ -62,17 +69,17 @@ impl<'a> AnyFunction<'a> {
 
 impl Callee for AnyFunction<'_> {
     #[inline(always)]
-    fn defaults(&self) -> Option<&Tuple> {
+    fn defaults(&self) -> &Field<Tuple> {
         match self {
-            Self::Host(function) => function.defaults().peek(),
+            Self::Host(function) => function.defaults(),
             Self::Vm(function) => function.defaults(),
         }
     }
 
     #[inline(always)]
-    fn keyword_defaults(&self) -> Option<&Dict> {
+    fn keyword_defaults(&self) -> &Field<Dict> {
         match self {
-            Self::Host(function) => function.keyword_defaults().peek(),
+            Self::Host(function) => function.keyword_defaults(),
             Self::Vm(function) => function.keyword_defaults(),
         }
     }

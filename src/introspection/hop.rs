@@ -28,10 +28,10 @@ impl Way {
     }
 }
 
-/// A hop that puts one argument first. It must not be kept while Python code runs.
+/// A hop that puts one argument first.
 pub struct Hop<'a> {
     pub way: Way,
-    pub callee: &'a Object,
+    pub callee: Ref,
     /// The `self`. In a construction it is the class, as the instance has yet to be made.
     pub receiver: &'a Object,
 }
@@ -46,22 +46,22 @@ impl<'a> Hop<'a> {
                 }
                 _ => (Way::Instance, callable.type_of().lookup(name!("__call__"))?),
             };
-            AnyFunction::new(callee).map(|_| Self { way, callee, receiver: callable })
+            AnyFunction::new(&callee).is_some().then_some(Self { way, callee, receiver: callable })
         })
     }
 
     #[inline]
     pub fn of_method(callable: &'a Object) -> Option<Self> {
         let method = callable.exactly::<Method>()?;
-        Some(Self { way: Way::Method, callee: &method.function, receiver: &method.receiver })
+        Some(Self { way: Way::Method, callee: method.function.clone(), receiver: &method.receiver })
     }
 }
 
 /// Looks through bound methods. Gives what is inside, and how many arguments they put first.
 pub fn inside_methods(mut callable: &Object) -> (&Object, usize) {
     let mut bound = 0;
-    while let Some(hop) = Hop::of_method(callable) {
-        (callable, bound) = (hop.callee, bound + 1);
+    while let Some(method) = callable.exactly::<Method>() {
+        (callable, bound) = (&method.function, bound + 1);
     }
     (callable, bound)
 }

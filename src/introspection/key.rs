@@ -57,8 +57,10 @@ fn unhashable(raised: Raised, route: &Route, name: &Object, value: &Object) -> F
         return Err(raised);
     }
     let (error, function) = (raised.take(), route.function());
-    let mut by_keyword = route.keywords().chain(function.keyword_defaults());
-    if function.defaults().is_some_and(|all| all.items().iter().any(|default| default.is(value)))
+    let (defaults, keyword_defaults) =
+        (function.defaults().get(), function.keyword_defaults().get());
+    let mut by_keyword = route.keywords().chain(keyword_defaults.as_deref());
+    if defaults.is_some_and(|all| all.items().iter().any(|default| default.is(value)))
         || by_keyword.any(|all| all.entries().any(|(_, default)| default.is(value)))
     {
         return helper(name!("Identical"))?.call(&[value]);

@@ -146,14 +146,14 @@ impl Route {
     pub fn shape(&self) -> Fallible<Rc<Shape>> {
         let known = self.shape.borrow().clone();
         match known {
-            Some(shape) if shape.code.is(self.function().code()) => Ok(shape),
+            Some(shape) if self.function().has_code(&shape.code) => Ok(shape),
             _ => self.reshape(),
         }
     }
 
     #[cold]
     fn reshape(&self) -> Fallible<Rc<Shape>> {
-        let code = self.function().code().owned();
+        let code = self.function().code();
         let parameters = super::function::parameters_of(&code)?;
         let open: Vec<_> = in_signature_order(&parameters)
             .filter(|&(slot, _)| slot >= parameters.positional || !self.supplies(slot))

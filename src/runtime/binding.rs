@@ -5,14 +5,13 @@ use std::hint::cold_path;
 use super::binding_error::Mismatch;
 use crate::bytecode::flags::code as flag;
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Lookup, Object, Raised, Ref, Slot, Str, Tuple,
+    Arguments, Dict, Fallible, Field, Lookup, Object, Raised, Ref, Slot, Str, Tuple,
 };
 
 /// What binding needs from a function, besides its parameters. Any of it may change between calls.
 pub trait Callee {
-    /// The borrow must end before any Python code can run, as must that of `keyword_defaults`.
-    fn defaults(&self) -> Option<&Tuple>;
-    fn keyword_defaults(&self) -> Option<&Dict>;
+    fn defaults(&self) -> &Field<Tuple>;
+    fn keyword_defaults(&self) -> &Field<Dict>;
     fn qualified_name(&self) -> Ref<Str>;
 }
 
@@ -147,7 +146,8 @@ impl Parameters {
     #[inline(always)]
     pub fn fill_defaults(&self, callee: &impl Callee, given: usize, slots: &[Slot]) -> Fallible {
         let slots = &slots[..self.single()];
-        let defaults = callee.defaults().map_or(&[][..], Tuple::items);
+        // SAFETY: no Python code runs before the last use of these.
+        let defaults = unsafe { callee.defaults().peek() }.map_or(&[][..], Tuple::items);
         for (index, slot) in slots.iter().enumerate().skip(given) {
             if !slot.is_empty() {
                 continue;
@@ -179,7 +179,8 @@ impl Parameters {
     ) -> Option<&'a Object> {
         // SAFETY: the names are strings.
         let name = unsafe { self.names.items().get(index)?.assume::<Str>() };
-        match callee.keyword_defaults()?.find(name) {
+        // SAFETY: the caller takes a reference before any Python code runs.
+        match unsafe { callee.keyword_defaults().peek() }?.find(name) {
             Lookup::Found(default) => Some(default),
             _ => None,
         }
@@ -190,7 +191,7 @@ impl Parameters {
         let range = self.positional..self.single();
         for (slot, name) in slots[range.clone()].iter().zip(&self.names.items()[range.clone()]) {
             if slot.is_empty()
-                && let Some(all) = callee.keyword_defaults().map(Dict::to_ref)
+                && let Some(all) = callee.keyword_defaults().get()
                 && let Some(default) = all.get(name)?
             {
                 slot.fill(default);

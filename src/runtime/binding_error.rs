@@ -60,7 +60,7 @@ impl Parameters {
 
     fn too_many(&self, callee: &dyn Callee, given: usize, slots: &[Slot]) -> String {
         let most = self.positional;
-        let takes = match callee.defaults().map_or(0, |defaults| defaults.items().len()) {
+        let takes = match callee.defaults().get().map_or(0, |defaults| defaults.items().len()) {
             0 => counted(most, "positional argument"),
             defaults => {
                 format!("from {} to {most} positional arguments", most as isize - defaults as isize)

@@ -10,8 +10,8 @@ use std::ptr::{NonNull, null_mut};
 use super::{Code, Function, Link, Register, Source};
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, StandIn, Thread,
-    Visitor, version,
+    Arguments, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, StandIn, Thread, Visitor,
+    version,
 };
 
 #[repr(C)]
@@ -331,7 +331,7 @@ impl Frame {
         visitor.field(&header.host.locals);
         visitor.visit(header.host.existing_object());
         for slot in self.variables().iter().chain(self.stack()) {
-            visitor.visit(slot.peek());
+            visitor.slot(slot);
         }
     }
 }
@@ -343,7 +343,7 @@ impl NewFrame {
     /// A frame for a call of `function`, with all its variables unbound.
     #[inline(always)]
     pub fn new(function: Ref<Function>) -> Fallible<Self> {
-        let code = function.code().to_ref();
+        let code = function.code();
         Self::with_code(function, code)
     }
 

@@ -76,11 +76,25 @@ impl Function {
         })
     }
 
-    /// Borrows the code. The borrow must end before any Python code can run.
     #[inline(always)]
-    pub fn code(&self) -> &Code {
+    pub fn code(&self) -> Ref<Code> {
+        // SAFETY: the borrow ends at once.
+        unsafe { self.peek_code() }.to_ref()
+    }
+
+    /// Borrows the code without counting a reference.
+    ///
+    /// # Safety
+    /// The borrow must end before any Python code can run.
+    #[inline(always)]
+    pub unsafe fn peek_code(&self) -> &Code {
         // SAFETY: the field is never empty.
         unsafe { self.code.peek().unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    pub fn has_code(&self, code: &Object) -> bool {
+        self.code.holds(code)
     }
 
     /// The new code must have as many free variables as the closure has cells.
@@ -115,13 +129,13 @@ impl Function {
 
 impl Callee for Function {
     #[inline(always)]
-    fn defaults(&self) -> Option<&Tuple> {
-        self.defaults.peek()
+    fn defaults(&self) -> &Field<Tuple> {
+        &self.defaults
     }
 
     #[inline(always)]
-    fn keyword_defaults(&self) -> Option<&Dict> {
-        self.keyword_defaults.peek()
+    fn keyword_defaults(&self) -> &Field<Dict> {
+        &self.keyword_defaults
     }
 
     fn qualified_name(&self) -> Ref<Str> {

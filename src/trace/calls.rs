@@ -4,24 +4,24 @@ use super::heap::Heap;
 use super::journal::{Binding, EMPTY};
 use super::words::name_of;
 use crate::bytecode::{Instruction, Opcode};
-use crate::cpython::{Arguments, Fallible, Object, Slot, Str, exception, host_type};
+use crate::cpython::{Arguments, Fallible, Object, Ref, Slot, Str, exception, host_type};
 use crate::introspection::explain_binding;
 use crate::introspection::hop::Hop;
 use crate::runtime::{Frame, Function};
 
 /// The operands of the `CALL` that a frame is about to run.
-pub struct PendingCall<'a> {
-    pub callable: &'a Object,
+pub struct PendingCall {
+    pub callable: Ref,
     frame: Frame,
-    values: Vec<&'a Object>,
+    values: Vec<Ref>,
     /// Whether the first value is the `self` of a method.
     has_receiver: bool,
 }
 
-impl<'a> PendingCall<'a> {
-    pub fn new(frame: Frame, stack: &'a [Slot], count: usize) -> Option<Self> {
+impl PendingCall {
+    pub fn new(frame: Frame, stack: &[Slot], count: usize) -> Option<Self> {
         let operands = &stack[stack.len() - count - 2..];
-        let mut values = operands.iter().filter_map(Slot::peek);
+        let mut values = operands.iter().filter_map(Slot::get);
         let callable = values.next()?;
         // A decorator is called as a method is, but does not come straight from an attribute.
         let from_attribute = matches!(previous(frame).0, Opcode::LoadAttr | Opcode::LoadSuperAttr);
@@ -29,21 +29,26 @@ impl<'a> PendingCall<'a> {
         Some(Self { callable, frame, values: values.collect(), has_receiver })
     }
 
-    /// The function that the VM will enter by itself, its `self` if it has one, and the arguments.
-    pub fn entry(&self) -> Option<(&Function, Option<&Object>, Arguments<'_>)> {
-        let mut values = &self.values[..];
-        let (function, receiver) = match Hop::of(self.callable) {
+    /// If the VM will enter a function by itself, gives `then` that, its `self` and the arguments.
+    pub fn with_entry(
+        &self,
+        then: impl FnOnce(&Function, Option<&Object>, Arguments<'_>) -> Fallible,
+    ) -> Fallible {
+        let values: Vec<&Object> = self.values.iter().map(|value| &**value).collect();
+        let mut values = &values[..];
+        let (function, receiver) = match Hop::of(&self.callable) {
             Some(hop) => (hop.callee, Some(hop.receiver)),
             None => {
                 let receiver = self.has_receiver.then(|| values.split_off_first()).flatten();
-                (self.callable, receiver.copied())
+                (self.callable.clone(), receiver.copied())
             }
         };
         let keywords = match previous(self.frame) {
             (Opcode::KwNames, index) => self.frame.code().constant(index).cast(),
             _ => None,
         };
-        Some((function.exactly()?, receiver, Arguments { values, keywords }))
+        let arguments = Arguments { values, keywords };
+        function.exactly().map_or(Ok(()), |function| then(function, receiver, arguments))
     }
 }
 
@@ -59,7 +64,7 @@ pub fn swap_callee(stack: &[Slot], next: Instruction, twins: &Object) -> Fallibl
     let Some((slot, callee)) = operands.find_map(|slot| Some((slot, slot.get()?))) else {
         return Ok(());
     };
-    let function = Hop::of_method(&callee).map_or(&*callee, |hop| hop.callee);
+    let function = Hop::of_method(&callee).map_or_else(|| callee.clone(), |hop| hop.callee);
     if !function.type_of().is(host_type!(PyFunction_Type)) {
         return Ok(());
     }

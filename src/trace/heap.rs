@@ -176,7 +176,7 @@ impl Heap {
         }
         let is_function = frame.code().has_flag(flag::OPTIMIZED);
         let mut variables = vec![self.token(is_function.then(|| &**frame.function()))?, EMPTY];
-        if let Some(namespace) = frame.host().locals.peek().and_then(Object::cast::<Dict>)
+        if let Some(namespace) = frame.host().locals.get().as_deref().and_then(Object::cast::<Dict>)
             && !is_function
             && !namespace.is(frame.globals())
         {
@@ -185,9 +185,10 @@ impl Heap {
             self.write_parts(variables[1], NO_FRAME, members)?;
         }
         for slot in frame.variables() {
-            variables.push(self.token(slot.peek())?);
+            variables.push(self.token(slot.get().as_deref())?);
         }
-        let stack = stack.iter().map(|slot| self.token(slot.peek())).collect::<Fallible<_>>()?;
+        let stack =
+            stack.iter().map(|slot| self.token(slot.get().as_deref())).collect::<Fallible<_>>()?;
         self.journal.write(self.calls[call].row, variables);
         self.journal.write(self.calls[call].row + 1, stack);
         Ok(())

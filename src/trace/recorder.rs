@@ -145,13 +145,13 @@ impl Run {
             makes.filter(|&(next, _)| next == index).and_then(
                 |(_, destination)| match destination {
                     Destination::TopOfStack => {
-                        frame.stack()[self.heap.depth(frame, call) - 1].peek()
+                        frame.stack()[self.heap.depth(frame, call) - 1].get()
                     }
-                    Destination::Variable(variable) => frame.variables()[variable].peek(),
+                    Destination::Variable(variable) => frame.variables()[variable].get(),
                 },
             );
         if let Some(made) = made {
-            self.heap.born(made, call);
+            self.heap.born(&made, call);
         }
         let depth_of = |caller| self.stack.iter().rposition(|running| running.frame == caller);
         self.stack.truncate(frame.callers().find_map(depth_of).map_or(0, |depth| depth + 1));
@@ -173,9 +173,9 @@ impl Run {
             && let (Some(first), Some(instance)) =
                 (arguments.first_mut(), frame.variables().first())
             && let Some(instance) =
-                instance.peek().filter(|_| frame.code().parameters.positional > 0)
+                instance.get().filter(|_| frame.code().parameters.positional > 0)
         {
-            first.2 = self.heap.brief(instance)?;
+            first.2 = self.heap.brief(&instance)?;
         }
         self.heap.calls[call].binding = binding.map(|(_, binding)| binding);
         Ok(())
@@ -222,22 +222,22 @@ impl Run {
             MakeCell => return Ok(Some(Destination::Variable(next.argument as usize))),
             Call => {
                 let pending = PendingCall::new(frame, stack, next.argument as usize);
-                if let Some((function, receiver, given)) =
-                    pending.as_ref().and_then(|it| it.entry())
-                {
-                    self.expect(function, receiver, given)?;
+                if let Some(call) = &pending {
+                    call.with_entry(|function, receiver, given| {
+                        self.expect(function, receiver, given)
+                    })?;
                 }
                 let constructs = pending.is_some_and(|it| it.callable.is(Function::class()));
                 return Ok(constructs.then_some(Destination::TopOfStack));
             }
-            ReturnConst => Some(frame.code().constant(next.argument)),
+            ReturnConst => Some(frame.code().constant(next.argument).owned()),
             StoreFast | StoreDeref | StoreName | StoreGlobal | ReturnValue | YieldValue => {
-                stack.last().and_then(|top| top.peek())
+                stack.last().and_then(|top| top.get())
             }
             _ => None,
         };
         if let Some(value) = value {
-            let event = (self.heap.journal.now(), self.heap.brief(value)?);
+            let event = (self.heap.journal.now(), self.heap.brief(&value)?);
             self.heap.journal.events.values.push(event);
         }
         Ok(None)

@@ -178,12 +178,13 @@ fn function_parts(function: &Function) -> Parts {
         let pairs = names.iter().rev().zip(values.map_or(&[][..], Tuple::items).iter().rev());
         pairs.rev().take(ATTRIBUTES).for_each(|(name, value)| add(attribute, name, value));
     };
-    add_last("__defaults__", positional, function.defaults.peek());
-    add_last("__closure__", code.parts.variable_names.items(), function.closure.peek());
+    add_last("__defaults__", positional, function.defaults.get().as_deref());
+    add_last("__closure__", code.parts.variable_names.items(), function.closure.get().as_deref());
     for (attribute, dict) in
         [("__kwdefaults__", &function.keyword_defaults), ("__dict__", &function.dict)]
     {
-        let entries = dict.peek().into_iter().flat_map(Dict::entries);
+        let dict = dict.get();
+        let entries = dict.as_deref().into_iter().flat_map(Dict::entries);
         entries.take(ITEMS).for_each(|(name, value)| add(attribute, &name, &value));
     }
     Parts::named(Shape::Function, name_of(&function.current_name()), items.into_iter())

@@ -46,7 +46,7 @@ pub fn host_code(code: &Code) -> Fallible<Ref> {
 /// A real function that does what `function` does now.
 pub fn host_function(function: &Function) -> Fallible<Ref> {
     let made = host_type!(PyFunction_Type).call(&[
-        &*host_code(&function.code().to_ref())?,
+        &*host_code(&function.code())?,
         &function.globals,
         &function.current_name(),
         &function.defaults.get_or_none(),
@@ -93,7 +93,7 @@ fn enter(entry: &Entry) -> Fallible<Ref> {
 
 /// Calls a function given the value of each of its parameters.
 fn call_with_bound(function: &Function, values: &[Ref]) -> Fallible<Ref> {
-    let code = function.code().to_ref();
+    let code = function.code();
     let parameters = &code.parameters;
     let mut positional: Vec<&Object> =
         values[..parameters.positional].iter().map(|value| &**value).collect();

@@ -79,7 +79,9 @@ pub fn build_class() -> Fallible<&'static Type> {
         .when(version::HAS_TYPE_PARAMETERS, |class| {
             class.property(
                 c"__type_params__",
-                |function| Ok(function.type_parameters.peek().unwrap_or(Tuple::empty()).owned()),
+                |function| {
+                    Ok(function.type_parameters.get().as_deref().unwrap_or(Tuple::empty()).owned())
+                },
                 |function, value| set(&function.type_parameters, value, "__type_params__", "tuple"),
             )
         })
@@ -131,7 +133,7 @@ fn set_defaults<T: Class>(
 
 fn code(function: &Function) -> Fallible<Ref> {
     function.audit_read(name!("__code__"))?;
-    let code = function.code().to_ref();
+    let code = function.code();
     match Reader::current() {
         Some(Reader::Annotationlib) => launcher::host_code(&code),
         Some(Reader::Trio) => Ok(code.shim()?.code().owned()),

@@ -19,7 +19,7 @@ pub fn capture(frame: Frame, instruction: u32) -> Fallible<Ref> {
         frame.code().within_memory(|| Ok(slots.map(|slot| slot.get()).collect()))?;
     let namespace = frame.host().locals.get().filter(|_| !frame.code().has_flag(OPTIMIZED));
     let (mut function, code) = (frame.function().to_ref(), frame.code().to_ref());
-    if !function.code().is(&code) {
+    if !function.has_code(&code) {
         let closure = function.closure.get();
         function = vm::new_function(code, &function.globals)?;
         function.closure.set(closure);
@@ -38,7 +38,7 @@ pub fn rebuild(saved: &Object) -> Fallible<NewFrame> {
         return Err(raise!(ValueError, "a frame has four parts"));
     };
     let (function, slots) = (part::<Function>(function)?, part::<Dict>(slots)?);
-    let code = function.code().to_ref();
+    let code = function.code();
     let number = |object: &Object| Int::read(object).and_then(|value| u32::try_from(value).ok());
     let depths = code.stack_depths()?;
     let (instruction, depth) = number(instruction)

@@ -14,7 +14,7 @@ impl<const COUNT: usize> Mould<COUNT> {
     fn new(class: Ref, names: [&Str; COUNT]) -> Fallible<Self> {
         let class = class.into_expected::<Type>()?;
         let slots = names.iter().map(|name| {
-            let slot = class.lookup(name).and_then(|found| Member::new(found, &class));
+            let slot = class.lookup(name).and_then(|found| Member::new(&found, &class));
             slot.ok_or_else(|| raise!(SystemError, "{class:?} has no slot {name}"))
         });
         Ok(Self { slots: slots.collect::<Fallible<_>>()?, class })

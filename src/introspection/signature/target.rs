@@ -124,7 +124,6 @@ fn is_undisguised(instance: &Object) -> bool {
             )
     };
     reads_attributes_like(class, Object::class())
-        && class.lookup(own_class).map(Object::as_ptr)
-            == Object::class().lookup(own_class).map(Object::as_ptr)
+        && class.address_of(own_class) == Object::class().address_of(own_class)
         && disguises().all(lacks)
 }

@@ -66,7 +66,7 @@ impl Machine<'_> {
             && let (Some(_), Some(suffix)) = (first.exactly::<Str>(), second.exactly::<Str>())
         {
             // A string that only the destination refers to can grow in place.
-            if frame.slot(to).peek().is_some_and(|old| old.is(&first)) {
+            if frame.slot(to).holds(&first) {
                 frame.store(to, name!("").owned());
             }
             return Str::append(first, suffix).map(|joined| frame.store(to, joined));

@@ -85,7 +85,7 @@ impl AttributeSite {
     pub fn home_to_load(&self, owner: &Object) -> Home {
         if let Some(owner) = owner.as_type().filter(|owner| self.in_class(owner).is_none()) {
             // SAFETY: the borrow is only used while the class has the version that it has now.
-            let found = owner.lookup(self.name).map(|found| unsafe { &*std::ptr::from_ref(found) });
+            let found = unsafe { owner.peek(self.name).map(|found| &*std::ptr::from_ref(found)) };
             self.of_class.set((owner.version(), found.filter(|_| owner.version() != 0)));
         }
         let class = owner.type_of();
@@ -131,7 +131,7 @@ impl AttributeSite {
         home: impl FnOnce(Option<&'static Object>) -> Option<Home>,
     ) -> Home {
         // Further lookups may compare keys that are not strings, and so run any code.
-        let held = class.lookup(self.name).map(Object::owned);
+        let held = class.lookup(self.name);
         // SAFETY: later, the borrow is only used while the class has the version that it has now.
         let found = held.as_deref().map(|found| unsafe { &*std::ptr::from_ref(found) });
         let (version, home) = (class.version(), home(found).unwrap_or(Home::Unknown));

@@ -24,7 +24,11 @@ impl Machine<'_> {
             Some(Home::Value(index)) => object.value_at(index),
             other => {
                 cold_path();
-                if let Some(Home::Slot(member)) = other { member.of(object).peek() } else { None }
+                match other {
+                    // SAFETY: a reference is taken below, before any Python code runs.
+                    Some(Home::Slot(member)) => unsafe { member.of(object).peek() },
+                    _ => None,
+                }
             }
         };
         let value = value.or_else(|| {
@@ -226,7 +230,8 @@ fn look_up<'a>(owner: &'a Object, home: Home, site: &AttributeSite) -> Option<Fo
         Home::Instance(storage) => (storage, None),
         Home::Method(storage, method) => (storage, Some(Found::Method(method, owner))),
         Home::Shared(storage, value) => (storage, Some(of_class(value, owner.type_of())?)),
-        Home::Slot(member) => return member.of(owner).peek().map(Found::Value),
+        // SAFETY: the callers take a reference before any Python code runs.
+        Home::Slot(member) => return unsafe { member.of(owner).peek() }.map(Found::Value),
         Home::Module => return of_module(owner.exactly()?, site).map(Found::Value),
         Home::Class => {
             let value = site.in_class(owner.as_type()?)?;

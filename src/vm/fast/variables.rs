@@ -37,7 +37,8 @@ pub fn make_cell(frame: Frame, variable: Register) -> Fallible {
 
 #[inline(always)]
 pub fn copy_free_variables(frame: Frame, first: Register, count: u32) {
-    let cells = frame.function().closure.peek().map_or(&[][..], Tuple::items);
+    // SAFETY: filling empty slots runs no Python code.
+    let cells = unsafe { frame.function().closure.peek() }.map_or(&[][..], Tuple::items);
     for (slot, cell) in frame.slots(first, count as usize).iter().zip(cells) {
         slot.fill(cell.owned());
     }
@@ -45,7 +46,8 @@ pub fn copy_free_variables(frame: Frame, first: Register, count: u32) {
 
 #[inline(always)]
 fn cell_in<'a>(frame: Frame, variable: Register) -> Option<&'a CellObject> {
-    frame.slot(variable).peek()?.usually()
+    // SAFETY: `f_locals` writes into a cell, and never replaces it.
+    unsafe { frame.slot(variable).peek() }?.usually()
 }
 
 #[inline(always)]

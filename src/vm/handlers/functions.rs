@@ -44,7 +44,7 @@ fn qualify_annotate(function: &Function) -> Fallible {
 /// Gives a module's or class's body its globals for a namespace, unless it has one.
 pub fn default_namespace(stack: &mut Stack, _: u32) -> Fallible {
     let locals = &stack.frame.host().locals;
-    if locals.peek().is_none() {
+    if locals.is_empty() {
         locals.fill(stack.frame.globals().owned());
     }
     Ok(())

@@ -131,7 +131,8 @@ pub fn delete_fast(stack: &mut Stack, index: u32) -> Fallible {
 }
 
 fn cell(stack: &Stack, index: u32) -> Option<&CellObject> {
-    stack.variable(index).peek()?.exactly()
+    // SAFETY: `f_locals` writes into a cell, and never replaces it.
+    unsafe { stack.variable(index).peek() }?.exactly()
 }
 
 pub fn delete_deref(stack: &mut Stack, index: u32) -> Fallible {

@@ -33,7 +33,8 @@ impl Stack {
     /// Borrows a value for as long as it stays on the stack, where Python code cannot reach it.
     #[inline(always)]
     pub fn peek<'a>(&self, depth: u32) -> &'a Object {
-        self.slot(depth).peek().unwrap_or(none())
+        // SAFETY: a handler pops a value only when it has done with the borrow.
+        unsafe { self.slot(depth).peek() }.unwrap_or(none())
     }
 
     #[inline(always)]

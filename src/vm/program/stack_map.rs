@@ -82,10 +82,9 @@ impl Program {
         let (made, put_off) = (self.map.loads(here), other.map.loads(there));
 
         // A load can only be put off again if its variable has not changed since.
-        let value = |register| frame.slot(register).peek().map(std::ptr::from_ref);
         let is_current = |load: &DeferredLoad| {
             let deferred = made.iter().find(|other| other.place == load.place);
-            value(deferred.map_or(load.place, |it| it.from)) == value(load.from)
+            frame.slot(deferred.map_or(load.place, |it| it.from)).matches(frame.slot(load.from))
         };
         if !put_off.iter().all(is_current) {
             return None;

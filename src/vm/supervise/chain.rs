@@ -195,7 +195,7 @@ fn check_owner(frame: Frame, generator: Option<&Generator>) -> Fallible {
         Some(owner) => needs_owner && owner.code.is(code) && owner.frame.get().is_none(),
         None => !needs_owner,
     };
-    let has_namespace = code.has_flag(OPTIMIZED) || frame.host().locals.peek().is_some();
+    let has_namespace = code.has_flag(OPTIMIZED) || !frame.host().locals.is_empty();
     if fits && has_namespace { Ok(()) } else { Err(misfit()) }
 }
 
@@ -207,9 +207,7 @@ fn wait_for_callee(caller: Frame, generator: Option<&Generator>) -> Fallible<Con
     let depth_after = code.stack_depths()?.get(index as usize + 1).copied().flatten();
     let result = depth_after.and_then(|depth| depth.checked_sub(1)).ok_or_else(misfit)?;
     let to = Register::new(code.variable_count() as u32 + result);
-    let drives = |generator: &Generator| {
-        caller.slot(to.minus(1)).peek().is_some_and(|driven| driven.is(generator))
-    };
+    let drives = |generator: &Generator| caller.slot(to.minus(1)).holds(generator);
     let continuation = match (body.instructions[index as usize].opcode, generator) {
         // A new instance waits where the result will be.
         (Opcode::Call | Opcode::CallFunctionEx, None) => match caller.slot(to).is_empty() {

@@ -197,7 +197,7 @@ impl<'a> Meter<'a> {
     }
 
     pub(in crate::vm) fn is_stopped(&self) -> bool {
-        self.stopped_by.peek().is_some()
+        !self.stopped_by.is_empty()
     }
 
     #[inline(always)]

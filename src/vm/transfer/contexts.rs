@@ -75,7 +75,7 @@ impl Machine<'_> {
         };
         // A function need not be bound just to be called at once.
         let find_enter = || match manager.type_of().lookup(enter) {
-            Some(method) if method.type_of().is_method_descriptor() => Ok((method.owned(), true)),
+            Some(method) if method.type_of().is_method_descriptor() => Ok((method, true)),
             _ => bound(enter).map(|method| (method, false)),
         };
         let ((enter, needs_self), exit) = if version::LOOKS_UP_EXIT_FIRST {
@@ -103,7 +103,8 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(in crate::vm) fn exit_context(&mut self, to: Register) -> Fallible {
-        let below = |depth| self.frame.slot(to.minus(depth)).peek().unwrap_or(none());
+        // SAFETY: these stay on the stack, where Python code cannot reach them, until after the call.
+        let below = |depth| unsafe { self.frame.slot(to.minus(depth)).peek() }.unwrap_or(none());
         let (exit, exception) = (below(4), below(1));
         let class: Ref = exception.type_of().owned();
         let traceback = exception.traceback().unwrap_or_else(|| none().owned());

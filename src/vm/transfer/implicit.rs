@@ -6,8 +6,8 @@
 use super::calls::entry_of;
 use crate::bytecode::Comparison;
 use crate::cpython::{
-    Arguments, Class, Fallible, Int, Object, Raised, Ref, Str, boolean, name, not_implemented,
-    raise, version,
+    Arguments, Fallible, Int, Object, Raised, Ref, Str, boolean, name, not_implemented, raise,
+    version,
 };
 use crate::runtime::{Continuation, Function, Link, NewFrame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
@@ -17,7 +17,7 @@ use crate::vm::program::Action;
 #[inline(always)]
 pub fn special_method(object: &Object, name: &Str) -> Option<Ref<Function>> {
     let class = Some(object.type_of()).filter(|class| class.is_mutable())?;
-    class.lookup(name)?.exactly().map(Function::to_ref)
+    class.lookup_exactly(name)
 }
 
 impl Machine<'_> {
@@ -156,7 +156,7 @@ impl Machine<'_> {
                 Some(method) => (Some(method), Purpose::Truth),
                 None => (class.lookup(name!("__len__")), Purpose::Length),
             };
-            if let Some(method) = method.and_then(Object::exactly).map(Function::to_ref) {
+            if let Some(Ok(method)) = method.map(Ref::into_exactly) {
                 return self.call_on(method, [value], [0], purpose);
             }
         }

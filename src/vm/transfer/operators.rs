@@ -5,9 +5,7 @@
 
 use super::special_method;
 use crate::bytecode::{BinaryOperator, Comparison};
-use crate::cpython::{
-    Class, Fallible, Object, Ref, Str, Type, boolean, name, not_implemented, raise,
-};
+use crate::cpython::{Fallible, Object, Ref, Str, Type, boolean, name, not_implemented, raise};
 use crate::runtime::{Attempts, Function, Purpose, Register};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::Action;
@@ -81,8 +79,7 @@ impl Operator {
     fn plan(self, operands: [&Object; 2]) -> Option<Plan> {
         let [left, right] = operands.map(Object::type_of);
         let is_derived = !left.is(right) && right.is_subclass_of(left);
-        let reflected =
-            |class: &Type| class.lookup(self.method(Attempts::REFLECTED)).map(Object::as_ptr);
+        let reflected = |class: &Type| class.address_of(self.method(Attempts::REFLECTED));
         let mut attempts = Attempts::FORWARD;
         attempts |= match self {
             Self::Comparison(_) if is_derived => Attempts::REFLECTED_FIRST,
@@ -188,12 +185,13 @@ impl Machine<'_> {
             let Some(method) = receiver.type_of().lookup(operator.method(attempt)) else {
                 continue;
             };
-            if let Some(method) = method.exactly().map(Function::to_ref) {
-                return self.call_implicitly(method, &arguments, Purpose::Operator(attempts), held);
-            }
-            result = match method.owned() {
-                plain if plain.type_of().is_method_descriptor() => plain.call(&arguments),
-                unusual => unusual.bind(Some(receiver), receiver.type_of())?.call(&[other]),
+            result = match method.into_exactly() {
+                Ok(method) => {
+                    let purpose = Purpose::Operator(attempts);
+                    return self.call_implicitly(method, &arguments, purpose, held);
+                }
+                Err(plain) if plain.type_of().is_method_descriptor() => plain.call(&arguments),
+                Err(unusual) => unusual.bind(Some(receiver), receiver.type_of())?.call(&[other]),
             }?;
         }
         self.conclude(held, result)

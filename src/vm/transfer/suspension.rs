@@ -297,7 +297,7 @@ fn new_generator(frame: Frame, thread: Thread, form: Form) -> Fallible<Ref<Gener
     frame.host().position.set(position);
     let generator = generator?;
     let function = frame.function();
-    if function.name.peek().is_some() || function.qualname.peek().is_some() {
+    if !function.name.is_empty() || !function.qualname.is_empty() {
         generator.rare().name.set(function.name.get());
         generator.rare().qualname.set(function.qualname.get());
     }

@@ -156,7 +156,7 @@ fn call_lending(
     let values: SmallVec<[&Object; 8]> = arguments.iter().map(|&one| frame.read(one)).collect();
     for &(place, variable) in &site.loans {
         let (copy, original) = (frame.slot(place), frame.slot(variable));
-        if copy.peek().zip(original.peek()).is_some_and(|(copy, original)| copy.is(original)) {
+        if copy.matches(original) {
             copy.clear();
         }
     }

@@ -42,10 +42,9 @@ impl Invocation {
             (function.to_ref(), Some(method.receiver.clone()), Route::Direct)
         } else if let Some(class) = callable.as_type()
             && class.is_plainly_constructed()
-            && let Some(function) =
-                class.lookup(name!("__init__")).and_then(Object::exactly::<Function>)
+            && let Some(function) = class.lookup_exactly(name!("__init__"))
         {
-            (function.to_ref(), Some(class.new_instance()?), Route::Construction)
+            (function, Some(class.new_instance()?), Route::Construction)
         } else if let Some(function) = special_method(callable, name!("__call__")) {
             (function, Some(callable.owned()), Route::Indirect)
         } else {
@@ -82,7 +81,7 @@ impl Machine<'_> {
         // A receiver can stand where `self` would, unless the call has a `self` already.
         if invocation.receiver.is_some()
             && arguments.len() + 2 == site.operands.len()
-            && let Some(plan) = site.plan(invocation.function.code(), true)
+            && let Some(plan) = site.plan(&invocation.function, true)
         {
             return self.invoke(
                 invocation,

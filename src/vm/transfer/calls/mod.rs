@@ -29,13 +29,13 @@ impl Machine<'_> {
         let take_function = |operand| unsafe { caller.take(operand).assume_class() };
         let (callee, entry) = if !caller.slot(first).is_empty() {
             let function = caller.read(method).usually::<Function>();
-            let Some(plan) = function.and_then(|it| site.plan(it.code(), true)) else {
+            let Some(plan) = function.and_then(|it| site.plan(it, true)) else {
                 return self.call_unplanned(to, method, &site.operands[1..], site);
             };
             plan.prepare(caller, take_function(method), Some(caller.take(second)))?
         } else {
             let function = caller.read(second).usually::<Function>();
-            let Some(plan) = function.and_then(|it| site.plan(it.code(), false)) else {
+            let Some(plan) = function.and_then(|it| site.plan(it, false)) else {
                 return self.call_unplanned(to, second, &site.operands[2..], site);
             };
             plan.prepare(caller, take_function(second), None)?

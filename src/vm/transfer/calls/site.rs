@@ -110,7 +110,9 @@ impl CallSite {
 
     /// `None` leaves a call to the binder: its code has not run before, or it is odd or wrong.
     #[inline(always)]
-    pub(super) fn plan(&self, code: &Code, has_receiver: bool) -> Option<Plan<'_>> {
+    pub(super) fn plan(&self, function: &Function, has_receiver: bool) -> Option<Plan<'_>> {
+        // SAFETY: planning runs no Python code.
+        let code = unsafe { function.peek_code() };
         if !likely(self.planned_for.get() == key(code, has_receiver)) {
             self.make_plan(code, has_receiver)?;
         }
