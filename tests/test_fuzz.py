@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from funcvm._native import shuffle_forms
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -33,3 +35,12 @@ funcvm.compile = lambda source, *a, **k: real(source.replace("2.5", "2.6"), *a, 
     program = result.stdout.partition("--- CPython")[0]
     assert "2.5" in program
     assert program.count("\n") < 12
+
+
+def test_shuffling_changes_the_form_of_a_running_frame(define):
+    if shuffle_forms(0) is None:
+        pytest.skip("only a development build shuffles")
+    count = define("def count(n):\n    while n: n -= 1\n    return n")["count"]
+    shuffle_forms(1)
+    result = count(1000)
+    assert (result, shuffle_forms(0) > 100) == (0, True)

@@ -35,7 +35,7 @@ def test_programs_print_the_same_when_recorded(topic, capsys):
         if "# requires" not in source:
             funcvm.exec(funcvm.compile(source, "<trace>"), {"__name__": "__main__"})
             expected = capsys.readouterr().out
-            trace = funcvm.trace(source)
+            trace = funcvm.trace(source, max_steps=1_000_000)
             assert (capsys.readouterr().out, trace.output, trace.error) == (
                 expected,
                 expected,

@@ -147,6 +147,15 @@ impl Monitoring {
         }
     }
 
+    /// Has the host prepare the running frames for its tools, as it could not while they were hidden.
+    pub(super) fn prepare_frames() {
+        let pending = Raised::pending();
+        let module = import(c"sys").and_then(|sys| sys.attribute(name!("monitoring")));
+        let restarted = module.and_then(|module| module.call_method(name!("restart_events"), &[]));
+        restarted.map_or_else(Raised::clear, drop);
+        pending.map(Raised::restore);
+    }
+
     /// Calls one tool's callback, if it has one. `code` gives the first argument, for that callback.
     pub fn tell(
         &self,

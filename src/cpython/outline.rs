@@ -14,9 +14,9 @@ use super::layout::opcode;
 use super::version;
 use crate::bytecode::{Body, Instruction, Opcode};
 
-type Unit = [u8; 2];
+pub(super) type Unit = [u8; 2];
 
-const IDLE: Unit = [opcode::NOP, 0];
+pub(super) const IDLE: Unit = [opcode::NOP, 0];
 /// Ends a run of the outline, in an exception.
 const REFUSAL: Unit = [opcode::RAISE_VARARGS, 0];
 
@@ -78,6 +78,12 @@ impl Units {
         units.push_digest(body);
         units.push(opcode::LOAD_FAST, variable_count as u32);
         units
+    }
+
+    /// The indices of the instructions that have inline caches, and of those caches.
+    pub fn with_caches(&self) -> impl Iterator<Item = usize> {
+        let caches = self.0.iter().map(|&[opcode, _]| opcode::cache_count(opcode)).enumerate();
+        caches.filter(|&(_, count)| count > 0).flat_map(|(index, count)| index..=index + count)
     }
 
     pub fn push(&mut self, opcode: u8, argument: u32) {

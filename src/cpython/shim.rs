@@ -7,9 +7,9 @@ use std::ffi::c_int;
 
 use super::layout::{self, opcode};
 use super::line_table::encode_positions;
-use super::outline::Units;
+use super::outline::{IDLE, Unit, Units};
 use super::{
-    Class, CodeUnit, Fallible, Field, Lazy, Object, Pointer, Ref, Str, Tuple, bytes, name,
+    Class, CodeUnit, Fallible, Field, Lazy, Object, Pointer, Ref, Str, Tuple, bytes, name, version,
 };
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::bytecode::{Body, Position};
@@ -106,7 +106,8 @@ impl Shim {
         let line_table = encode_positions(source.first_line as i32, body.positions.iter().copied());
         // The host may replace the items of the tuple that it is given.
         let constants = Tuple::of(constants.items())?;
-        let code = source.build(Units::for_shim(body).0.as_flattened(), &constants, &line_table)?;
+        let units = Units::for_shim(body);
+        let code = source.build(units.0.as_flattened(), &constants, &line_table)?;
 
         // The constructor has no way to say that a variable is hidden.
         // SAFETY: the kinds are an owned bytes object, replaced by one of the same length.
@@ -117,7 +118,25 @@ impl Shim {
         }
         kinds.set(Some(bytes(source.variable_kinds)?));
         let first = code.as_ptr().wrapping_byte_add(layout::CODE_UNITS).cast::<CodeUnit>();
-        Ok(Self { code, first })
+        let this = Self { code, first };
+        if version::HAS_MONITORING {
+            this.hide_caches(&units)?;
+        }
+        Ok(this)
+    }
+
+    /// While a tool listens to lines, the host gives none to a unit that it takes for an inline cache.
+    /// So only `co_code`, which the host keeps once it has been read, has opcodes with caches.
+    fn hide_caches(&self, units: &Units) -> Fallible {
+        let mut hidden = units.with_caches().peekable();
+        if hidden.peek().is_some() {
+            self.code.attribute(name!("co_code"))?;
+        }
+        for index in hidden {
+            // SAFETY: the code was made from these units, and nothing else has seen it yet.
+            unsafe { self.unit(index as u32).cast::<Unit>().cast_mut().write(IDLE) }
+        }
+        Ok(())
     }
 
     pub fn code(&self) -> &Object {

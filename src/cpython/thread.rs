@@ -92,6 +92,9 @@ impl Thread {
         }
         remaining.set(remaining.get() - depth);
         frame.set(hidden);
+        if version::MONITORS_EXCEPTIONS_BY_CODE && self.may_have_tools() {
+            super::Monitoring::prepare_frames();
+        }
         result
     }
 

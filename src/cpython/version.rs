@@ -52,6 +52,8 @@ pub const SPLITS_BRANCH_EVENTS: bool = MINOR >= 14;
 pub const NAMES_BAD_SPECIAL_METHOD: bool = MINOR >= 15;
 /// PEP 669: there is `sys.monitoring`.
 pub const HAS_MONITORING: bool = MINOR >= 12;
+/// Reporting an exception reads its code's monitoring data, and crashes if there is none.
+pub(super) const MONITORS_EXCEPTIONS_BY_CODE: bool = MINOR >= 15;
 /// How many of its events, from the first, can be set and disabled for one code object.
 pub(super) const LOCAL_EVENT_COUNT: usize = by_version([0, 10, 10, 11, 16]);
 /// While a tool hears of a yield, the frame is already at the `RESUME` after it.

@@ -54,7 +54,7 @@ impl Machine<'_> {
             Continuation::Construct(instance) => self.finish_construction(instance, result)?,
             Continuation::Iterate(_) => {
                 if let Some(audience) = self.audience() {
-                    audience.stopped(&result, !result.is_none())?;
+                    audience.loop_ended(&result)?;
                 }
                 self.leave_loop();
             }

@@ -86,6 +86,15 @@ impl Audience {
         self.tell_tools(Event::StopIteration, self.frame.instruction(), &[&stop])
     }
 
+    /// A `for` loop's generator has returned this. A loop whose lines are heard is one that the host
+    /// does not specialise, and there `None` passes without an event.
+    pub fn loop_ended(self, result: &Object) -> Fallible {
+        if result.is_none() && self.may_want(Event::Line) {
+            return Ok(());
+        }
+        self.stopped(result, !result.is_none())
+    }
+
     /// Tells of the exception that is set. One that a listener raises takes its place.
     #[cold]
     pub fn exception(self, event: Event, instruction: u32) -> Fallible {
