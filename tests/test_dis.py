@@ -47,7 +47,9 @@ def listing(x, **options):
 
 
 def test_listing(define):
-    assert listing(define(ADDER)["adder"]) == ADDER_LISTING
+    # Before 3.14 the defaults are folded late, and so come after the other constants.
+    expected = ADDER_LISTING.replace("2 ((1,))", f"{2 * (sys.version_info < (3, 14))} ((1,))")
+    assert listing(define(ADDER)["adder"]) == expected
 
 
 def test_depth_limits_nested_code():

@@ -191,8 +191,8 @@ def test_the_host_knows_of_the_stack_that_the_vm_has_used(command, write, work, 
 
 def test_a_tiny_thread_can_call(same):
     program = """
-        import threading
-        threading.stack_size(48 * 1024)
+        import sys, threading
+        threading.stack_size(1024 * (48 if sys.version_info < (3, 14) else 64))
         work = lambda: print(sorted([1, 2], key=lambda item: -item))
         threading.Thread(target=work).start()
     """

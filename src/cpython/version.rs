@@ -54,6 +54,8 @@ pub const NAMES_BAD_SPECIAL_METHOD: bool = MINOR >= 15;
 pub const HAS_MONITORING: bool = MINOR >= 12;
 /// Reporting an exception reads its code's monitoring data, and crashes if there is none.
 pub(super) const MONITORS_EXCEPTIONS_BY_CODE: bool = MINOR >= 15;
+/// What follows a loop sends no line event if it is on the line on which the loop's body ends.
+pub const OVERLOOKS_LINES_OF_LOOP_ENDS: bool = MINOR >= 14;
 /// How many of its events, from the first, can be set and disabled for one code object.
 pub(super) const LOCAL_EVENT_COUNT: usize = by_version([0, 10, 10, 11, 16]);
 /// While a tool hears of a yield, the frame is already at the `RESUME` after it.

@@ -50,6 +50,9 @@ fn starts_line(body: &Body, from: u32, to: u32) -> bool {
         false
     } else if last.opcode == YieldValue && version::THROWS_AT_RESUME {
         true
+    } else if last.opcode == EndFor && version::OVERLOOKS_LINES_OF_LOOP_ENDS {
+        let end_of_body = body.positions[from as usize - 1];
+        before.line != after.line && (end_of_body.line != after.line || is_target())
     } else if last.opcode == Resume {
         last.argument == 0 || before.line != after.line || version::HAS_MONITORING && is_target()
     } else {
