@@ -17,19 +17,8 @@ TOOL = 3
 # Instructions and jumps are each engine's own. Whether the host tells of the end of a generator,
 # by STOP_ITERATION or by RAISE, depends on how warm the loop is.
 MONITORED = [
-    "PY_START",
-    "PY_RESUME",
-    "PY_RETURN",
-    "PY_YIELD",
-    "PY_THROW",
-    "PY_UNWIND",
-    "LINE",
-    "CALL",
-    "C_RETURN",
-    "C_RAISE",
-    "RAISE",
-    "RERAISE",
-    "EXCEPTION_HANDLED",
+    *("PY_START", "PY_RESUME", "PY_RETURN", "PY_YIELD", "PY_THROW", "PY_UNWIND", "LINE"),
+    *("CALL", "C_RETURN", "C_RAISE", "RAISE", "RERAISE", "EXCEPTION_HANDLED"),
 ]
 # After a call of a Python function, this host may send the line that it is on once more.
 REPEATS_LINES = sys.version_info[:2] == (3, 12)
@@ -75,7 +64,10 @@ def _hooked(install: Callable[[Any], None]) -> Iterator[None]:
 def _callback(event: str, code: Any, place: int, *details: object) -> None:
     is_end = event == "RAISE" and isinstance(details[0], StopIteration)
     if code.co_filename == world.FILENAME and not is_end:
-        if event != "LINE":
+        if event == "RAISE":
+            # From 3.14 the host gives the offset of the instruction before a failed call.
+            place = sys._getframe(1).f_lineno
+        elif event != "LINE":
             place = next(itertools.islice(code.co_positions(), place // 2, None))[0]
         shown = _describe(details[0], code) if details else ""
         _record(sys._getframe(1), event, place, shown)
