@@ -16,7 +16,7 @@ from typing import Any
 import funcvm
 from funcvm._native import shuffle_forms
 from tools.fuzz import world
-from tools.fuzz.listeners import LISTENERS, Runner, heard_by
+from tools.fuzz.listeners import LISTENERS, Runner, heard_by, silent_tool
 
 
 def _stepped(code: Any, names: dict[str, Any]) -> None:
@@ -44,12 +44,9 @@ def _shuffled(code: Any, names: dict[str, Any]) -> None:
 
 
 def _unspecialised(code: Any, names: dict[str, Any]) -> None:
-    """The host stops polling after some calls once they are hot, but not under a profiler."""
-    sys.setprofile(slice)
-    try:
+    """The host stops polling after some calls once they are hot, but not while a tool listens."""
+    with silent_tool():
         builtins.exec(code, names)
-    finally:
-        sys.setprofile(None)
 
 
 # These share one code object, so each after the first finds caches that were filled for other

@@ -53,8 +53,8 @@ def _hook(frame: FrameType, event: str, argument: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _hooked(install: Callable[[Any], None]) -> Iterator[None]:
-    install(_hook)
+def _hooked(install: Callable[[Any], None], hook: object = _hook) -> Iterator[None]:
+    install(hook)
     try:
         yield
     finally:
@@ -64,8 +64,8 @@ def _hooked(install: Callable[[Any], None]) -> Iterator[None]:
 def _callback(event: str, code: Any, place: int, *details: object) -> None:
     is_end = event == "RAISE" and isinstance(details[0], StopIteration)
     if code.co_filename == world.FILENAME and not is_end:
-        if event == "RAISE":
-            # From 3.14 the host gives the offset of the instruction before a failed call.
+        if event in ("RAISE", "PY_UNWIND"):
+            # The host gives the offset of the instruction before or after a failed call.
             place = sys._getframe(1).f_lineno
         elif event != "LINE":
             place = next(itertools.islice(code.co_positions(), place // 2, None))[0]
@@ -74,12 +74,12 @@ def _callback(event: str, code: Any, place: int, *details: object) -> None:
 
 
 @contextlib.contextmanager
-def _monitored() -> Iterator[None]:
+def _monitored(events: list[str], callback: Callable[..., None] | None) -> Iterator[None]:
     monitoring = vars(sys)["monitoring"]
     monitoring.use_tool_id(TOOL, "fuzz")
-    numbers = [getattr(monitoring.events, event) for event in MONITORED]
-    for event, number in zip(MONITORED, numbers, strict=True):
-        monitoring.register_callback(TOOL, number, functools.partial(_callback, event))
+    numbers = [getattr(monitoring.events, event) for event in events]
+    for event, number in zip(events, numbers, strict=True):
+        monitoring.register_callback(TOOL, number, callback and functools.partial(callback, event))
     monitoring.set_events(TOOL, sum(numbers))
     try:
         yield
@@ -88,12 +88,19 @@ def _monitored() -> Iterator[None]:
         monitoring.free_tool_id(TOOL)
 
 
+def silent_tool() -> contextlib.AbstractContextManager[None]:
+    """One that runs no Python code. From 3.12 a profiler would change how `f(*args)` is called."""
+    if hasattr(sys, "monitoring"):
+        return _monitored(["INSTRUCTION"], None)
+    return _hooked(sys.setprofile, slice)
+
+
 LISTENERS: dict[str, Listener] = {
     "traced": functools.partial(_hooked, sys.settrace),
     "profiled": functools.partial(_hooked, sys.setprofile),
 }
 if hasattr(sys, "monitoring"):
-    LISTENERS["monitored"] = _monitored
+    LISTENERS["monitored"] = functools.partial(_monitored, MONITORED, _callback)
 
 
 def heard_by(listener: Listener, run: Runner) -> Runner:

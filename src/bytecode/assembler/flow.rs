@@ -92,7 +92,8 @@ impl Graph {
                 && let Some(opposite) = opposite_test(opcode)
                 && let Some(&Draft { directive, position, .. }) = self[target].first()
                 && matches!(directive, Directive::Jump(Opcode::JumpForward, _))
-                && let Some(following) = next[block].and_then(|next| self[next].first())
+                && let Some(after) = next[block]
+                && let Some(&following) = self[after].first()
                 && ![-1, draft.position.line, following.position.line].contains(&position.line)
             {
                 let (test, branch) = match opcode {
@@ -105,6 +106,9 @@ impl Graph {
                 self[block].pop();
                 self[block].push(Draft { directive: test, ..draft });
                 self[block].push(Draft { directive, position, ..draft });
+                if !following.position.has_line() {
+                    self[after][0].position = draft.position;
+                }
             }
         }
     }
