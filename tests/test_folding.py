@@ -1,6 +1,7 @@
 """A folded constant must be exactly what the operation gives at run time."""
 
 import itertools
+import random
 import warnings
 
 import pytest
@@ -83,3 +84,11 @@ def test_is_folded(source, value):
 )
 def test_huge_value_is_left_for_run_time(source):
     assert "BINARY_OP" in [each.opname for each in funcvm.get_instructions(source)]
+
+
+def test_quotients_of_large_ints():
+    choose = random.Random(0)
+    numbers = [choose.getrandbits(choose.randrange(1, 380)) + 1 for _ in range(600)]
+    # These are half way between two floats, or just beside that.
+    numbers += [(2**53 + odd) * 2**70 + nudge for odd in (1, 3) for nudge in (-1, 0, 1)]
+    check(f"{left} / {right}" for left in numbers for right in (choose.choice(numbers), -1, 2**90))

@@ -6,6 +6,7 @@ FUNCVM_REWRITE_LISTINGS and read the diff.
 
 import io
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,8 @@ FILES = sorted((Path(__file__).parent / "lowering").glob("*.txt"))
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_listing(path, define):
+    if path.stem.startswith("metered") and sys.version_info < (3, 12):
+        pytest.skip("this host polls at other points")
     source, expected = path.read_text(encoding="utf-8").split(RULE)
     listing = define(source)["f"].__code__._operations(path.stem.startswith("metered"))
     if os.environ.get("FUNCVM_REWRITE_LISTINGS"):

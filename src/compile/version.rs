@@ -59,6 +59,7 @@ impl Version {
         Habits {
             rejoining_polls: (Self::V3_12..Self::V3_13).contains(&self),
             branches_take_lines: self >= Self::V3_13,
+            copies_loop_ends: self >= Self::V3_13,
         }
     }
 

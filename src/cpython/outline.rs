@@ -134,14 +134,16 @@ impl Units {
                 Opcode::YieldValue => {
                     self.mark(index, opcode::YIELD_VALUE, version::YIELD_HAS_ARGUMENT.into())
                 }
-                Opcode::ReturnValue | Opcode::ReturnConst => {
-                    self.mark(index, opcode::RETURN_VALUE, 0)
-                }
-                Opcode::RaiseVarargs | Opcode::Reraise => self.mark(index, opcode::RERAISE, 0),
                 Opcode::StoreSubscr | Opcode::StoreSlice => {
                     self.mark(index, opcode::STORE_SUBSCR, 0)
                         || version::HAS_STORE_SLICE && self.mark(index, opcode::STORE_SLICE, 0)
                 }
+                // Only the tools of `sys.monitoring` read the rest.
+                _ if !version::HAS_MONITORING => false,
+                Opcode::ReturnValue | Opcode::ReturnConst => {
+                    self.mark(index, opcode::RETURN_VALUE, 0)
+                }
+                Opcode::RaiseVarargs | Opcode::Reraise => self.mark(index, opcode::RERAISE, 0),
                 _ if !opcode.is_jump() || !version::SPLITS_BRANCH_EVENTS => false,
                 _ => match (opcode.always_jumps(), ahead) {
                     (true, Some(ahead)) => self.mark(index, opcode::JUMP_FORWARD, ahead),

@@ -143,7 +143,8 @@ pub fn binary_intrinsic(intrinsic: Intrinsic2, left: &Object, right: &Object) ->
         matches!(intrinsic, Intrinsic2::TypeVarWithBound | Intrinsic2::TypeVarWithConstraints);
     require(!is_named || is_text(left))?;
     #[cfg(all(Py_3_12, not(Py_3_13)))]
-    if intrinsic == Intrinsic2::PrepReraiseStar {
+    // This refuses a group with no traceback, as one that was pickled has none.
+    if intrinsic == Intrinsic2::PrepReraiseStar && left.traceback().is_some() {
         unsafe extern "C" {
             fn PyUnstable_Exc_PrepReraiseStar(caught: Pointer, raised: Pointer) -> Pointer;
         }

@@ -170,7 +170,11 @@ impl fmt::Display for Str {
 /// `{}` is `str(object)`. As that may raise, it is for `raise!` and `text!`, never `format!`.
 impl fmt::Display for Object {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.str()?, formatter)
+        // `str` would run signal handlers, which the host does not do to put a name in a message.
+        match self.exactly::<Str>() {
+            Some(text) => fmt::Display::fmt(text, formatter),
+            None => fmt::Display::fmt(&self.str()?, formatter),
+        }
     }
 }
 

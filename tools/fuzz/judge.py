@@ -152,7 +152,10 @@ def difference(source: str) -> str | None:
 def _compare(expected: list[str], code: Any, ways: dict[str, Runner]) -> str | None:
     expected[-1] = "0 left alive"  # Even where the host leaks.
     for way, run in ways.items():
-        if (events := observe(run, code)) != expected:
+        events = observe(run, code)
+        pairs = enumerate(zip(expected, events, strict=False))
+        end = next((index for index, pair in pairs if world.OPEN_INTERRUPTION in pair), None)
+        if events[:end] != expected[:end]:
             lines = difflib.unified_diff(expected, events, "CPython", way, n=2, lineterm="")
             return "\n".join(list(lines)[:24])
     return None

@@ -2,6 +2,7 @@
 
 import _thread
 import builtins
+import dis
 import functools
 import itertools
 import signal
@@ -150,11 +151,22 @@ class Alarm:
 _GIVEN["alarm"] = Alarm()
 
 
+# The host polls inside long arithmetic that the VM does by itself, and after it has called a VM
+# function. From an interruption at such a point on, two runs need not agree.
+OPEN_INTERRUPTION = "interrupted in the host"
+
+
 def interrupt(_: int, frame: types.FrameType | None) -> None:
     """The signal's handler. It records where the program was interrupted, and raises there."""
-    if frame and frame.f_code.co_filename == FILENAME:
-        events.append(f"interrupted in {frame.f_code.co_name}")
-        raise KeyError("interrupted")
+    if not frame or frame.f_code.co_filename != FILENAME or _is_in_arithmetic(frame):
+        events.append(OPEN_INTERRUPTION)
+        return
+    events.append(f"interrupted in {frame.f_code.co_name}")
+    raise KeyError("interrupted")
+
+
+def _is_in_arithmetic(frame: types.FrameType) -> bool:
+    return frame.f_code.co_code[frame.f_lasti] == dis.opmap["BINARY_OP"]
 
 
 class Poker:

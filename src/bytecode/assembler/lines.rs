@@ -25,15 +25,22 @@ impl Graph {
 
     /// Gives each jump its own copy of a shared exit that has no line, such as the implicit
     /// `return None`, so that the exit can take the line that led to it.
-    pub fn duplicate_exits_without_line(&mut self) {
+    pub fn duplicate_exits_without_line(&mut self, and_loop_ends: bool) {
         let mut entries = self.count_entries(Draft::label);
         let mut copies = self.per_block(Vec::new());
         let order = std::mem::take(&mut self.order);
+        let (mut is_behind, mut ends_loop) = (self.per_block(false), self.per_block(false));
+        for &block in &order {
+            is_behind[block] = true;
+            ends_loop[block] = and_loop_ends
+                && !self.falls_through(block)
+                && self.jump_target(block).is_some_and(|target| is_behind[target]);
+        }
         for &block in &order {
             if let Some(&Draft { directive: Directive::Jump(opcode, exit), .. }) =
                 self[block].last()
                 && entries[exit] > 1
-                && self.exits(exit)
+                && (self.exits(exit) || ends_loop[exit])
                 && !self[exit].iter().any(|draft| draft.position.has_line())
             {
                 let copy = self.new_block();

@@ -40,6 +40,8 @@ pub struct Habits {
     pub rejoining_polls: bool,
     /// A conditional jump to a jump is on that jump's line, even when it is not taken.
     pub branches_take_lines: bool,
+    /// A jump back that has no line is copied as an exit is, so that a signal finds it on a line.
+    pub copies_loop_ends: bool,
 }
 
 /// A finished body, and the constants that it refers to.
@@ -173,7 +175,7 @@ impl Assembler {
         graph.move_handlers_to_end(habits.rejoining_polls);
         graph.drop_jumps_to_next();
 
-        graph.duplicate_exits_without_line();
+        graph.duplicate_exits_without_line(habits.copies_loop_ends);
         graph.propagate_positions();
         let entries = graph.take_setups()?;
         graph.drop_needless_nops();

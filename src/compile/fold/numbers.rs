@@ -78,15 +78,28 @@ fn on_integers(left: BigInt, op: BinaryOp, right: BigInt) -> Option<Constant> {
         BinaryOp::BitXor => left ^ right,
         BinaryOp::LShift if fits(left.bits() + u64::from(count?)) => left << count?,
         BinaryOp::RShift => left >> count?,
-        BinaryOp::Div if is_exact_float(&left) && is_exact_float(&right) => {
-            return on_floats(left.to_f64()?, op, right.to_f64()?);
-        }
+        BinaryOp::Div if !right.is_zero() => return quotient(&left, &right).map(Constant::Float),
         BinaryOp::Pow if right < BigInt::ZERO && is_exact_float(&right) => {
             return on_floats(left.to_f64()?, op, right.to_f64()?);
         }
         BinaryOp::Pow if fits(left.bits().saturating_mul(count?.into())) => left.pow(count?),
         _ => return None,
     }))
+}
+
+/// The nearest float. Huge operands are left for run time, as the result may not be a normal one.
+fn quotient(left: &BigInt, right: &BigInt) -> Option<f64> {
+    const SCALE: u64 = 400;
+    if left.bits().max(right.bits()) > SCALE - 64 {
+        return None;
+    }
+    // The last bit says whether anything was left over, which is all that rounding needs.
+    let (whole, rest) = (left.magnitude() << SCALE).div_rem(right.magnitude());
+    let dropped = whole.bits().saturating_sub(u64::BITS.into());
+    let is_inexact = !rest.is_zero() || whole.trailing_zeros().is_some_and(|zeros| zeros < dropped);
+    let leading = (whole >> dropped).to_u64()? | u64::from(is_inexact);
+    let size = leading as f64 * 2f64.powi(dropped as i32 - SCALE as i32);
+    Some(if (*left < BigInt::ZERO) != (*right < BigInt::ZERO) { -size } else { size })
 }
 
 fn on_floats(left: f64, op: BinaryOp, right: f64) -> Option<Constant> {

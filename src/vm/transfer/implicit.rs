@@ -120,11 +120,17 @@ impl Machine<'_> {
     /// Finishes the running operation, given the value of its instruction.
     #[inline(always)]
     pub(super) fn conclude(&mut self, held: Register, value: Ref) -> Fallible {
-        self.release_held(held);
         let action = &self.at.operation().action;
+        if let Action::Contains { .. } = action {
+            // The host tests the answer before it lets go of the operands.
+            let truth = value.is_true();
+            drop(value);
+            self.release_held(held);
+            return truth.map(|truth| self.decide(truth));
+        }
+        self.release_held(held);
         match (action, action.destination()) {
             (_, Some(to)) => self.frame.store(to, value),
-            (Action::Contains { .. }, _) => return self.test(value),
             (Action::JumpIfCompare { .. } | Action::JumpIfCompareInt { .. }, _) => {
                 return self.test_comparison(value);
             }
