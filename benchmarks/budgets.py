@@ -14,8 +14,6 @@ STEPS_PER_TURN = 100_000
 
 def run_in_turns(function: Callable[[], object]) -> object:
     execution = funcvm.start(function)
-    # Some of the programs spend all their time inside one call of the host's, such as `sum`.
-    execution.allowance = None
     while not execution.run(STEPS_PER_TURN):
         pass
     return execution.result

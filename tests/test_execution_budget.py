@@ -56,11 +56,10 @@ def test_a_budget_pauses_exactly(define, budget):
 def test_a_budget_pauses_as_soon_as_a_short_callback_has_returned(define):
     main = define("""
         class Point:
-            @property
-            def x(self): return 1
+            def __hash__(self): return 1
         def main(point=Point()):
             for _ in range(30):
-                a = point.x + 1; b = a * a + point.x; c = a - b
+                a = len({point}) + 1; b = a * a; c = {point: a - b}
     """)["main"]
     stepped, stops = funcvm.start(main), []
     while not stepped.step():
@@ -108,7 +107,7 @@ def replace(function):
 
 
 @pytest.mark.parametrize("statement", CALLBACKS.values(), ids=CALLBACKS)
-def test_code_that_cannot_pause_is_ended(define, statement):
+def test_the_limit_ends_any_code(define, statement):
     namespace = define(
         f"""{SPIN}
     def main():
@@ -123,9 +122,10 @@ def test_code_that_cannot_pause_is_ended(define, statement):
     )
     namespace.update(swallow=swallow, retry=retry, replace=replace, funcvm=funcvm)
     execution = funcvm.start(namespace["main"])
-    execution.allowance = 500
-    with pytest.raises(funcvm.BudgetExceeded, match="allowance of 500 more steps") as caught:
-        execution.run(100)
+    execution.allowance, execution.limit = 200, 600
+    with pytest.raises(funcvm.BudgetExceeded, match="limit of 600 steps") as caught:
+        while not execution.run(100):
+            pass
     assert (execution.done, execution.steps, namespace["log"]) == (True, 600, [])
     assert execution.exception is caught.value
 
@@ -133,11 +133,20 @@ def test_code_that_cannot_pause_is_ended(define, statement):
 def test_the_exception_shows_where_the_code_was(define):
     main = define(SPIN + "    def main(): sorted([1], key=spin)")["main"]
     execution = funcvm.start(main)
+    execution.limit = 1000
     with pytest.raises(funcvm.BudgetExceeded) as caught:
-        while not execution.step():
-            pass
+        execution.run()
     assert [entry.name for entry in traceback.extract_tb(caught.tb)][-2:] == ["main", "spin"]
-    assert execution.steps > execution.allowance == 1_000_000
+
+
+def test_a_limit_is_enough_for_that_many_steps(define):
+    main = define("def main(): return sum(n for n in range(100))")["main"]
+    enough, short = funcvm.start(main), funcvm.start(main)
+    assert enough.limit is None
+    enough.limit, short.limit = count(main), count(main) - 1
+    assert enough.run() and not short.run(short.limit)
+    with pytest.raises(funcvm.BudgetExceeded):
+        short.step()
 
 
 def test_a_callback_may_be_stopped_at_any_step(define):
@@ -150,22 +159,24 @@ def test_a_callback_may_be_stopped_at_any_step(define):
     ended = 0
     for budget in range(count(main)):
         execution = funcvm.start(main)
-        execution.allowance = 0
+        execution.limit = budget
         try:
-            execution.run(budget)
+            execution.run()
         except funcvm.BudgetExceeded as error:
             ended += 1
             assert all(
                 dict(frame.f_locals) is not None
                 for frame, _ in traceback.walk_tb(error.__traceback__)
             )
-        assert execution.steps >= budget
+        assert execution.steps == budget
     assert ended > 20
 
 
 @pytest.mark.parametrize("allowance", [5000, None])
 def test_a_callback_within_the_allowance_goes_on(define, allowance):
-    main = define("def main(): return sorted(range(200), key=lambda n: -n)[0]")["main"]
+    main = define(
+        "import heapq\ndef main(): return heapq.nsmallest(1, range(200), lambda n: -n)[0]"
+    )["main"]
     execution = funcvm.start(main)
     execution.allowance = allowance
     assert execution.run(50) is False
@@ -194,6 +205,7 @@ def test_a_suspended_generator_cannot_outlast_the_execution(define, monkeypatch,
     monkeypatch.setattr(sys, "unraisablehook", lambda report: None)
     namespace = define(SUSPENDED)
     execution = funcvm.start(namespace["main"], funcvm.eval(go_on, {}))
+    execution.limit = 2000
     with contextlib.suppress(funcvm.BudgetExceeded):
         execution.run(1000)
     del execution

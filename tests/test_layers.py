@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "frontend": {"bytecode", "compile", "cpython", "pyo3", "runtime", "syntax"},
     "helpers": {"cpython"},
     "introspection": {"cpython", "helpers", "runtime"},
-    "execution": {"bytecode", "cpython", "pyo3", "runtime", "vm"},
+    "execution": {"bytecode", "cpython", "helpers", "pyo3", "runtime", "vm"},
     "trace": {"bytecode", "cpython", "frontend", "introspection", "pyo3", "runtime", "vm"},
     "api": {
         *("bytecode", "compile", "cpython", "pyo3", "runtime", "syntax", "vm"),
@@ -38,6 +38,7 @@ PACKAGE_LAYERS = [
     {"_functions", "_hops", "_rebind", "_recompiling"},
     {"_listing", "_loaders"},
     {"_adopt", "_frames", "_importing", "_introspection"},
+    {"_pausing"},
     {"_counterparts", "_execution", "_tracing"},
     {"_cli", "_saving", "_testing"},
     {"__init__", "__main__", "testing"},

@@ -55,6 +55,7 @@ __all__ = [
     "parameters",
     "signature",
     "start",
+    "suspend",
     "trace",
 ]
 
@@ -71,6 +72,7 @@ _HELPER_HOMES = {
     "Identical": "_introspection.keys",
     "adopt_code": "_adopt",
     "deep_copy": "_saving.deep",
+    "exchange_surroundings": "_pausing.surroundings",
     "find_routes": "_introspection.routes",
     "fork": "_saving.forking",
     "reduce": "_saving.pickling",
@@ -100,6 +102,7 @@ if TYPE_CHECKING:
     from funcvm._introspection.copying import copy_function
     from funcvm._introspection.explanation import Argument, Explanation
     from funcvm._listing import Instruction, dis, get_instructions
+    from funcvm._pausing.asking import suspend
     from funcvm._tracing.api import Trace, trace
 else:
     _HOMES = {
@@ -116,6 +119,7 @@ else:
         "get_instructions": "_listing",
         "importing": "_importing",
         "start": "_execution",
+        "suspend": "_pausing.asking",
         "trace": "_tracing.api",
     }
 

@@ -1,5 +1,6 @@
 """`start` and `Execution`: a call that runs as far as it is asked to."""
 
+import math
 import operator
 import os
 from types import FunctionType
@@ -67,11 +68,20 @@ class Execution:
     """
 
     __module__ = "funcvm"
-    __slots__ = ("__weakref__", "_allowance", "_at_breakpoint", "_breakpoints", "_file", "_state")
+    __slots__ = (
+        "__weakref__",
+        "_allowance",
+        "_at_breakpoint",
+        "_breakpoints",
+        "_file",
+        "_limit",
+        "_state",
+    )
 
     _state: ExecutionState
     _file: str
     _allowance: int | None
+    _limit: int | None
     _breakpoints: list[tuple[str, int]]
     _at_breakpoint: bool
 
@@ -82,16 +92,18 @@ class Execution:
     def _around(cls, state: ExecutionState, file: str) -> Self:
         self = object.__new__(cls)
         self._state, self._file, self._allowance = state, file, _native.DEFAULT_ALLOWANCE
-        self._breakpoints, self._at_breakpoint = [], False
+        self._breakpoints, self._at_breakpoint, self._limit = [], False, None
         return self
 
     @classmethod
     def _blank(cls) -> Self:
         return cls._around(_native.make_execution(), "")
 
-    def run(self, max_steps: int | None = None) -> bool:
-        """Run to the end or to a breakpoint, or until `max_steps` more instructions have run."""
-        return self._advance("end", max_steps)
+    def run(self, max_steps: int | None = None, *, max_seconds: float | None = None) -> bool:
+        """Run to the end, a breakpoint or a request, or for at most so many steps or seconds."""
+        if max_seconds is not None and not max_seconds >= 0:
+            raise ValueError("max_seconds must be a number that is not negative")
+        return self._advance("end", max_steps, math.inf if max_seconds is None else max_seconds)
 
     def step(self) -> bool:
         """Run one instruction."""
@@ -109,14 +121,52 @@ class Execution:
         """Run until the innermost frame has returned, yielded or raised."""
         return self._advance("out", max_steps)
 
-    def _advance(self, goal: str, max_steps: int | None) -> bool:
+    def _advance(self, goal: str, max_steps: int | None, seconds: float = math.inf) -> bool:
         steps = _step_count(max_steps, "max_steps")
         allowance = _step_count(self._allowance, "allowance")
+        limit = _step_count(self._limit, "limit")
         self._at_breakpoint = False
         self._at_breakpoint = _native.advance_execution(
-            self._state, goal, steps, allowance, self._breakpoints
+            self._state, goal, steps, seconds, allowance, limit, self._breakpoints
         )
         return self.done
+
+    def pause(self) -> None:
+        """End the run that is under way, or else the next. Any thread or signal handler may ask."""
+        _native.pause_execution(self._state)
+
+    @property
+    def waiting(self) -> bool:
+        """Whether it is paused in `funcvm.suspend`, and has not been given an answer."""
+        return self._state.status == "paused" and self._state.mail[0] == "request"
+
+    @property
+    def request(self) -> Any:
+        """What `funcvm.suspend` was given, while it is waiting. Otherwise None."""
+        return self._state.mail[1] if self.waiting else None
+
+    def send(self, value: object = None, /) -> None:
+        """Answer the request. `funcvm.suspend` returns this value in the next run."""
+        self._answer("value", value)
+
+    def throw(self, error: BaseException | type[BaseException], /) -> None:
+        """Refuse the request. `funcvm.suspend` raises this exception in the next run."""
+        exception = (
+            error() if isinstance(error, type) and issubclass(error, BaseException) else error
+        )
+        if not isinstance(exception, BaseException):
+            raise TypeError(f"throw() takes an exception or its class, not {error!r}")
+        self._answer("error", exception)
+
+    def _answer(self, kind: str, content: object) -> None:
+        if not self.waiting:
+            raise ValueError("the execution is not waiting for an answer")
+        _native.set_mail(self._state, kind, content)
+
+    @property
+    def can_save(self) -> bool:
+        """Whether it can be forked and pickled here: not while it runs, nor under host code."""
+        return self._state.status != "running" and not self._state.is_parked
 
     @property
     def steps(self) -> int:
@@ -148,13 +198,23 @@ class Execution:
 
     @property
     def allowance(self) -> int | None:
-        """The steps past a budget in which code that cannot pause must return. None is no limit."""
+        """The steps past a budget in which to reach a pause that can be saved. None is any."""
         return self._allowance
 
     @allowance.setter
     def allowance(self, steps: int | None) -> None:
         _step_count(steps, "allowance")
         self._allowance = steps
+
+    @property
+    def limit(self) -> int | None:
+        """The most steps that it may take in all, before `BudgetExceeded` ends it. None is any."""
+        return self._limit
+
+    @limit.setter
+    def limit(self, steps: int | None) -> None:
+        _step_count(steps, "limit")
+        self._limit = steps
 
     def add_breakpoint(self, line: int, filename: str | os.PathLike[str] | None = None) -> None:
         """Pause whenever this line starts. The file is by default that of the started code."""
@@ -197,7 +257,7 @@ class Execution:
 
     def __repr__(self) -> str:
         status: str = self._state.status
-        if status == "paused":
-            frame = self.frames[-1]
+        for frame in self.frames[-1:] if status == "paused" else ():
+            status = "waiting" if self.waiting else status
             status += f" in {frame.code.co_qualname} at line {frame.line}"
         return f"<Execution {status} after {self.steps} step{'s' * (self.steps != 1)}>"

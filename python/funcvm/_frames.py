@@ -26,7 +26,10 @@ class FrameView(NamedTuple):
 
 
 def view_frames(state: ExecutionState) -> list[FrameView]:
-    return [_view(*frame) for frame, _, _ in _native.execution_calls(state)]
+    """Those that funcvm has put in between the program's own are left out."""
+    frames = (frame for frame, _, _ in _native.execution_calls(state))
+    ours = _native.HIDDEN | _native.UNCOUNTED
+    return [_view(*frame) for frame in frames if not frame[0].__code__.co_flags & ours]
 
 
 def _view(function: Function, index: int, slots: dict[int, Any], namespace: Any) -> FrameView:

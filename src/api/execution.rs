@@ -1,15 +1,19 @@
 //! What `funcvm.Execution` is written with. It is the only caller of these functions.
 
+use std::time::Duration;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::evaluation::Namespaces;
+use crate::bytecode::flags::code as flag;
 use crate::cpython::{Arguments, Class, ClassBuilder, Dict, Object, Plain, Ref, Tuple, raise};
 use crate::execution::{
-    Budget, BudgetExceeded, DEFAULT_ALLOWANCE, ExecutionState, Goal, Halt, Status, class_of, parts,
+    BudgetExceeded, DEFAULT_ALLOWANCE, ExecutionState, Goal, Halt, Status, Turn, asking, class_of,
+    implicit, parts,
 };
 use crate::runtime::Code;
-use crate::vm;
+use crate::vm::{self, Mail};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let class = ClassBuilder::<ExecutionState>::new(
@@ -20,6 +24,10 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     .getter(c"status", |this| this.status.get().name().into_object())
     .getter(c"steps", |this| this.steps.get().into_object())
     .getter(c"outcome", |this| Ok(this.outcome.get_or_none()))
+    .getter(c"is_parked", |this| this.is_parked().into_object())
+    .getter(c"callbacks", implicit::callbacks)
+    .getter(c"implicit_calls", implicit::all)
+    .getter(c"mail", asking::mail)
     .finalizer(|this| {
         this.discard();
         Ok(())
@@ -27,10 +35,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ExecutionState", class.finish()?.owned())?;
     module.add("BudgetExceeded", class_of::<BudgetExceeded>()?)?;
     class_of::<Halt>()?;
+    module.add("HIDDEN", flag::HIDDEN)?;
+    module.add("UNCOUNTED", flag::UNCOUNTED)?;
     module.add("DEFAULT_ALLOWANCE", DEFAULT_ALLOWANCE)?;
     module.add_function(wrap_pyfunction!(parts::execution_calls, module)?)?;
     module.add_function(wrap_pyfunction!(parts::make_execution, module)?)?;
     module.add_function(wrap_pyfunction!(parts::restore_execution, module)?)?;
+    module.add_function(wrap_pyfunction!(asking::post_request, module)?)?;
+    module.add_function(wrap_pyfunction!(asking::collect_answer, module)?)?;
+    module.add_function(wrap_pyfunction!(asking::set_mail, module)?)?;
+    module.add_function(wrap_pyfunction!(pause_execution, module)?)?;
     module.add_function(wrap_pyfunction!(start_call, module)?)?;
     module.add_function(wrap_pyfunction!(start_code, module)?)?;
     module.add_function(wrap_pyfunction!(advance_execution, module)?)
@@ -75,7 +89,9 @@ fn advance_execution(
     state: &Bound<'_, PyAny>,
     goal: &str,
     steps: u64,
+    seconds: f64,
     allowance: u64,
+    limit: u64,
     breakpoints: Vec<(Bound<'_, PyAny>, i32)>,
 ) -> PyResult<bool> {
     let this = ExecutionState::of(state)?;
@@ -86,9 +102,23 @@ fn advance_execution(
         _ => Goal::End,
     };
     let breakpoints = breakpoints.into_iter().map(|(file, line)| (file.into(), line)).collect();
+    let time = Duration::try_from_secs_f64(seconds).ok();
     match this.status.get() {
-        Status::Paused => Ok(this.advance(&Budget { steps, allowance }, goal, breakpoints)?),
+        Status::Paused if this.mailbox().mail.get() == Mail::Request => Err(raise!(
+            ValueError,
+            "the execution is waiting for an answer: call send() or throw() first"
+        )
+        .into()),
+        Status::Paused => {
+            Ok(this.advance(Turn { steps, time, allowance, limit, goal, breakpoints })?)
+        }
         Status::Running => Err(raise!(ValueError, "the execution is already running").into()),
         Status::Returned | Status::Raised => Ok(false),
     }
+}
+
+#[pyfunction]
+fn pause_execution(state: &Bound<'_, PyAny>) -> PyResult<()> {
+    ExecutionState::of(state)?.ask_to_pause();
+    Ok(())
 }

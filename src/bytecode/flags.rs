@@ -19,6 +19,10 @@ pub mod code {
     pub const HAS_DOCSTRING: u32 = 0x400_0000;
     /// Set from Python 3.14.
     pub const METHOD: u32 = 0x800_0000;
+    /// Ours: tracebacks, tools and `sys._getframe` pass over its frames.
+    pub const HIDDEN: u32 = 0x2000_0000;
+    /// Ours: it runs in place of the host's code, so its instructions are not steps.
+    pub const UNCOUNTED: u32 = 0x4000_0000;
     /// Any of these makes a call return a suspended frame.
     pub const SUSPENDS: u32 = GENERATOR | COROUTINE | ASYNC_GENERATOR;
 }

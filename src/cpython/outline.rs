@@ -62,6 +62,13 @@ impl Units {
         units
     }
 
+    /// The outline in a shim whose frames never pass `RESUME`, so that the host hides them all along.
+    pub fn for_hidden_shim(body: &Body) -> Self {
+        let mut units = Self(vec![REFUSAL; body.instructions.len()]);
+        units.0.extend([[opcode::RESUME, 0], REFUSAL]);
+        units
+    }
+
     /// The outline that a `Code` gives as `co_code`, which may be copied into any real code object.
     ///
     /// It loads the variable after the last, whose name is where `dis` shows a notice.

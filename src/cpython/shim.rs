@@ -11,6 +11,7 @@ use super::outline::{IDLE, Unit, Units};
 use super::{
     Class, CodeUnit, Fallible, Field, Lazy, Object, Pointer, Ref, Str, Tuple, bytes, name, version,
 };
+use crate::bytecode::flags::code::HIDDEN;
 use crate::bytecode::flags::variable::{CELL, FREE, LOCAL};
 use crate::bytecode::{Body, Position};
 
@@ -106,7 +107,10 @@ impl Shim {
         let line_table = encode_positions(source.first_line as i32, body.positions.iter().copied());
         // The host may replace the items of the tuple that it is given.
         let constants = Tuple::of(constants.items())?;
-        let units = Units::for_shim(body);
+        let units = match source.flags & HIDDEN {
+            0 => Units::for_shim(body),
+            _ => Units::for_hidden_shim(body),
+        };
         let code = source.build(units.0.as_flattened(), &constants, &line_table)?;
 
         // The constructor has no way to say that a variable is hidden.

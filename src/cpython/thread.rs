@@ -27,6 +27,11 @@ impl HandledException {
     pub fn previous(&self) -> Option<&Self> {
         unsafe { self.previous.get().as_ref() }
     }
+
+    /// Puts this item on top of another, while neither is on a thread's stack.
+    pub fn lay_on(&self, below: *const Self) {
+        self.previous.set(below);
+    }
 }
 
 impl Thread {
@@ -72,6 +77,31 @@ impl Thread {
     #[inline(always)]
     pub fn recursion_remaining(self) -> &'static Cell<i32> {
         self.field(layout::THREAD_RECURSION_REMAINING)
+    }
+
+    /// How much of the recursion limit is used up.
+    pub fn depth(self) -> i32 {
+        // SAFETY: this only reads a number.
+        let limit = unsafe { ffi::Py_GetRecursionLimit() };
+        limit - self.recursion_remaining().get()
+    }
+
+    /// Runs `body` as if so much of the recursion limit were used up.
+    pub fn at_depth<T>(self, depth: i32, body: impl FnOnce() -> T) -> T {
+        let change = self.depth() - depth;
+        self.recursion_remaining().update(|left| left + change);
+        let result = body();
+        self.recursion_remaining().update(|left| left - change);
+        result
+    }
+
+    /// Makes `caller` the innermost frame, leaving any number of frames at once.
+    pub fn leave_all_above(self, caller: *mut HostFrame) {
+        self.frame().set(caller);
+        if version::MARKS_PROFILED_FRAMES {
+            self.field::<*const HostFrame>(layout::THREAD_PROFILED_FRAME).set(null());
+            self.field::<usize>(layout::THREAD_PROFILED_SEQUENCE).update(|count| count + 1);
+        }
     }
 
     /// Runs `body` as if the thread had no frames: none is visible or counts towards the limit.
@@ -158,6 +188,16 @@ impl Thread {
     #[inline(always)]
     pub fn push_handled(self, item: &HandledException) {
         item.previous.set(self.exception_stack().replace(item));
+    }
+
+    /// Pushes the items from `bottom` to `top`, which lie on one another already.
+    pub fn push_all_handled(self, bottom: &HandledException, top: *const HandledException) {
+        bottom.previous.set(self.exception_stack().replace(top));
+    }
+
+    /// Pops `bottom` and the items above it, which stay on one another. Gives the top one.
+    pub fn pop_all_handled(self, bottom: &HandledException) -> *const HandledException {
+        self.exception_stack().replace(bottom.previous.replace(null()))
     }
 
     #[inline(always)]

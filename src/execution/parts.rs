@@ -2,10 +2,11 @@
 
 use pyo3::prelude::*;
 
+use super::implicit::{self, ImplicitCall};
 use super::saving::frame::{capture, rebuild};
 use super::{ExecutionState, Status};
-use crate::cpython::{Class, Fallible, Object, Plain, Ref, raise, within_memory};
-use crate::runtime::Generator;
+use crate::cpython::{Fallible, Object, Plain, Ref, raise, within_memory};
+use crate::runtime::{Generator, Purpose, Register};
 use crate::vm::PausedFrame;
 
 /// A frame, its generator if it has one, and the exception that it is handling. Only a generator's
@@ -24,13 +25,13 @@ pub fn execution_calls(state: &Bound<'_, PyAny>) -> PyResult<Ref> {
     let describe = |(depth, PausedFrame { frame, generator }): (usize, PausedFrame)| {
         let handled = match &generator {
             Some(generator) => generator.handled.value.get(),
-            None => this.chain.handled.value.get().filter(|_| depth == 0),
+            None => this.job.chain.handled.value.get().filter(|_| depth == 0),
         };
         let handled = handled.unwrap_or_else(|| crate::cpython::none().owned());
         Ok((capture(frame, frame.instruction())?, generator, handled))
     };
     let calls = within_memory(0, || {
-        let frames = this.chain.frames().into_iter().enumerate();
+        let frames = this.frames().into_iter().enumerate();
         frames.map(describe).collect::<Fallible<Vec<Call<Ref, _>>>>()?.into_object()
     });
     this.status.set(status);
@@ -50,6 +51,7 @@ pub fn restore_execution(
     steps: u64,
     outcome: &Bound<'_, PyAny>,
     has_raised: bool,
+    implicit_calls: Vec<ImplicitCall>,
 ) -> PyResult<()> {
     let (this, outcome) = (ExecutionState::of(state)?, Object::from_bound(outcome));
     if this.status.get() != Status::Returned || has_raised && !outcome.is_exception() {
@@ -61,9 +63,12 @@ pub fn restore_execution(
         return Ok(());
     }
     this.status.set(Status::Running);
-    let restored = calls.iter().try_for_each(|(frame, generator, handled)| {
+    let mut implicit_calls = implicit_calls.into_iter().peekable();
+    let restored = calls.iter().enumerate().try_for_each(|(depth, (frame, generator, handled))| {
+        let implicit = implicit_calls.next_if(|call| call.0 == depth).map(implicit::read);
         let generator = generator.as_ref().map(Object::from_bound);
-        restore_call(this, Object::from_bound(frame), generator, Object::from_bound(handled))
+        let (frame, handled) = (Object::from_bound(frame), Object::from_bound(handled));
+        restore_call(this, frame, generator, handled, implicit.transpose()?)
     });
     this.status.set(Status::Paused);
     Ok(restored.inspect_err(|_| this.discard())?)
@@ -74,15 +79,16 @@ fn restore_call(
     frame: &Object,
     generator: Option<&Object>,
     handled: &Object,
+    implicit: Option<(Purpose, Register)>,
 ) -> Fallible {
     let misfit = || raise!(TypeError, "the parts do not fit the call");
     let generator = generator.map(|one| Generator::drivable(one).ok_or_else(misfit)).transpose()?;
     if !handled.is_none() && !handled.is_exception() {
         return Err(misfit());
     }
-    this.chain.extend(rebuild(frame)?, generator.map(Generator::to_ref))?;
+    this.job.chain.extend(rebuild(frame)?, generator, implicit)?;
     if let Some(handled) = handled.unless_none() {
-        let item = generator.map_or(&this.chain.handled, |generator| &generator.handled);
+        let item = generator.map_or(&this.job.chain.handled, |generator| &generator.handled);
         item.value.set(Some(handled.owned()));
     }
     Ok(())

@@ -1,159 +1,197 @@
-//! Decides where one turn of an execution pauses: at its budget, its goal or a breakpoint.
+//! Decides where one turn of an execution pauses, and when the execution is halted.
 //!
-//! The *budget* is the number of steps that the turn may take, and its *goal* is where a debugger
-//! would stop. Code that the host has called back cannot pause, and is *halted* if it goes on too long.
+//! A turn is *spent* when it has had its steps or its time, or has been asked to pause. A pause in a
+//! callback cannot be saved, so a spent turn has an *allowance* of further steps to get out of one.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use pyo3::create_exception;
 use pyo3::exceptions::PyBaseException;
 
+use super::carrier::Carrier;
 use super::class_of;
-use crate::bytecode::{Body, Instruction, Opcode};
+use super::following::{Follower, Goal};
 use crate::cpython::{Fallible, Raised, Ref};
 use crate::runtime::Frame;
-use crate::vm::{Supervisor, Verdict};
+use crate::vm::{Mail, Mailbox, Place, Supervisor, Verdict};
 
 create_exception!(
     funcvm._native,
     Halt,
     PyBaseException,
-    "Unwinds an execution that is over its budget, past any `except Exception` of the host's."
+    "Unwinds an execution that is at its limit, past any `except Exception` of the host's."
 );
 
 /// A block is paid for in advance, so code that it calls back can take it past the budget. The last
 /// steps are therefore taken one by one.
 const LAST_STEPS: u64 = 64;
+/// How long the allowance lasts at most, for a turn that is not spent by its steps.
+const PATIENCE: Duration = Duration::from_millis(100);
+/// Between two looks at the clock, the steps double while they take less time than this.
+const QUICK: Duration = Duration::from_micros(100);
+const MOST_STEPS_UNTIMED: u64 = 1024;
 
-pub struct Budget {
+/// What a turn is asked to do.
+pub struct Turn {
     pub steps: u64,
-    /// The further steps in which code that the host has called back may return.
+    pub time: Option<Duration>,
     pub allowance: u64,
-}
-
-impl Supervisor for Budget {
-    fn before_step(&self, _: Frame, steps: u64, can_pause: bool) -> Fallible<Verdict> {
-        let limit = self.steps.saturating_add(if can_pause { 0 } else { self.allowance });
-        match (limit.saturating_sub(steps), can_pause) {
-            (0, true) => Ok(Verdict::Pause),
-            (left, true) => Ok(Verdict::Run(left.saturating_sub(LAST_STEPS).max(1))),
-            (0, false) => Err(Raised::message(
-                &*class_of::<Halt>()?,
-                format_args!(
-                    "the budget ran out in code that the host had called, which cannot pause \
-                     and did not return within the allowance of {} more steps",
-                    self.allowance
-                ),
-            )),
-            (left, false) => Ok(Verdict::Run(left)),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Goal {
-    End,
-    /// The next line of any frame.
-    Line,
-    /// The next line of the innermost frame or one of its callers.
-    Over,
-    /// The innermost frame's caller.
-    Out,
-}
-
-/// Follows the frames and their lines, a step at a time.
-pub struct Follower<'a> {
-    budget: &'a Budget,
-    goal: Goal,
+    /// The most steps that the execution may take in all its turns.
+    pub limit: u64,
+    pub goal: Goal,
     /// File names and lines.
-    breakpoints: Vec<(Ref, i32)>,
-    /// Each live frame, from the outermost, and the instruction that it last ran.
-    trail: RefCell<Vec<(Frame, u32)>>,
-    first_depth: usize,
-    least_depth: Cell<usize>,
-    pub is_at_breakpoint: Cell<bool>,
+    pub breakpoints: Vec<(Ref, i32)>,
 }
 
-impl<'a> Follower<'a> {
-    pub fn new(
-        budget: &'a Budget,
-        goal: Goal,
-        breakpoints: Vec<(Ref, i32)>,
-        frames: impl Iterator<Item = Frame>,
-    ) -> Self {
-        let trail: Vec<_> = frames.map(|frame| (frame, frame.instruction())).collect();
-        Self {
-            budget,
-            goal,
-            breakpoints,
-            first_depth: trail.len(),
-            least_depth: Cell::new(trail.len()),
-            trail: RefCell::new(trail),
-            is_at_breakpoint: Cell::new(false),
+impl Turn {
+    pub const WHOLE: Self = Self {
+        steps: u64::MAX,
+        time: None,
+        allowance: 0,
+        limit: u64::MAX,
+        goal: Goal::End,
+        breakpoints: Vec::new(),
+    };
+}
+
+/// Halts a run after so many steps.
+pub struct Limit(pub u64);
+
+impl Limit {
+    fn steps_left(&self, steps: u64) -> Fallible<u64> {
+        match self.0.saturating_sub(steps) {
+            0 => Err(Raised::message(
+                &*class_of::<Halt>()?,
+                format_args!("the execution did not finish within its limit of {} steps", self.0),
+            )),
+            left => Ok(left),
+        }
+    }
+}
+
+impl Supervisor for Limit {
+    fn before_step(&self, _: Frame, steps: u64, _: Place) -> Fallible<Verdict> {
+        self.steps_left(steps).map(Verdict::Run)
+    }
+}
+
+/// The supervisor of an execution. Its steps are counted from the start of the first turn.
+#[derive(Default)]
+pub struct Pacer {
+    /// The steps at which this turn started, and at which it is spent.
+    start: Cell<u64>,
+    end: Cell<u64>,
+    allowance: Cell<u64>,
+    /// A turn that starts parked has no allowance until it has been in an open place.
+    has_been_open: Cell<bool>,
+    limit: Cell<u64>,
+    clock: Cell<Option<Clock>>,
+    pub is_asked_to_pause: Cell<bool>,
+    pub follower: Follower,
+    pub mailbox: Mailbox,
+    pub carrier: Carrier,
+}
+
+#[derive(Clone, Copy)]
+struct Clock {
+    deadline: Instant,
+    /// Whether the time is up already, so that the deadline is the allowance's.
+    is_overdue: bool,
+    last_look: Instant,
+    /// How many steps to take until the next look.
+    stride: u64,
+}
+
+impl Clock {
+    fn start(time: Duration, is_overdue: bool) -> Option<Self> {
+        let now = Instant::now();
+        Some(Self { deadline: now.checked_add(time)?, is_overdue, last_look: now, stride: 1 })
+    }
+
+    fn look(mut self) -> Self {
+        let before = std::mem::replace(&mut self.last_look, Instant::now());
+        let is_quick = self.last_look - before < QUICK;
+        self.stride = if is_quick { MOST_STEPS_UNTIMED.min(2 * self.stride) } else { 1 };
+        self
+    }
+}
+
+impl Pacer {
+    /// Starts a turn after so many steps. `frames` gives the live ones, from the outermost.
+    pub fn begin(&self, turn: Turn, steps: u64, frames: impl FnOnce() -> Vec<Frame>) {
+        self.start.set(steps);
+        self.end.set(steps.saturating_add(turn.steps));
+        self.allowance.set(turn.allowance);
+        self.has_been_open.set(false);
+        self.limit.set(turn.limit);
+        self.clock.set(turn.time.and_then(|time| Clock::start(time, false)));
+        self.follower.begin(turn.goal, turn.breakpoints, frames);
+    }
+
+    /// Spends the turn if its time is up or it has been asked to pause, and later the allowance.
+    fn keep_time(&self, steps: u64) {
+        self.clock.update(|clock| clock.map(Clock::look));
+        let late = self.clock.get().filter(|clock| clock.last_look >= clock.deadline);
+        if late.is_some_and(|clock| clock.is_overdue) {
+            self.allowance.set(0);
+        } else if self.is_asked_to_pause.take() || late.is_some() && steps > self.start.get() {
+            self.end.update(|end| end.min(steps));
+            self.clock.update(|clock| {
+                clock.filter(|clock| clock.is_overdue).or_else(|| Clock::start(PATIENCE, true))
+            });
         }
     }
 
-    /// Notes that the frame is at `index`. Gives its depth, and the instruction that it came from.
-    fn arrive(&self, frame: Frame, index: u32) -> (usize, u32) {
-        let mut trail = self.trail.borrow_mut();
-        let mut before = index.saturating_sub(1);
-        while let Some(&(known, last)) = trail.last()
-            && known.host_address() != frame.host().previous.get()
+    /// How many steps the turn may take from here.
+    fn steps_left(&self, frame: Frame, steps: u64, place: Place) -> Fallible<u64> {
+        let is_followed =
+            matches!(place, Place::Open | Place::Callback) && steps != self.start.get();
+        if self.mailbox.mail.get() == Mail::Request
+            || is_followed && self.follower.should_pause(frame)?
         {
-            before = if known == frame { last } else { before };
-            trail.pop();
+            return Ok(0);
         }
-        trail.push((frame, index));
-        (trail.len(), before)
-    }
-
-    fn has_breakpoint(&self, frame: Frame, line: i32) -> Fallible<bool> {
-        for (filename, _) in self.breakpoints.iter().filter(|(_, wanted)| *wanted == line) {
-            if filename.equals(&frame.code().parts.filename)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn should_pause(&self, frame: Frame) -> Fallible<bool> {
-        let index = frame.instruction();
-        let (depth, before) = self.arrive(frame, index);
-        self.least_depth.set(self.least_depth.get().min(depth));
-        let line = line_started(&frame.code().parts.body, before, index);
-        let is_at_breakpoint = line.map_or(Ok(false), |line| self.has_breakpoint(frame, line))?;
-        self.is_at_breakpoint.set(is_at_breakpoint);
-        Ok(is_at_breakpoint
-            || match self.goal {
-                Goal::End => false,
-                Goal::Line => line.is_some(),
-                Goal::Over => line.is_some() && depth == self.least_depth.get(),
-                Goal::Out => depth < self.first_depth,
-            })
+        self.keep_time(steps);
+        self.has_been_open.update(|has| has || place == Place::Open);
+        let has_allowance = place != Place::Open && self.has_been_open.get();
+        let allowance = if has_allowance { self.allowance.get() } else { 0 };
+        Ok(self.end.get().saturating_add(allowance).saturating_sub(steps))
     }
 }
 
-impl Supervisor for Follower<'_> {
-    fn before_step(&self, frame: Frame, steps: u64, can_pause: bool) -> Fallible<Verdict> {
-        if can_pause && steps > 0 && self.should_pause(frame)? {
+impl Supervisor for Pacer {
+    fn before_step(&self, frame: Frame, steps: u64, place: Place) -> Fallible<Verdict> {
+        let left = match place {
+            Place::Closed => u64::MAX,
+            _ => self.steps_left(frame, steps, place)?,
+        };
+        if left == 0 {
             return Ok(Verdict::Pause);
         }
-        Ok(match self.budget.before_step(frame, steps, can_pause)? {
-            Verdict::Run(_) if can_pause => Verdict::Run(1),
-            verdict => verdict,
-        })
+        let left = left.min(Limit(self.limit.get()).steps_left(steps)?);
+        Ok(Verdict::Run(
+            match place {
+                _ if self.follower.is_following() => 1,
+                Place::Open => left.saturating_sub(LAST_STEPS),
+                _ => left,
+            }
+            .min(self.clock.get().map_or(u64::MAX, |clock| clock.stride)),
+        ))
     }
-}
 
-/// The line that starts when control passes from one instruction to another. As for the host's
-/// debuggers, a call starts its first line, and so does each round of a loop that is on one line.
-fn line_started(body: &Body, before: u32, index: u32) -> Option<i32> {
-    let [(last, last_at), (next, at)] =
-        [before, index].map(|one| (body.instructions[one as usize], body.positions[one as usize]));
-    let is_prologue = matches!(next.opcode, Opcode::Resume | Opcode::ReturnGenerator)
-        || last.opcode == Opcode::ReturnGenerator;
-    let is_new = last_at.line != at.line
-        || last == Instruction::new(Opcode::Resume, 0)
-        || index < before && next.opcode != Opcode::Send;
-    (at.has_line() && is_new && !is_prologue).then_some(at.line)
+    fn park(&self, frames: Vec<Frame>) -> Fallible {
+        if !self.carrier.park(frames) {
+            Limit(0).steps_left(0)?;
+        }
+        Ok(())
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.clock.get().map(|clock| clock.deadline)
+    }
+
+    fn mailbox(&self) -> Option<&Mailbox> {
+        Some(&self.mailbox)
+    }
 }

@@ -97,6 +97,12 @@ impl Code {
         self.parts.flags & flags != 0
     }
 
+    /// Whether it is an *understudy*: a version in Python of some of the host's C code.
+    #[inline(always)]
+    pub fn is_understudy(&self) -> bool {
+        self.has_flag(flag::HIDDEN) && self.has_flag(flag::UNCOUNTED)
+    }
+
     #[inline(always)]
     pub fn variable_count(&self) -> usize {
         self.parts.variable_kinds.len()

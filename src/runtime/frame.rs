@@ -225,10 +225,23 @@ impl Frame {
 
     /// The VM frames below this running one, the nearest first.
     pub fn callers(self) -> impl Iterator<Item = Self> {
-        let below = self.host().below();
-        let ours = below.filter(|host| host.host_code().and_then(Code::behind_shim).is_some());
+        self.host().below().filter_map(Self::of_host)
+    }
+
+    /// The VM frames on the thread, from the outermost. The innermost frame need not be one.
+    pub fn all_on(thread: Thread) -> Vec<Self> {
+        // SAFETY: the innermost frame outlives whatever it has called.
+        let innermost = unsafe { thread.frame().get().as_ref() };
+        let all = innermost.into_iter().chain(innermost.into_iter().flat_map(HostFrame::below));
+        let mut frames: Vec<_> = all.filter_map(Self::of_host).collect();
+        frames.reverse();
+        frames
+    }
+
+    fn of_host(host: &HostFrame) -> Option<Self> {
+        host.host_code().and_then(Code::behind_shim)?;
         // SAFETY: a shim is the code of a VM frame.
-        ours.map(|host| unsafe { Self::around(std::ptr::from_ref(host).cast_mut()) })
+        Some(unsafe { Self::around(std::ptr::from_ref(host).cast_mut()) })
     }
 
     /// Forgets the caller, which a suspended frame may outlive.

@@ -153,8 +153,15 @@ impl Generator {
     /// The owner of the thread's innermost frame, which must be a generator's.
     #[inline(always)]
     pub fn running<'a>(thread: Thread) -> &'a Self {
-        let handled = std::ptr::from_ref(thread.handled());
         // SAFETY: the thread's top item is a generator's for as long as its frame runs.
+        unsafe { Self::around(thread.handled()) }
+    }
+
+    /// # Safety
+    /// `handled` must be part of a generator.
+    #[inline(always)]
+    pub unsafe fn around<'a>(handled: *const HandledException) -> &'a Self {
+        // SAFETY: the caller promises that.
         unsafe { &*handled.byte_sub(offset_of!(Self, handled)).cast() }
     }
 

@@ -52,6 +52,35 @@ pub enum Purpose {
     Iterator,
     /// The next item, or a `StopIteration` that ends the loop.
     Item,
+    /// Something to use in place of the first operand that is held, when the instruction runs again.
+    Operand,
+}
+
+impl Purpose {
+    /// Saved state holds these numbers, so none ever changes. Those below are an operator's attempts.
+    const NUMBERED: [(u8, Self); 7] = [
+        (16, Self::Value),
+        (17, Self::Attribute),
+        (18, Self::Truth),
+        (19, Self::Length),
+        (20, Self::Iterator),
+        (21, Self::Item),
+        (22, Self::Operand),
+    ];
+
+    pub fn number(self) -> u8 {
+        match self {
+            Self::Operator(attempts) => attempts.bits(),
+            _ => {
+                Self::NUMBERED.iter().find(|(_, one)| *one == self).map_or(0, |&(number, _)| number)
+            }
+        }
+    }
+
+    pub fn from_number(number: u8) -> Option<Self> {
+        let found = Self::NUMBERED.iter().find(|(one, _)| *one == number);
+        found.map(|&(_, purpose)| purpose).or(Attempts::from_bits(number).map(Self::Operator))
+    }
 }
 
 bitflags::bitflags! {

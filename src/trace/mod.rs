@@ -12,6 +12,7 @@ mod view;
 mod words;
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
@@ -46,20 +47,20 @@ pub fn record(
 ) -> PyResult<Ref> {
     let (arguments, keywords) =
         (Object::from_bound(arguments).expect()?, Object::from_bound(keywords).expect()?);
-    let recorder = Recorder {
+    let recorder = Rc::new(Recorder {
         max_steps,
         stop: Object::from_bound(stop),
         output: Object::from_bound(output).expect()?,
         run: RefCell::new(Run::new(twins.map(|twins| Object::from_bound(twins).owned()))),
-    };
+    });
     let call = || guard(|| Object::from_bound(callable).call_spread(arguments, Some(keywords)));
-    let outcome = Meter::watch(&recorder, call).0.map_err(Raised::take);
+    let outcome = Meter::watch(recorder.clone(), call).map_err(Raised::take);
     let ending = recorder.observe(|run| match &outcome {
         _ if run.is_stopped => Ok(("stopped", String::new())),
         Ok(result) => run.end().and_then(|()| Ok(("returned", run.heap.viewer.brief(result)?))),
         Err(error) => run.end().and_then(|()| Ok(("raised", run.heap.viewer.exception(error)?))),
     })?;
-    let heap = recorder.run.into_inner().heap;
+    let heap = Rc::into_inner(recorder).expect("the meter has gone").run.into_inner().heap;
     let record = Record {
         texts: plain_list(heap.journal.texts.into_iter())?,
         blocks: heap.blocks.all,

@@ -7,13 +7,14 @@ use super::globals::Globals;
 use super::heap::Heap;
 use super::journal::{Binding, CALL_STACK, GENERATORS, NO_FRAME, Token};
 use super::room::make_room;
+use crate::bytecode::flags::code::HIDDEN;
 use crate::bytecode::{Instruction, Opcode};
 use crate::cpython::{
     Arguments, Class, Dict, Fallible, List, Object, Raised, Ref, Thread, Weak, exception,
     within_memory,
 };
 use crate::runtime::{Continuation, Frame, Function, Generator, Link};
-use crate::vm::{Supervisor, Verdict};
+use crate::vm::{Place, Supervisor, Verdict};
 
 /// How many of the innermost frames are kept up to date, and how many generators.
 pub const FRAMES: usize = 24;
@@ -60,7 +61,10 @@ pub struct Run {
 }
 
 impl Supervisor for Recorder<'_> {
-    fn before_step(&self, frame: Frame, _: u64, _: bool) -> Fallible<Verdict> {
+    fn before_step(&self, frame: Frame, _: u64, _: Place) -> Fallible<Verdict> {
+        if frame.code().has_flag(HIDDEN) {
+            return Ok(Verdict::Run(1));
+        }
         self.observe(|run| {
             run.is_stopped = run.heap.journal.steps.len() == self.max_steps;
             if run.is_stopped { Err(Raised::instance(self.stop)) } else { run.step(frame) }

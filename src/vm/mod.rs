@@ -22,7 +22,8 @@ pub use handlers::classes::substitute_class_builder;
 pub use program::{Form, listing};
 pub use substitutes::substitute;
 pub use supervise::chain::{Chain, PausedFrame};
-pub use supervise::meter::{Meter, Supervisor, Verdict};
+pub use supervise::meter::Meter;
+pub use supervise::supervisor::{Mail, Mailbox, Place, Supervisor, Verdict};
 pub use transfer::entry::{call, evaluate, new_function, resume};
 #[cfg(debug_assertions)]
 pub use transfer::shuffle_forms;

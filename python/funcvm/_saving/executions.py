@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from funcvm import _native
 from funcvm._execution import Execution
-from funcvm._saving.parts import FrameParts, GeneratorParts, global_names, module_of
+from funcvm._saving.parts import CannotSave, FrameParts, GeneratorParts, global_names, module_of
 
 
 class Call(NamedTuple):
@@ -41,21 +41,35 @@ class ExecutionParts(NamedTuple):
     """From the outermost. There are none once it has ended."""
     steps: int
     outcome: Any
+    """Until it has ended, its request or the answer to that."""
     has_raised: bool
-    settings: tuple[str, int | None, tuple[tuple[str, int], ...], bool]
+    settings: tuple[Any, ...]
+    """Plain values. Format 1 has only the first four."""
 
     @classmethod
     def of(cls, execution: Execution) -> Self:
         state = execution._state
+        if state.is_parked:
+            names = " and ".join({f"{code.co_qualname}()": 0 for code in state.callbacks})
+            raise CannotSave(
+                f"cannot save an execution while it is paused in {names or 'an inner execution'}, "
+                "which host code has called: run it until can_save is true"
+            )
         calls = [Call(FrameParts(*frame), *rest) for frame, *rest in _native.execution_calls(state)]
         breakpoints = tuple(execution.breakpoints)
         settings = execution._file, execution.allowance, breakpoints, execution.at_breakpoint
-        return cls(calls, state.steps, state.outcome, state.status == "raised", settings)
+        mail, content = state.mail
+        more = execution.limit, tuple(state.implicit_calls), mail
+        outcome = content if calls else state.outcome
+        return cls(calls, state.steps, outcome, state.status == "raised", (*settings, *more))
 
     def restore(self, blank: Execution) -> None:
-        blank._file, blank.allowance, breakpoints, blank._at_breakpoint = self.settings
+        blank._file, blank.allowance, breakpoints, blank._at_breakpoint, *more = self.settings
+        blank.limit, implicit_calls, mail = more or (None, (), "nothing")
         for filename, line in breakpoints:
             blank.add_breakpoint(line, filename)
         _native.restore_execution(
-            blank._state, self.calls, self.steps, self.outcome, self.has_raised
+            blank._state, self.calls, self.steps, self.outcome, self.has_raised, implicit_calls
         )
+        if mail != "nothing":
+            _native.set_mail(blank._state, mail, self.outcome)

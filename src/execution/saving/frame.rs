@@ -6,6 +6,7 @@
 use pyo3::prelude::*;
 
 use super::{code_of, part};
+use crate::bytecode::Opcode;
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{Class, Dict, Fallible, Int, Object, Ref, Tuple, none, plain_list, raise};
 use crate::runtime::{Frame, Function, NewFrame, Register};
@@ -44,7 +45,10 @@ pub fn rebuild(saved: &Object) -> Fallible<NewFrame> {
     let (instruction, depth) = number(instruction)
         .and_then(|index| Some((index, (*depths.get(index as usize)?)?)))
         .ok_or_else(|| raise!(ValueError, "the frame is at no instruction of its code"))?;
-    let in_use = 0..code.variable_count() as u32 + depth;
+    // While a context manager is being entered, it is held above its exit method.
+    let opcode = code.parts.body.instructions[instruction as usize].opcode;
+    let is_entering = matches!(opcode, Opcode::BeforeWith | Opcode::BeforeAsyncWith);
+    let in_use = 0..code.variable_count() as u32 + depth + u32::from(is_entering);
     let values = slots
         .entries()
         .map(|(slot, value)| Some((number(&slot).filter(|slot| in_use.contains(slot))?, value)));

@@ -49,3 +49,15 @@ pub fn default_namespace(stack: &mut Stack, _: u32) -> Fallible {
     }
     Ok(())
 }
+
+/// An understudy's frame does not count towards the recursion limit, as the C code's would not.
+pub fn give_level_back(stack: &mut Stack, _: u32) -> Fallible {
+    stack.thread.recursion_remaining().update(|left| left + 1);
+    Ok(())
+}
+
+/// Undoes `give_level_back`, just before the frame is popped.
+pub fn take_level_again(stack: &mut Stack, _: u32) -> Fallible {
+    stack.thread.recursion_remaining().update(|left| left - 1);
+    Ok(())
+}

@@ -47,7 +47,8 @@ pub struct Program {
     pub operations: Box<[Operation]>,
     /// For each instruction that a frame can arrive at from afar, its first operation.
     starts: Box<[u32]>,
-    /// In the metered form: for each instruction, its `Step` and how many follow it in its block.
+    /// In the metered form: for each instruction, the operation that runs it alone, and how many
+    /// steps are paid for after it in its block.
     steps: Box<[(u32, u32)]>,
     map: StackMap,
 }
@@ -129,13 +130,17 @@ impl Program {
 
     /// In the metered form, the operation that runs this instruction alone.
     pub fn single(&self, instruction: u32) -> Cursor {
-        self.at(self.steps[instruction as usize].0 + 1)
+        self.at(self.steps[instruction as usize].0)
     }
 
     /// How many steps were paid for in advance and not taken, when `instruction` failed at `cursor`.
     pub fn unspent(&self, cursor: Cursor, instruction: u32) -> u32 {
+        if self.is_in_whole_block(cursor) { self.steps[instruction as usize].1 } else { 0 }
+    }
+
+    /// In the metered form, whether this is in the copy of a block that is paid for in advance.
+    pub fn is_in_whole_block(&self, cursor: Cursor) -> bool {
         let both = self.steps.first().zip(cursor.index_in(&self.operations));
-        let prepaid = both.is_some_and(|(&(first, _), index)| index < first as usize);
-        if prepaid { self.steps[instruction as usize].1 } else { 0 }
+        both.is_some_and(|(&(first, _), index)| index < first as usize)
     }
 }

@@ -1,7 +1,7 @@
 //! A chain of calls that is on no thread, and can go on under a supervisor on any.
 
-use std::cell::RefCell;
-use std::ptr::null_mut;
+use std::cell::Cell;
+use std::ptr::{from_ref, null_mut};
 
 use crate::bytecode::Opcode;
 use crate::bytecode::flags::code::OPTIMIZED;
@@ -10,37 +10,57 @@ use crate::cpython::{
     raise,
 };
 use crate::runtime::{
-    Continuation, Frame, Function, Generator, GeneratorState, Link, NewFrame, Register,
+    Continuation, Frame, Function, Generator, GeneratorState, Link, NewFrame, Purpose, Register,
 };
 use crate::vm::dispatch::Exit;
 use crate::vm::program::{Form, Program};
-use crate::vm::supervise::meter::{Meter, Supervisor};
+use crate::vm::supervise::meter::Meter;
 
 /// The innermost frame is about to run the instruction that it is at. Each of the others is in the
-/// middle of the call, `FOR_ITER` or `SEND` that entered the next.
+/// middle of the instruction that entered the next.
+///
+/// The frames stay linked to one another as they were on the thread, and so do their items for
+/// `sys.exc_info()`. Pausing and going on therefore take the same time at any depth.
 pub struct Chain {
-    /// From the outermost. While they run they are the thread's, and this is empty.
-    frames: RefCell<Vec<PausedFrame>>,
-    /// What the frames outside any generator are handling.
+    /// Empty while the frames run, as they are then the thread's.
+    ends: Cell<Option<Ends>>,
+    /// What the frames outside any generator are handling. It is the lowest of the items.
     pub handled: HandledException,
+}
+
+#[derive(Clone, Copy)]
+struct Ends {
+    outermost: Frame,
+    innermost: Frame,
+    /// How much of the recursion limit the frames use up.
+    depth: i32,
+    top_handled: *const HandledException,
 }
 
 #[derive(Clone)]
 pub struct PausedFrame {
     pub frame: Frame,
-    /// It owns the frame, and counts as running for as long as that is in the chain.
+    /// It owns the frame, and counts as running for as long as that is in the chain. The frame
+    /// below has it on its stack.
     pub generator: Option<Ref<Generator>>,
 }
 
 impl Chain {
     pub const fn new() -> Self {
-        Self { frames: RefCell::new(Vec::new()), handled: HandledException::new() }
+        Self { ends: Cell::new(None), handled: HandledException::new() }
     }
 
-    /// The frames are only good until Python code runs, as that may run the chain.
+    /// From the outermost. They are only good until Python code runs, as that may run the chain.
     pub fn frames(&self) -> Vec<PausedFrame> {
-        crate::memory::expect(size_of_val(&self.frames.borrow()[..]));
-        self.frames.borrow().clone()
+        let depth = self.ends.get().map_or(0, |ends| ends.depth as usize);
+        crate::memory::expect(2 * depth * size_of::<PausedFrame>());
+        let paused = |(frame, generator): (_, Option<_>)| PausedFrame {
+            frame,
+            generator: generator.map(Generator::to_ref),
+        };
+        let mut frames: Vec<_> = outwards(self.ends.get()).map(paused).collect();
+        frames.reverse();
+        frames
     }
 
     /// Gives an empty chain a call that is about to start. `locals` is for a module's body.
@@ -56,73 +76,85 @@ impl Chain {
             frame.host().locals.set(locals.or_else(|| Some(function.globals.owned())));
         }
         frame.set_instruction(0);
-        self.extend(frame, None)
+        self.extend(frame, None, None)
     }
 
     /// Takes over a frame whose values are in place, as the one that the innermost has entered. If
-    /// it is a generator's, that must have no frame so far.
-    pub fn extend(&self, frame: NewFrame, generator: Option<Ref<Generator>>) -> Fallible {
-        let caller = self.frames.borrow().last().map(|caller| caller.frame);
-        let link = check_owner(*frame, generator.as_deref()).and_then(|()| match caller {
-            Some(caller) => wait_for_callee(caller, generator.as_deref()).map(Link::Caller),
-            None if generator.is_none() => Ok(Link::HostCall),
-            None => Err(misfit()),
+    /// it is a generator's, that must have no frame so far. `implicit` is for an implicit call.
+    pub fn extend(
+        &self,
+        frame: NewFrame,
+        generator: Option<&Generator>,
+        implicit: Option<(Purpose, Register)>,
+    ) -> Fallible {
+        let ends = self.ends.get();
+        check_owner(*frame, generator)?;
+        frame.link().set(match (ends, generator, implicit) {
+            (Some(ends), _, None) => Link::Caller(wait_for_callee(ends.innermost, generator)?),
+            (Some(ends), None, Some((purpose, held))) => {
+                Link::Caller(wait_for_implicit_call(ends.innermost, purpose, held)?)
+            }
+            (None, None, None) => Link::HostCall,
+            _ => return Err(misfit()),
         });
-        frame.link().set(link?);
         let frame = frame.hand_over();
-        frame.host().previous.set(caller.map_or(null_mut(), Frame::host_address));
-        if let Some(generator) = &generator {
+        frame.host().previous.set(ends.map_or(null_mut(), |ends| ends.innermost.host_address()));
+        let top_handled = from_ref(&self.handled);
+        let mut ends =
+            ends.unwrap_or(Ends { outermost: frame, innermost: frame, depth: 0, top_handled });
+        ends.innermost = frame;
+        ends.depth += i32::from(!frame.code().is_understudy());
+        if let Some(generator) = generator {
             generator.frame.set(Some(frame));
             generator.state.set(GeneratorState::Running);
+            generator.handled.lay_on(std::mem::replace(&mut ends.top_handled, &generator.handled));
         }
-        self.frames.borrow_mut().push(PausedFrame { frame, generator });
+        self.ends.set(Some(ends));
         Ok(())
     }
 
-    /// Runs until the supervisor pauses or the outermost frame gives a result, and also gives the
-    /// steps that were taken. If it fails before the first of them, the frames are still here.
-    ///
-    /// Unless it is part of another metered run, the recursion limit counts from its outermost
-    /// frame, so that what it does is the same from wherever it is resumed.
-    pub fn run(&self, supervisor: &dyn Supervisor) -> (Fallible<Option<Ref>>, u64) {
-        let thread = Thread::current();
-        let is_nested = Meter::current(thread).is_some();
-        Meter::with(supervisor, |meter| match is_nested {
-            true => self.run_on(thread, meter),
-            false => thread.at_depth_zero(|| self.run_on(thread, meter)),
-        })
+    /// Runs until the supervisor pauses in an open place, or the outermost frame gives a result. If
+    /// it fails before the first step, the frames are still here.
+    pub fn run(&self, meter: &Meter<'_>) -> Fallible<Option<Ref>> {
+        meter.counting(|| self.run_on(Thread::current(), meter))
     }
 
     fn run_on(&self, thread: Thread, meter: &Meter<'_>) -> Fallible<Option<Ref>> {
-        let innermost = self.frames.borrow().last().map(|paused| paused.frame);
-        let innermost = innermost.ok_or_else(|| raise!(SystemError, "the chain has no frames"))?;
+        let ends = self.ends.get().ok_or_else(|| raise!(SystemError, "the chain has no frames"))?;
+        let Ends { outermost, innermost, depth, top_handled } = ends;
         let program = Program::of(innermost.code(), Form::Metered)?;
         let _level = thread.descend()?;
         heed_memory_tracer();
-        let depth = self.frames.borrow().len();
-        thread.check_room_for(depth)?;
+        thread.check_room_for(depth as usize)?;
 
-        let _turn = Turn::take(thread, &self.handled);
-        for PausedFrame { frame, generator } in self.frames.take() {
-            generator.inspect(|generator| generator.enter(thread));
-            frame.push(thread, frame.link().get());
+        self.ends.set(None);
+        let (caller, depth_below) =
+            (thread.frame().replace(innermost.host_address()), thread.depth());
+        outermost.host().previous.set(caller);
+        thread.recursion_remaining().update(|left| left - depth);
+        thread.push_all_handled(&self.handled, top_handled);
+        let exit = meter.run(innermost, program);
+        let top_handled = thread.pop_all_handled(&self.handled);
+        if let Exit::Returned(result) | Exit::Yielded(result) = exit? {
+            return Ok(Some(result));
         }
-        match meter.run(innermost, program)? {
-            Exit::Returned(result) | Exit::Yielded(result) => Ok(Some(result)),
-            Exit::Paused => {
-                self.frames.replace(take_off(thread));
-                Ok(None)
-            }
-        }
+        // SAFETY: the run has paused in an open place, where all the frames are the VM's.
+        let innermost = unsafe { Frame::around(thread.frame().get()) };
+        let depth = thread.depth() - depth_below;
+        thread.recursion_remaining().update(|left| left + depth);
+        thread.leave_all_above(caller);
+        outermost.host().previous.set(null_mut());
+        self.ends.set(Some(Ends { outermost, innermost, depth, top_handled }));
+        Ok(None)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.frames.borrow().is_empty()
+        self.ends.get().is_none()
     }
 
     /// Ends the frames without running any more of them.
     pub fn abandon(&self) {
-        for PausedFrame { frame, generator } in self.frames.take().into_iter().rev() {
+        for (frame, generator) in outwards(self.ends.take()) {
             match generator {
                 Some(generator) => generator.finish(),
                 // SAFETY: the frame was the chain's.
@@ -131,12 +163,10 @@ impl Chain {
         }
     }
 
+    /// A generator shows the collector its own frame.
     pub fn traverse(&self, visitor: &mut Visitor) {
-        for PausedFrame { frame, generator } in self.frames.borrow().iter() {
-            match generator {
-                Some(generator) => visitor.visit(Some(&**generator)),
-                None => frame.traverse(visitor),
-            }
+        for (frame, _) in outwards(self.ends.get()).filter(|(_, generator)| generator.is_none()) {
+            frame.traverse(visitor);
         }
         visitor.field(&self.handled.value);
     }
@@ -148,38 +178,20 @@ impl Drop for Chain {
     }
 }
 
-/// A chain's turn at `sys.exc_info()`.
-struct Turn(Thread);
-
-impl Turn {
-    fn take(thread: Thread, handled: &HandledException) -> Self {
-        thread.push_handled(handled);
-        Self(thread)
-    }
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        self.0.pop_handled();
-    }
-}
-
-/// Pops the frames of a run that has just paused.
-fn take_off(thread: Thread) -> Vec<PausedFrame> {
-    let mut frames = Vec::new();
-    loop {
-        // SAFETY: a run only pauses outside any call from the host, so the frames are all the VM's.
-        let frame = unsafe { Frame::around(thread.frame().get()) };
+/// Each frame with its generator, from the innermost. A frame may be ended once it has been given.
+fn outwards<'a>(ends: Option<Ends>) -> impl Iterator<Item = (Frame, Option<&'a Generator>)> {
+    let mut next = ends.map(|ends| (ends.innermost, ends.top_handled));
+    std::iter::from_fn(move || {
+        let (frame, handled) = next?;
         let link = frame.link().get();
-        frame.pop(thread);
-        let generator = link.is_generator().then(|| Generator::leave(thread).to_ref());
-        frames.push(PausedFrame { frame, generator });
-        if link == Link::HostCall {
-            frame.host().previous.set(null_mut());
-            frames.reverse();
-            return frames;
-        }
-    }
+        // SAFETY: above the lowest item there is one for each generator's frame, in the same order.
+        let generator = link.is_generator().then(|| unsafe { Generator::around(handled) });
+        let below = generator.and_then(|it| it.handled.previous()).map_or(handled, from_ref);
+        // SAFETY: each frame but the outermost was entered by a VM frame.
+        let caller = || unsafe { Frame::around(frame.host().previous.get()) };
+        next = (link != Link::HostCall).then(|| (caller(), below));
+        Some((frame, generator))
+    })
 }
 
 fn misfit() -> Raised {
@@ -200,7 +212,7 @@ fn check_owner(frame: Frame, generator: Option<&Generator>) -> Fallible {
 }
 
 /// Lets a frame wait at its instruction for the frame that this entered, and gives how it will go
-/// on. Saved state leaves that out, as it follows from the instruction wherever a run can pause.
+/// on. Saved state leaves that out, as it follows from the instruction unless the call is implicit.
 fn wait_for_callee(caller: Frame, generator: Option<&Generator>) -> Fallible<Continuation> {
     let (code, index) = (caller.code(), caller.instruction());
     let body = &code.parts.body;
@@ -214,10 +226,35 @@ fn wait_for_callee(caller: Frame, generator: Option<&Generator>) -> Fallible<Con
             true => Continuation::Store(to),
             false => Continuation::Construct(to),
         },
+        // A generator that `next` or one of its own methods has resumed waits there too.
+        (Opcode::Call, Some(generator)) if caller.slot(to).holds(generator) => {
+            Continuation::Iterate(to)
+        }
         (Opcode::ForIter, Some(generator)) if drives(generator) => Continuation::Iterate(to),
         (Opcode::Send, Some(generator)) if drives(generator) => Continuation::Delegate(to),
         _ => return Err(misfit()),
     };
     caller.cursor().set(Program::of(code, Form::Metered)?.single(index).address());
     Ok(continuation)
+}
+
+/// The same, where saved state says what the instruction wanted and where its operands are held.
+fn wait_for_implicit_call(
+    caller: Frame,
+    purpose: Purpose,
+    held: Register,
+) -> Fallible<Continuation> {
+    let code = caller.code();
+    let operands = match purpose {
+        Purpose::Value | Purpose::Item => 0,
+        Purpose::Operator(_) => 2,
+        _ => 1,
+    };
+    let below = (held.index() as usize).checked_sub(code.variable_count());
+    let places = below.and_then(|below| caller.stack().get(below..below + operands));
+    if places.is_none_or(|places| places.iter().any(|place| place.is_empty())) {
+        return Err(misfit());
+    }
+    caller.cursor().set(Program::of(code, Form::Metered)?.single(caller.instruction()).address());
+    Ok(Continuation::Implicit(purpose, held))
 }

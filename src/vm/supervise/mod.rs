@@ -3,3 +3,4 @@
 pub mod chain;
 pub mod events;
 pub mod meter;
+pub mod supervisor;

@@ -61,8 +61,9 @@ impl Machine<'_> {
         self.meter.map_or(Ok(()), |meter| meter.announce_call(*callee, false, arguments))?;
         callee.bind(arguments)?;
         let entry = entry_of(&callee, self.thread, self.form())?;
-        // A saved frame does not say what its callee is for, so there is no pause until the return.
-        self.meter.inspect(|meter| meter.begin_callback());
+        if let Some(meter) = self.meter {
+            self.leave_block(meter);
+        }
         self.enter(callee, entry, Link::Caller(Continuation::Implicit(purpose, held)));
         Ok(())
     }
@@ -74,10 +75,14 @@ impl Machine<'_> {
         held: Register,
         result: Ref,
     ) -> Fallible {
-        self.meter.inspect(|meter| meter.end_callback());
         let truth = match purpose {
             Purpose::Operator(attempts) if result.is(not_implemented()) => {
                 return self.after_attempt(attempts, held, result);
+            }
+            Purpose::Operand => {
+                self.frame.store(held, result);
+                self.at = self.at.preceding();
+                return Ok(());
             }
             Purpose::Truth if result.is(boolean(true)) => Ok(true),
             Purpose::Truth if result.is(boolean(false)) => Ok(false),
@@ -95,7 +100,6 @@ impl Machine<'_> {
     /// Is told of an exception that has ended an implicit call, and gives it back unless that
     /// finishes the instruction.
     pub(super) fn fail_implicit(&mut self, purpose: Purpose, held: Register) -> Fallible {
-        self.meter.inspect(|meter| meter.end_callback());
         let raised = match purpose {
             Purpose::Item => return self.end_loop(),
             Purpose::Attribute => {

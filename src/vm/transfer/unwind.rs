@@ -2,6 +2,7 @@
 
 use super::forms::right_form;
 use crate::bytecode::ExceptionHandler;
+use crate::bytecode::flags::code::HIDDEN;
 use crate::cpython::{Event, Fallible, Int, Raised, Ref, Slot, Thread, add_traceback_entry, none};
 use crate::runtime::{Continuation, Frame, Generator, Link};
 use crate::vm::dispatch::Machine;
@@ -17,7 +18,9 @@ impl Machine<'_> {
             let (instruction, event) = match reraised_at.take() {
                 Some(instruction) => (instruction, Event::Reraise),
                 None => {
-                    add_traceback_entry(&Raised);
+                    if !self.frame.code().has_flag(HIDDEN) {
+                        add_traceback_entry(&Raised);
+                    }
                     (self.frame.instruction(), Event::Raise)
                 }
             };
@@ -95,6 +98,7 @@ fn prepare_stack(frame: Frame, handler: &ExceptionHandler, exception: Ref) {
 /// Ends the innermost frame without a result, and gives its caller if that is in the same run.
 fn leave(frame: Frame, thread: Thread) -> Option<(Continuation, Frame)> {
     frame.stack().iter().rev().for_each(Slot::clear);
+    thread.recursion_remaining().update(|left| left - i32::from(frame.code().is_understudy()));
     let (link, caller) = (frame.link().get(), frame.pop(thread));
     if link.is_generator() {
         Generator::leave(thread).finish();

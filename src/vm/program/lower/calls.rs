@@ -4,21 +4,17 @@ use super::Lowering;
 use crate::bytecode::{Instruction, Opcode};
 use crate::cpython::{Event, Object, Tuple};
 use crate::runtime::{Register, Source};
+use crate::vm::handlers::functions;
 use crate::vm::program::Action;
 use crate::vm::program::Form;
 use crate::vm::transfer::{CallSite, ContextProtocol, SpreadSite};
 
 impl Lowering<'_> {
-    /// A callee can be paused, and then all the frames below it may be saved.
-    fn settle_before_call(&mut self) {
-        if self.form == Form::Metered { self.settle() } else { self.settle_variables() }
-    }
-
     pub(super) fn call(&mut self, count: usize) {
         self.settle_for_report();
         self.settle_one(self.stack.len() - count - 2);
         let operands = self.pop_many(count + 2);
-        self.settle_before_call();
+        self.settle_for_escape();
         let previous = self.instruction_at(self.current.saturating_sub(1));
         let to = self.destination();
         let names = (previous.opcode == Opcode::KwNames).then(|| self.constant(previous.argument));
@@ -62,7 +58,7 @@ impl Lowering<'_> {
 
     fn call_spread(&mut self, keywords: Option<Source>) {
         let [_, callable, sequence] = self.pop_array();
-        self.settle_before_call();
+        self.settle_for_escape();
         let (base, to) = (self.top(), self.destination());
         let site = Box::new(SpreadSite { base, callable, sequence, keywords });
         self.report(Event::Call);
@@ -92,6 +88,9 @@ impl Lowering<'_> {
         let value = self.pop();
         self.empty_stack();
         self.report(Event::Return);
+        if self.code.is_understudy() {
+            self.change_depth(functions::take_level_again);
+        }
         self.emit(if self.is_generator {
             Action::Finish { value }
         } else {

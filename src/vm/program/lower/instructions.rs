@@ -20,6 +20,13 @@ impl Lowering<'_> {
             Resume if self.form.reports() => {
                 self.report(if argument == 0 { Event::Start } else { Event::Resume })
             }
+            // The C code that an understudy stands for does not poll.
+            Resume if self.code.is_understudy() => {}
+            JumpBackward if self.code.is_understudy() => {
+                self.emit_jump(Action::Jump { target: LATER }, argument)
+            }
+            // Nor does it ask an iterator for an iterator. An understudy calls `iter` where it means to.
+            GetIter if self.code.is_understudy() => {}
             // After a yield that is passed on, only the innermost frame polls.
             Resume if self.form == Form::Metered && argument < 2 => self.emit(Action::Poll {}),
             Nop | Resume | KwNames => {}
@@ -124,6 +131,11 @@ impl Lowering<'_> {
         self.emit(Action::Stack { top: self.top(), argument: instruction.argument, handler });
         let depth = instruction.stack_effect().apply(self.stack.len() as u32);
         self.start_stack(depth.expect("the depths were checked"));
+    }
+
+    /// Emits a handler that changes the thread's depth, and leaves the stack alone.
+    pub(super) fn change_depth(&mut self, handler: Handler) {
+        self.emit(Action::Stack { top: self.top(), argument: 0, handler });
     }
 
     /// A module's or class's body that is called as a function has its globals for a namespace.

@@ -23,6 +23,7 @@ use crate::bytecode::flags::code as flag;
 use crate::bytecode::{Body, Instruction, Opcode};
 use crate::cpython::{Fallible, Object, Shim, Str};
 use crate::runtime::{Code, Source};
+use crate::vm::handlers::functions;
 
 /// More loads than this are not put off at once, which keeps the map of the stack small.
 const MOST_DEFERRED: usize = 16;
@@ -40,6 +41,7 @@ pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
         depths,
         loans: loans::find(body, depths),
         is_generator: body.instructions.iter().any(|one| one.opcode == Opcode::ReturnGenerator),
+        takes_steps: !code.has_flag(flag::UNCOUNTED),
         form,
         operations: Vec::with_capacity(body.instructions.len()),
         starts: vec![NO_START; body.instructions.len()],
@@ -53,6 +55,9 @@ pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
     };
     if !code.has_flag(flag::OPTIMIZED) {
         lowering.default_namespace();
+    }
+    if code.is_understudy() {
+        lowering.change_depth(functions::give_level_back);
     }
     let blocks = lowering.blocks();
     let mut steps = Vec::new();
@@ -72,6 +77,7 @@ struct Lowering<'a> {
     depths: &'a [Option<u32>],
     loans: loans::Loans,
     is_generator: bool,
+    takes_steps: bool,
     form: Form,
     operations: Vec<Operation>,
     starts: Vec<u32>,
@@ -120,15 +126,23 @@ impl Lowering<'_> {
             self.current = block.start;
             self.note_boundary(true);
             charges.push(self.operations.len());
-            self.emit(Action::Charge { steps: block.len() as u32, target: LATER });
+            if self.takes_steps {
+                self.emit(Action::Charge { steps: block.len() as u32, target: LATER });
+            }
             self.block(block.clone());
         }
         let mut steps = vec![(0, 0); self.body.instructions.len()];
         for (block, charge) in blocks.iter().zip(charges) {
-            let copy = Target::between(charge, self.operations.len());
-            self.operations[charge].action.set_target(copy);
+            if self.takes_steps {
+                let copy = Target::between(charge, self.operations.len());
+                self.operations[charge].action.set_target(copy);
+            }
             for index in block.clone() {
-                steps[index as usize] = (self.operations.len() as u32, block.end - index - 1);
+                let first = self.operations.len() as u32;
+                steps[index as usize] = match self.takes_steps {
+                    true => (first + 1, block.end - index - 1),
+                    false => (first, 0),
+                };
                 self.single(index);
             }
             self.starts[block.start as usize] = charge as u32;
@@ -144,7 +158,9 @@ impl Lowering<'_> {
         self.start_stack(self.depths[index as usize].unwrap_or(0));
         self.current = index;
         self.note_boundary(true);
-        self.emit(Action::Step {});
+        if self.takes_steps {
+            self.emit(Action::Step {});
+        }
         self.remaining = index + 1..index + 1;
         if self.form == Form::Stepwise {
             self.report_instruction();
@@ -259,7 +275,8 @@ impl Lowering<'_> {
 
 /// Whether other instructions, of this frame or another, may run before the next one in line.
 fn may_leave_block(opcode: Opcode) -> bool {
-    opcode.is_jump() || suspends(opcode) || matches!(opcode, Opcode::Call | Opcode::CallFunctionEx)
+    use Opcode::{Call, CallFunctionEx, ImportName};
+    opcode.is_jump() || suspends(opcode) || matches!(opcode, Call | CallFunctionEx | ImportName)
 }
 
 fn suspends(opcode: Opcode) -> bool {

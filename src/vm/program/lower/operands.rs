@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::bytecode::Opcode;
 use crate::runtime::{Register, Source};
-use crate::vm::program::Action;
+use crate::vm::program::{Action, Form};
 
 impl Lowering<'_> {
     /// The register of the value that has `below` others under it.
@@ -60,8 +60,13 @@ impl Lowering<'_> {
     /// Pops the operands of an operation that may run any Python code.
     pub(super) fn pop_for_escape<const COUNT: usize>(&mut self) -> [Source; COUNT] {
         let operands = self.pop_array();
-        self.settle_variables();
+        self.settle_for_escape();
         operands
+    }
+
+    /// A metered run can pause in that code, and then all the frames below it may be saved.
+    pub(super) fn settle_for_escape(&mut self) {
+        if self.form == Form::Metered { self.settle() } else { self.settle_variables() }
     }
 
     /// Python code can change this frame's variables through `f_locals`, so no load of one may be

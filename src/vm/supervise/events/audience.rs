@@ -4,6 +4,7 @@
 use smallvec::SmallVec;
 
 use super::interest::Interest;
+use crate::bytecode::flags::code::HIDDEN;
 use crate::bytecode::{Body, Instruction, Opcode};
 use crate::cpython::{
     Answer, Event, Fallible, Hook, Int, Method, Monitoring, Object, Occasion, Raised, Ref, Thread,
@@ -23,7 +24,8 @@ impl Audience {
     /// `None` if there is sure to be nobody.
     #[inline(always)]
     pub fn of(frame: Frame, thread: Thread) -> Option<Self> {
-        (thread.may_have_tools() && !thread.is_in_tool()).then_some(Self { frame, thread })
+        let may_listen = thread.may_have_tools() && !thread.is_in_tool();
+        (may_listen && !frame.code().has_flag(HIDDEN)).then_some(Self { frame, thread })
     }
 
     /// `Start` or `Resume`.

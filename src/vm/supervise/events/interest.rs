@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use crate::bytecode::flags::code::HIDDEN;
 use crate::cpython::{Attention, Event, Hook, Monitoring, Raised, Thread, ToolSet, Wishes};
 use crate::runtime::{Code, Frame};
 use crate::vm::program::{Action, Form, Operation, Program};
@@ -101,7 +102,7 @@ fn wake_operations(code: &Code) {
 /// The form that the tools need a frame to run in: `Plain` if they want nothing of it.
 #[inline(always)]
 pub fn needed_form(frame: Frame, thread: Thread) -> Form {
-    if thread.is_in_tool() {
+    if thread.is_in_tool() || frame.code().has_flag(HIDDEN) {
         return Form::Plain;
     }
     let (code, (seen, asked, form)) = (frame.code(), frame.code().monitored_form.get());

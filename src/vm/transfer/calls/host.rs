@@ -116,6 +116,7 @@ impl Machine<'_> {
         polls: bool,
     ) -> Fallible {
         heed_memory_tracer();
+        self.meter.inspect(|meter| meter.watch_clock());
         let result = result?;
         heed_local_events(self.frame);
         if !self.thread.wants_attention() {
@@ -124,7 +125,7 @@ impl Machine<'_> {
             return Ok(());
         }
         std::hint::cold_path();
-        if polls {
+        if polls && !self.frame.code().is_understudy() {
             self.thread.poll()?;
         }
         self.frame.store(to, result);

@@ -1,0 +1,1 @@
+"""What lets an execution pause in more places than the VM alone can."""
