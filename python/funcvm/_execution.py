@@ -10,9 +10,12 @@ from funcvm import _native
 from funcvm._frames import FrameView, view_frames
 from funcvm._hops import Hop, hop_of
 from funcvm._native import Code, ExecutionState, Function
+from funcvm._pausing.roles import assign_roles
 
 _UNBOUNDED = 2**64 - 1
 _LAST_LINE = 2**31 - 1
+
+assign_roles()
 
 
 def start(function: Any, /, *args: Any, **kwargs: Any) -> "Execution":

@@ -22,3 +22,12 @@ HAS_PLACEHOLDER = sys.version_info >= (3, 14)
 
 PARTIALMETHOD_ATTRIBUTE = "__partialmethod__" if sys.version_info >= (3, 13) else "_partialmethod"
 """Leads to a `partialmethod` from the function that its class gives for it."""
+
+COMPENSATES_SUMS = sys.version_info >= (3, 12)
+"""`sum` keeps what rounding takes from a total of floats, and adds it at the end."""
+
+COMPENSATES_ALL_SUMS = sys.version_info >= (3, 14)
+"""It does so for complex numbers too, and for ints among floats."""
+
+TUPLE_ASKS_FOR_LENGTH = sys.version_info < (3, 14)
+"""`tuple` asks an iterable how many items it has."""

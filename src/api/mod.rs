@@ -12,6 +12,7 @@ mod listing;
 mod readers;
 mod saving;
 mod substitutes;
+mod understudies;
 
 use std::ffi::CStr;
 
@@ -59,6 +60,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Function", function::build_class()?.owned())?;
     generator::register(module)?;
     execution::register(module)?;
+    understudies::register(module)?;
     saving::register(module)?;
     add_builtins(Object::from_bound(module))?;
     introspection::register(Object::from_bound(module))?;

@@ -33,6 +33,8 @@ impl HostFunction {
 
     fields! {
         code: Object = func_code;
+        globals: Dict = func_globals;
+        closure: Tuple = func_closure;
         qualname: Str = func_qualname;
         defaults: Tuple = func_defaults;
         keyword_defaults: Dict = func_kwdefaults;

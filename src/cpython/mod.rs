@@ -5,9 +5,11 @@
 //! when it relies on more.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
+mod adapters;
 mod allocation;
 mod attention;
 mod bridge;
+mod caches;
 mod call;
 mod callback;
 mod class;
@@ -50,9 +52,11 @@ mod thread;
 mod types;
 pub mod version;
 
+pub use adapters::{Adapter, next_index};
 pub use allocation::{Head, Instance, Visitor, allocate, allocate_memory, free_memory};
 pub use attention::Attention;
 pub use bridge::with_python;
+pub use caches::Cache;
 pub use call::{Arguments, Method, Vectorcall, vectorcall_entry};
 pub use callback::builtin;
 pub use class::{ClassBuilder, StaticType};

@@ -193,10 +193,15 @@ impl Type {
     /// Whether calling this class is `object.__new__` followed by `__init__`.
     #[inline]
     pub fn is_plainly_constructed(&self) -> bool {
-        let call = |class: &Self| class.slots().tp_call.map(|call| call as usize);
         let new = |class: &Self| class.slots().tp_new.map(|new| new as usize);
+        self.is_called_as_usual() && new(self) == new(host_type!(PyBaseObject_Type))
+    }
+
+    /// Whether calling this class is its `__new__` followed by `__init__`.
+    #[inline]
+    pub fn is_called_as_usual(&self) -> bool {
+        let call = |class: &Self| class.slots().tp_call.map(|call| call as usize);
         call(self.type_of()) == call(host_type!(PyType_Type))
-            && new(self) == new(host_type!(PyBaseObject_Type))
     }
 
     /// `object.__new__(self)`, for a class that `is_plainly_constructed`.

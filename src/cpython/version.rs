@@ -232,3 +232,6 @@ pub fn reports_idle_closing() -> bool {
 pub fn reports_every_spread_call() -> bool {
     is_at_least(12, 3)
 }
+
+/// `map` takes `strict`, as `zip` does.
+pub const HAS_STRICT_MAP: bool = MINOR >= 14;

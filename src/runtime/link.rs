@@ -27,7 +27,8 @@ pub enum Continuation {
     PollAndStore(Register),
     /// A call of a class: `__init__` gives `None`, and the result is the instance that waits here.
     Construct(Register),
-    /// A `for` loop: store the generator's item here, or leave the loop at its end.
+    /// A `for` loop: store the generator's item here, or leave the loop at its end. Or a call such
+    /// as `next(generator)`, which raises `StopIteration` then.
     Iterate(Register),
     /// `yield from` or `await`: store an item here and pass it on, or the result and stop.
     Delegate(Register),

@@ -170,6 +170,7 @@ impl<'a> Machine<'a> {
 
                 Charge { steps, target } => self.charge(steps, target),
                 Step {} => self.step()?,
+                Intercept { top, .. } => self.aside(move |machine| machine.intercept(top))?,
                 Poll {} => self.thread.poll()?,
 
                 Report { event, ref quiet } => self.report(event, quiet)?,

@@ -28,3 +28,4 @@ pub use transfer::entry::{call, evaluate, new_function, resume};
 #[cfg(debug_assertions)]
 pub use transfer::shuffle_forms;
 pub use transfer::suspension::prepare_suspended;
+pub use transfer::understudies::{Role, assign_role, receive_understudies};

@@ -55,7 +55,15 @@ impl Machine<'_> {
             Some(Found::Method(method, receiver)) if method.exactly::<Function>().is_some() => {
                 Method::make(&method.owned(), &receiver.owned())?
             }
-            _ => owner.attribute(site.name)?,
+            _ => {
+                if self.wants_understudies()
+                    && let Some(outcome) =
+                        self.divert_load(to, &owner, site.name, Purpose::Attribute)
+                {
+                    return outcome;
+                }
+                owner.attribute(site.name)?
+            }
         };
         drop(owner);
         self.frame.store(to, value);
@@ -98,6 +106,12 @@ impl Machine<'_> {
             None => {
                 if let Some(getter) = accessor(home, Object::property_getter) {
                     return self.call_on(getter, [owner], [0], Purpose::Value);
+                }
+                if self.wants_understudies()
+                    && let Some(outcome) =
+                        self.divert_load(to.plus(1), &owner, site.name, Purpose::Value)
+                {
+                    return outcome;
                 }
                 let (found, needs_self) = owner.unbound_method(site.name)?;
                 (found, needs_self.then_some(owner))
@@ -170,6 +184,11 @@ impl Machine<'_> {
         };
         if let Some(dict) = storage.and_then(|storage| owner.own_dict(storage)) {
             return dict.to_ref().set(site.name, &value);
+        }
+        if self.wants_understudies()
+            && let Some(outcome) = self.divert_store(&owner, site.name, &value)
+        {
+            return outcome;
         }
         owner.set_attribute(site.name, &value)?;
         // The first store is what gives a name its place among the values.

@@ -187,6 +187,11 @@ impl Machine<'_> {
         {
             return self.call_on(method, [item, container], [1, 0], Purpose::Value);
         }
+        if self.wants_understudies()
+            && let Some(outcome) = self.divert_search(&item, &container)
+        {
+            return outcome;
+        }
         let answer = container.contains(&item);
         drop((item, container));
         answer.map(|answer| store_truth(self.frame, to, answer != negate))

@@ -128,7 +128,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn unpack_any(&self, sequence: Ref, site: &UnpackSite) -> Fallible {
+    fn unpack_any(&mut self, sequence: Ref, site: &UnpackSite) -> Fallible {
         let (frame, count) = (self.frame, site.targets.len());
         // All the items are taken first, as storing one may run a finalizer that changes a list.
         if let Some(list) = sequence.exactly::<List>().filter(|list| list.length() == count) {
@@ -137,6 +137,11 @@ impl Machine<'_> {
                 [a, b, c] => return store_items(frame, list, [a, b, c]),
                 _ => {}
             }
+        }
+        if self.wants_understudies()
+            && let Some(outcome) = self.divert_unpacking(&sequence, count as u32)
+        {
+            return outcome;
         }
         frame.slot(site.base).fill(sequence);
         unpack_sequence(&mut Stack::new(frame, self.thread, site.base.plus(1)), count as u32)?;

@@ -73,7 +73,7 @@ pub(super) fn pass_on(generator: &Generator, raised: Raised) -> Fallible<Sent> {
 }
 
 /// Only what the generator itself is handling becomes the context, never what its caller is.
-fn chain_to_handled(generator: &Generator, raised: Raised) -> Raised {
+pub(super) fn chain_to_handled(generator: &Generator, raised: Raised) -> Raised {
     if generator.handled.value.get_or_none().is_none() {
         return raised;
     }

@@ -3,7 +3,7 @@
 //! Both walk a chain of our own generators in a loop, so its length costs no native stack.
 
 use super::CoroutineWrapper;
-use super::send::{pass_on, raise_in};
+use super::send::{chain_to_handled, pass_on, raise_in};
 use crate::bytecode::{Intrinsic1, Opcode};
 use crate::cpython::{
     Class, Fallible, Object, Raised, Ref, Sent, Thread, exception, host_type, name, none, raise,
@@ -63,6 +63,22 @@ impl<'a> Thrown<'a> {
             let own = first.traceback();
             Ok(Raised::thrown(first.type_of(), first, traceback.or(own.as_deref())))
         }
+    }
+
+    /// The exception that `throw` would raise in a generator, if it has nothing else to do.
+    pub fn simple(generator: &Generator, arguments: &'a [&'a Object]) -> Option<Ref> {
+        let is_ready =
+            || generator.state.get() == GeneratorState::Suspended && generator.delegate().is_none();
+        let is_quiet = match *arguments {
+            [exception] => exception.is_exception() || exception.is_exception_class(),
+            [class, exception, _] => {
+                !version::DEPRECATES_THREE_ARGUMENT_THROW && exception.type_of().is(class)
+            }
+            _ => false,
+        };
+        (is_quiet && is_ready()).then_some(())?;
+        let raised = Self(arguments).raise().map_err(Raised::clear).ok()?;
+        Some(chain_to_handled(generator, raised).take()).filter(|_| is_ready())
     }
 
     fn raise_in(self, generator: &Generator) -> Fallible<Sent> {

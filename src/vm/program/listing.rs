@@ -100,6 +100,7 @@ listed! {
         Some(format!("{:?}", edge.flow.iter().chain(&line).collect::<Vec<_>>()))
     };
     Option<NonZeroU32>: |edge, _| edge.map(|edge| format!("@{}", edge.get() * Instruction::SIZE));
+    Option<Register>: |register, fields| register.map(|register| fields.name(register));
     Handler: |_, fields| {
         Some(fields.code.parts.body.instructions[fields.instruction as usize].opcode.name())
     };

@@ -136,6 +136,8 @@ actions! {
     Charge { steps: u32, target: Target }
     /// Pays for one instruction.
     Step {}
+    /// Comes before a `Stack`, whose work a call of VM code may do instead. Any result goes to `to`.
+    Intercept { top: Register, to: Option<Register> }
     /// A metered `RESUME`. The plain form needs none, as a frame with work pending starts watched.
     Poll {}
 
@@ -213,7 +215,9 @@ impl Action {
             | Self::LoadItemAt { to, .. }
             | Self::LoadSlice { to, .. }
             | Self::ForIter { to, .. }
+            | Self::Send { value: to, .. }
             | Self::ExitContext { to } => Some(to),
+            Self::Intercept { to, .. } => to,
             Self::LoadMethod { to: below, .. } | Self::EnterContext { manager: below, .. } => {
                 Some(below.plus(1))
             }

@@ -1,9 +1,9 @@
 //! Entering and leaving context managers.
 
 use crate::cpython::{
-    Class, Event, Fallible, Method, Object, Raised, Ref, Str, name, none, raise, version,
+    Event, Fallible, Method, Object, Raised, Ref, Str, name, none, raise, version,
 };
-use crate::runtime::{Function, Purpose, Register, Source};
+use crate::runtime::{Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Fields, Listed};
 use crate::vm::supervise::events::is_python_function;
@@ -89,7 +89,7 @@ impl Machine<'_> {
         let receiver = needs_self.then_some(&*manager);
         let audience = self.audience().filter(|_| version::REPORTS_ENTER_AS_CALL);
         audience.map_or(Ok(()), |audience| audience.call(Event::Call, &enter, receiver))?;
-        if let Some(enter) = enter.exactly().filter(|_| needs_self).map(Function::to_ref) {
+        if let Some(enter) = self.function_to_enter(&enter).filter(|_| needs_self) {
             self.frame.slot(above).fill(manager);
             return self.call_implicitly(enter, &[self.held(above, 0)], Purpose::Value, above);
         }
@@ -109,7 +109,7 @@ impl Machine<'_> {
         let class: Ref = exception.type_of().owned();
         let traceback = exception.traceback().unwrap_or_else(|| none().owned());
         if let Some(method) = exit.exactly::<Method>()
-            && let Some(function) = method.function.exactly().map(Function::to_ref)
+            && let Some(function) = self.function_to_enter(&method.function)
         {
             let arguments = [&*method.receiver, &class, exception, &traceback];
             return self.call_implicitly(function, &arguments, Purpose::Value, to);

@@ -101,6 +101,11 @@ impl Machine<'_> {
     /// finishes the instruction.
     pub(super) fn fail_implicit(&mut self, purpose: Purpose, held: Register) -> Fallible {
         let raised = match purpose {
+            Purpose::Item if matches!(self.at.operation().action, Action::Send { .. }) => {
+                self.frame.store(held, self.swallow_stop(Raised)?);
+                self.leave_loop();
+                return Ok(());
+            }
             Purpose::Item => return self.end_loop(),
             Purpose::Attribute => {
                 let code = self.frame.code();
@@ -140,8 +145,10 @@ impl Machine<'_> {
             }
             _ => {}
         }
-        if let Action::ForIter { body, .. } = *action {
-            self.jump(body);
+        match *action {
+            Action::ForIter { body, .. } => self.jump(body),
+            Action::Intercept { .. } => self.at = self.at.following(),
+            _ => {}
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ mod implicit;
 pub mod operators;
 mod returns;
 pub mod suspension;
+pub mod understudies;
 pub mod unwind;
 
 pub use calls::{CallSite, SpreadSite};

@@ -52,6 +52,10 @@ impl Machine<'_> {
                 self.frame.store(to, result);
             }
             Continuation::Construct(instance) => self.finish_construction(instance, result)?,
+            Continuation::Iterate(to) if self.at.operation().action.target().is_none() => {
+                self.frame.slot(to).clear();
+                return Err(Raised::stop_iteration(&result));
+            }
             Continuation::Iterate(_) => {
                 if let Some(audience) = self.audience() {
                     audience.loop_ended(&result)?;

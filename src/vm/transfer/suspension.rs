@@ -128,7 +128,7 @@ impl Machine<'_> {
             // The frame waits at the head of the loop, which the body follows.
             let (head, continuation) = (self.at.jump(*body), Continuation::Iterate(*to));
             return self.enter_generator(generator, head, continuation, none().owned());
-        } else if iterator.type_of().is_mutable() {
+        } else if iterator.type_of().is_mutable() || self.meter.is_some() {
             cold_path();
             return self.aside(move |machine| machine.next_of_any(*place));
         } else if let Some(item) = iterator.next_or_stop() {
@@ -147,6 +147,11 @@ impl Machine<'_> {
         let (iterator, above) = (self.held(place, 0), place.plus(1));
         if let Some(method) = special_method(iterator, name!("__next__")) {
             return self.call_implicitly(method, &[iterator], Purpose::Item, above);
+        }
+        if self.wants_understudies()
+            && let Some(outcome) = self.divert_next(iterator, above)
+        {
+            return outcome;
         }
         match iterator.next_or_stop() {
             Some(item) => self.conclude(above, item),
@@ -172,6 +177,12 @@ impl Machine<'_> {
         }
         cold_path();
         self.aside(move |machine| {
+            if machine.wants_understudies()
+                && value.is_none()
+                && let Some(outcome) = machine.divert_next(receiver, register)
+            {
+                return outcome;
+            }
             match machine.send_to_foreign(receiver, &value)? {
                 Sent::Yielded(item) => frame.store(register, item),
                 Sent::Returned(result) => {

@@ -49,6 +49,10 @@ impl Lowering<'_> {
 
     pub(super) fn call_with_stars(&mut self, has_keywords: bool) {
         self.settle_for_report();
+        if self.form == Form::Metered {
+            // The run may pause while the arguments are being gathered.
+            self.settle();
+        }
         if has_keywords {
             self.settle_one(self.stack.len() - 1);
         }

@@ -11,6 +11,7 @@ use crate::vm::handlers::stack::Handler;
 use crate::vm::program::Action;
 use crate::vm::program::Form;
 use crate::vm::transfer::ContextProtocol;
+use crate::vm::transfer::understudies::may_intercept;
 
 impl Lowering<'_> {
     pub(super) fn instruction(&mut self, Instruction { opcode, argument }: Instruction) {
@@ -128,9 +129,16 @@ impl Lowering<'_> {
     pub(super) fn on_stack(&mut self, handler: Handler) {
         let instruction = self.instruction_at(self.current);
         self.settle();
-        self.emit(Action::Stack { top: self.top(), argument: instruction.argument, handler });
         let depth = instruction.stack_effect().apply(self.stack.len() as u32);
-        self.start_stack(depth.expect("the depths were checked"));
+        let depth = depth.expect("the depths were checked");
+        if matches!(self.form, Form::Metered | Form::Stepwise) && may_intercept(instruction.opcode)
+        {
+            let has_result = instruction.opcode == Opcode::FormatValue;
+            let to = has_result.then(|| self.place(depth as usize - 1));
+            self.emit(Action::Intercept { top: self.top(), to });
+        }
+        self.emit(Action::Stack { top: self.top(), argument: instruction.argument, handler });
+        self.start_stack(depth);
     }
 
     /// Emits a handler that changes the thread's depth, and leaves the stack alone.

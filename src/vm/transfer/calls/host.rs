@@ -64,6 +64,11 @@ impl Machine<'_> {
         arguments: &[Source],
         site: &CallSite,
     ) -> Fallible {
+        if self.wants_understudies()
+            && let Some(outcome) = self.divert_call(to, &callable, arguments, site)
+        {
+            return outcome;
+        }
         let frame = self.frame;
         let builtin = substitutes::resolve(&callable);
         let result = match *arguments {

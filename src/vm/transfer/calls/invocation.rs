@@ -74,6 +74,11 @@ impl Machine<'_> {
         site: &CallSite,
     ) -> Fallible {
         let Some(invocation) = Invocation::of(&callable)? else {
+            if self.wants_understudies()
+                && let Some(outcome) = self.divert_call(to, &callable, arguments, site)
+            {
+                return outcome;
+            }
             return self.call_host(to, callable, arguments, site);
         };
         drop(callable);

@@ -17,7 +17,7 @@ type Move = (Source, Cell<Register>);
 pub struct CallSite {
     /// A method or NULL, then `self` or the callable, then the arguments.
     pub(super) operands: Box<[Source]>,
-    pub(super) keywords: Option<&'static Tuple>,
+    pub(in crate::vm::transfer) keywords: Option<&'static Tuple>,
     /// Each operand on the stack that was loaded straight from a variable, and that variable.
     pub(super) loans: Box<[(Register, Register)]>,
     /// The form that callees start in, if that is always the same.

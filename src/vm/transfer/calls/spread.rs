@@ -88,6 +88,11 @@ impl Machine<'_> {
 
     #[inline(never)]
     fn spread_anything(&mut self, to: Register, site: &SpreadSite) -> Fallible {
+        if self.wants_understudies()
+            && let Some(outcome) = self.divert_star(site.sequence.register())
+        {
+            return outcome;
+        }
         let (callable, sequence) = (self.frame.take(site.callable), self.frame.take(site.sequence));
         let keywords = match site.keywords {
             Some(made) if made.is_temporary() => Some(self.frame.take(made).into_expected()?),
@@ -98,6 +103,16 @@ impl Machine<'_> {
         };
         let positional = sequence.into_exactly().or_else(|other| to_tuple(&callable, other))?;
         let Some(invocation) = Invocation::of(&callable)? else {
+            if self.wants_understudies()
+                && keywords.as_deref().is_none_or(Dict::has_only_names)
+                && let Some(sequel) =
+                    Arguments::spread(positional.items(), keywords.as_deref(), |all| {
+                        Ok(self.sequel_of(to, &callable, all, false))
+                    })?
+            {
+                drop((callable, positional, keywords));
+                return self.go_on_with(to, sequel);
+            }
             let result =
                 substitutes::resolve(&callable).call_spread(&positional, keywords.as_deref());
             let is_entered =
