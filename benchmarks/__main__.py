@@ -16,6 +16,8 @@ GROUPS = [
     programs.kernels,
     programs.pyperformance,
     budgets.budgets,
+    budgets.pauses,
+    budgets.steps,
     compiler.library,
     compiler.scaling,
     footprint.startup,

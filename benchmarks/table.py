@@ -5,7 +5,7 @@ from statistics import geometric_mean
 
 from benchmarks.measure import FUNCVM, HOST, Group
 
-SCALES = {"ms": 1e3, "ns": 1e9, "MB": 1e-6, "M": 1e-6}
+SCALES = {"ms": 1e3, "ns": 1e9, "MB": 1e-6, "M": 1e-6, "pauses": 1}
 
 
 class Table:

@@ -81,6 +81,13 @@ TABLES["compound"] = [
     *each("$call", weight=22, needs="callee"),
     *each("$lambda_call", weight=3),
     *each("max($items, key=$key, default=$value)", weight=0.7),
+    # What an execution can pause in, by running its own versions of the host's builtins.
+    *each("sum($lazy)", "sum($lazy, $value)", "any($lazy)", "all($lazy)", weight=0.5),
+    *each("min($lazy, default=$value)", "next(iter($lazy), $value)", "next(iter($lazy))", weight=0.4),
+    *each("($value in $lazy)", "first(0, *$lazy)", "len(dict(enumerate($lazy)))", weight=0.4),
+    *each("len({*map(int, $lazy)})", "len(''.join(map(str, $lazy)))", weight=0.3),
+    *each("partial($key, $value)()", "cache($key)($small)", "reduce(max, $lazy, $value)", weight=0.4),
+    *each("ask($small)", "abs(Sum($small))", "len(f'{Sum($small)}')", "Sum($small).other", weight=0.6),
     *each("$object.low($value)", "$object.low(a=$value)", weight=4, needs="low"),
     *each("$object.high($value, $value)", "$object.high($value)", weight=3, needs="high"),
     *each("$owner.low($value)", "$owner.$field", weight=0.3, needs="low"),
@@ -129,8 +136,15 @@ TABLES["items"] = [
     *each("[$value,$wrap$value]", "($value, $value, $value)", "[*$list[:2], $value]"),
     *each("$list[$index:]", "$list[::-1]", "[]", "list($iterable)", weight=0.5),
     *each("[$comprehension]", weight=3),
+    *each("list($lazy)", "tuple($lazy)", "[*$lazy]", "sorted($lazy, key=$key)", weight=0.3),
     *each("tuple($comprehension)", "[*{$entries}.values()]", "[m() for m in [$closures]]"),
     *each("[m async for m in $stream_call]", weight=3, needs="await stream"),
+]
+
+TABLES["lazy"] = [
+    *each("($comprehension)", "map($key, $iterable)", "$iterable", weight=3),
+    *each("filter($key, $iterable)", "filter(None, $iterable)", "map(max, $iterable, $iterable)"),
+    *each("map(max, zip($iterable, $iterable, strict=$test))", "map(sum, enumerate($iterable))"),
 ]
 
 TABLES["iterable"] = [
@@ -167,6 +181,7 @@ TABLES["simple"] = [
     *each("$OTHER = $WRITE\n$WRITE += $number\nlog($WRITE, $OTHER, $WRITE is $OTHER)"),
     *each("$WRITE += ($WRITE := $value)", "$WRITE = $list[($WRITE := 0)] = $WRITE", needs="walrus"),
     *each("$target, *rest = $items", "$target, ($target, $target) = $value, $items", weight=0.5),
+    *each("$target, *rest = $lazy", "$target, $target = $lazy", weight=0.4),
     *each("del $target", "assert $test, $value", weight=0.6),
     *each("del $WRITE\n$simple\n$WRITE = $value", weight=0.7),
     *each("if len($LIST) < 6: $LIST.append($value)", "$list[1:] = $value, $value"),
@@ -272,7 +287,7 @@ TABLES["statement"] = [
     *each("$class_statement", weight=1, needs="define"),
 ]
 TABLES["subject"] = each("$value", "$items", "table", "$object")
-TABLES["manager"] = each("Manager($value)", "Manager($value, swallows=True)", "Guard($value)")
+TABLES["manager"] = each("Manager($value)", "Manager($value, swallows=True)", "Guard($value)", "scope($value)")
 TABLES["trouble"] = [
     *each("$simple", "if $test: raise $error($value)", "$value + fail($error)", weight=2),
     *each("raise ExceptionGroup('group', [$error(1), $error(2)])", weight=0.5),
@@ -306,6 +321,11 @@ class Guard(Manager):
     def __enter__(self): return self.value
     def __exit__(self, kind, error, traceback):
         return super().__exit__(kind, error, traceback) or kind is KeyError
+@contextmanager
+def scope(value):
+    try: yield value
+    except KeyError as error: report(error)
+    finally: log('left')
 class Sum:
     def __init__(self, n): self.n = n
     def __add__(self, other): return log(self.n) if other != 2 else NotImplemented
@@ -313,6 +333,9 @@ class Sum:
     def __lt__(self, other): return self.n if type(other) is Sum else NotImplemented
     def __eq__(self, other): return log(self.n) or NotImplemented
     def __neg__(self): return self.n
+    def __abs__(self): return log(self.n)
+    def __repr__(self): return 'Sum' * self.n
+    def __getattr__(self, name): return self.n if name == 'other' else fail(AttributeError)
     def __bool__(self): return self.n > 1
     def __contains__(self, item): return item
     def __getitem__(self, key): return key

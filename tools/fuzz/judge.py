@@ -31,6 +31,24 @@ def _budgeted(code: Any, names: dict[str, Any]) -> None:
         pass
 
 
+def _parked(code: Any, names: dict[str, Any]) -> None:
+    execution = funcvm.start(code, names)
+    execution.allowance = 0
+    while not execution.run(max_steps=3):
+        pass
+
+
+def _asked(code: Any, names: dict[str, Any]) -> None:
+    names["__builtins__"]["ask"] = funcvm.suspend
+    execution = funcvm.start(code, names)
+    try:
+        while not execution.step_line():
+            if execution.waiting:
+                execution.send(execution.request)
+    finally:
+        names["__builtins__"]["ask"] = int
+
+
 def _metered(code: Any, names: dict[str, Any]) -> None:
     funcvm.start(code, names).run()
 
@@ -56,6 +74,8 @@ WAYS: dict[str, Runner] = {
     "hot": funcvm.exec,
     "stepped": _stepped,
     "budgeted": _budgeted,
+    "parked": _parked,
+    "asked": _asked,
 }
 # Between the turns of an execution the host would take the signal.
 INTERRUPTED_WAYS: dict[str, Runner] = {"interrupted": funcvm.exec, "metered": _metered}

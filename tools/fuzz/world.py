@@ -2,6 +2,7 @@
 
 import _thread
 import builtins
+import contextlib
 import dis
 import functools
 import itertools
@@ -149,6 +150,9 @@ class Alarm:
 
 
 _GIVEN["alarm"] = Alarm()
+_GIVEN |= {"cache": functools.cache, "partial": functools.partial, "reduce": functools.reduce}
+# `ask` gives its argument back. In one way of running, that is the answer to a request.
+_GIVEN |= {"ask": int, "contextmanager": contextlib.contextmanager}
 
 
 # The host polls inside long arithmetic that the VM does by itself, and after it has called a VM
