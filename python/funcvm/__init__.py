@@ -47,6 +47,7 @@ __all__ = [
     "compile",
     "copy_function",
     "dis",
+    "discard",
     "eval",
     "exec",
     "explain_call",
@@ -71,10 +72,9 @@ _HELPER_HOMES = {
     "Explanation": "_introspection.explanation",
     "Identical": "_introspection.keys",
     "adopt_code": "_adopt",
-    "deep_copy": "_saving.deep",
+    "deep_copy": "_saving.copying",
     "exchange_surroundings": "_pausing.surroundings",
     "find_routes": "_introspection.routes",
-    "fork": "_saving.forking",
     "reduce": "_saving.pickling",
     "shallow_copy": "_saving.shallow",
     "signature": "_introspection.signatures",
@@ -96,7 +96,7 @@ _native.receive_helpers(_Helpers(remember=_origins.remember))
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from funcvm._adopt import adopt
-    from funcvm._execution import Execution, start
+    from funcvm._execution import Execution, discard, start
     from funcvm._importing import importing
     from funcvm._introspection.captures import Captured, captured
     from funcvm._introspection.copying import copy_function
@@ -116,6 +116,7 @@ else:
         "captured": "_introspection.captures",
         "copy_function": "_introspection.copying",
         "dis": "_listing",
+        "discard": "_execution",
         "get_instructions": "_listing",
         "importing": "_importing",
         "start": "_execution",

@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any, Self, final
 
 from funcvm import _native
+from funcvm._belongings import Belongings
 from funcvm._frames import FrameView, view_frames
 from funcvm._hops import Hop, hop_of
 from funcvm._native import Code, ExecutionState, Function
@@ -27,11 +28,16 @@ def start(function: Any, /, *args: Any, **kwargs: Any) -> "Execution":
     function, args, kwargs = _call_behind(function, args, kwargs)
     if type(function) is Function:
         state = _native.start_call(function, args, kwargs)
-        return Execution._around(state, function.__code__.co_filename)
+        return Execution._begun(state)
     if type(function) is Code:
-        return Execution._around(_start_code(function, *args, **kwargs), function.co_filename)
+        return Execution._begun(_start_code(function, *args, **kwargs))
     advice = ": use funcvm.adopt on it first" if type(function) is FunctionType else ""
     raise TypeError(f"start() takes funcvm's function, method or code, not {given!r}{advice}")
+
+
+def discard(work: Any, /) -> None:
+    """End a generator, coroutine or execution where it stands. No `finally` or `with` exit runs."""
+    _native.discard(work._state if type(work) is Execution else work)
 
 
 def _call_behind(
@@ -75,6 +81,7 @@ class Execution:
         "__weakref__",
         "_allowance",
         "_at_breakpoint",
+        "_belongings",
         "_breakpoints",
         "_file",
         "_limit",
@@ -82,6 +89,7 @@ class Execution:
     )
 
     _state: ExecutionState
+    _belongings: Belongings
     _file: str
     _allowance: int | None
     _limit: int | None
@@ -96,6 +104,14 @@ class Execution:
         self = object.__new__(cls)
         self._state, self._file, self._allowance = state, file, _native.DEFAULT_ALLOWANCE
         self._breakpoints, self._at_breakpoint, self._limit = [], False, None
+        self._belongings = Belongings()
+        return self
+
+    @classmethod
+    def _begun(cls, state: ExecutionState) -> Self:
+        function = _native.execution_calls(state)[0][0][0]
+        self = cls._around(state, function.__code__.co_filename)
+        self._belongings.begin(function.__code__, function.__globals__)
         return self
 
     @classmethod
@@ -129,10 +145,19 @@ class Execution:
         allowance = _step_count(self._allowance, "allowance")
         limit = _step_count(self._limit, "limit")
         self._at_breakpoint = False
-        self._at_breakpoint = _native.advance_execution(
-            self._state, goal, steps, seconds, allowance, limit, self._breakpoints
+        self._at_breakpoint = self._take_turn(
+            goal, steps, seconds, allowance, limit, self._breakpoints
         )
         return self.done
+
+    def _take_turn(self, *terms: object) -> bool:
+        if (error := self.exception) is not None:
+            raise ValueError(f"the execution cannot go on: it ended in {error!r}") from error
+        try:
+            return bool(self._belongings.during(_native.advance_execution, self._state, *terms))
+        finally:
+            if self.done:
+                self._belongings.bequeath()
 
     def pause(self) -> None:
         """End the run that is under way, or else the next. Any thread or signal handler may ask."""
@@ -252,7 +277,7 @@ class Execution:
     __copy__ = fork
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Execution":
-        twin: Execution = _native.helper("fork")(self, memo)
+        twin: Execution = _native.helper("deep_copy")(self, memo)
         return twin
 
     def __reduce__(self) -> Any:

@@ -65,3 +65,12 @@ mod glibc {
         }
     }
 }
+
+/// Whether the interpreter is taking its modules apart.
+pub fn is_shutting_down() -> bool {
+    unsafe extern "C" {
+        #[cfg_attr(not(Py_3_13), link_name = "_Py_IsFinalizing")]
+        safe fn Py_IsFinalizing() -> std::ffi::c_int;
+    }
+    Py_IsFinalizing() != 0
+}

@@ -35,6 +35,8 @@ pub(super) const THREAD_HOLDS_EVAL_BREAKER: bool = MINOR >= 13;
 pub(super) const COUNTS_C_LEVELS: bool = matches!(MINOR, 12 | 13);
 /// A profiler in another process marks the frame that it last saw.
 pub(super) const MARKS_PROFILED_FRAMES: bool = MINOR >= 15;
+/// `itertools.batched` has the option `strict`.
+pub(super) const BATCHES_STRICTLY: bool = MINOR >= 13;
 /// `a[i:j] = x` has an instruction of its own.
 pub(super) const HAS_STORE_SLICE: bool = MINOR >= 12;
 /// The low bit of the argument of the host's `LOAD_ATTR` asks for a method.

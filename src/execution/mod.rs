@@ -209,6 +209,7 @@ impl ExecutionState {
         if self.status.get() != Status::Paused {
             return;
         }
+        clean_up(0, || saving::discarding::disarm(self));
         if self.is_parked() {
             self.halt_parked();
         }

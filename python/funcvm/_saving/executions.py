@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from funcvm import _native
 from funcvm._execution import Execution
-from funcvm._saving.parts import CannotSave, FrameParts, GeneratorParts, global_names, module_of
+from funcvm._saving.parts import CannotSave, FrameParts, GeneratorParts
 
 
 class Call(NamedTuple):
@@ -22,16 +22,6 @@ class Call(NamedTuple):
 
     def handled_location(self) -> str:
         return f"the exception that {self.frame.function.__qualname__}() is handling"
-
-    def module_values(self) -> dict[str, Any]:
-        """The globals that the frame's code names, if they are an imported module's.
-
-        The frame may be about to change one that it has loaded, so it must not get a copy.
-        """
-        function = self.frame.function
-        namespace = function.__globals__
-        names = global_names(function.__code__) if module_of(namespace) else ()
-        return {name: namespace[name] for name in names if name in namespace}
 
 
 class ExecutionParts(NamedTuple):

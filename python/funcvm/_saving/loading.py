@@ -21,11 +21,11 @@ from typing import Any
 from funcvm import _native
 from funcvm._execution import Execution
 from funcvm._native import Code, Function
-from funcvm._saving import parts
+from funcvm._saving import building, parts
 from funcvm._saving.executions import Call, ExecutionParts
 from funcvm._saving.seals import code_seal, execution_seal, frame_seal, has_shape
 
-FORMAT = 1
+FORMAT = 2
 OWN_CLASSES = _native.namesake_classes()
 
 _BOUND_TO_HOST = parts.opcodes("BUILD_TEMPLATE", "IMPORT_NAME_EAGER", "IMPORT_NAME_LAZY")
@@ -54,9 +54,9 @@ def _check_seal(found: int, saved: object) -> None:
 
 def header(format: object, host: object = None, *_later_additions: object) -> object:
     """Is loaded before anything else. It gives the version of the host that saved the state."""
-    if format != FORMAT:
+    if format not in range(1, FORMAT + 1):
         raise pickle.UnpicklingError(
-            f"the state was saved in format {format!r}, and this funcvm reads format {FORMAT}"
+            f"the state was saved in format {format!r}, and this funcvm reads up to {FORMAT}"
         )
     return host
 
@@ -137,37 +137,18 @@ def dict_iterator(table: Any, size: int, view: Any, order: Any, remaining: list[
 
 
 def exception(kind: type[BaseException], arguments: tuple[Any, ...]) -> BaseException:
-    """Is made without its class's own `__init__`, whose parameters need not match its `args`."""
-    base: Any = next(filter(parts.is_static, kind.__mro__))
-    made: BaseException = base.__new__(kind, *arguments)
-    base.__init__(made, *arguments)
+    """Only format 1 names this."""
+    made: BaseException = building.initialized(kind, *arguments)
     return made
-
-
-def hooks_of(metaclass: type, bases: tuple[type, ...]) -> dict[tuple[type, str], object]:
-    """What making such a class would call, of the classes that are saved or copied with it."""
-    candidates = [(owner, "__init_subclass__") for base in bases for owner in base.__mro__]
-    candidates += itertools.product(metaclass.__mro__, ("__prepare__", "__new__", "__init__"))
-    return {
-        (owner, name): vars(owner)[name]
-        for owner, name in candidates
-        if name in vars(owner) and not (parts.is_static(owner) or parts.is_found_by_name(owner))
-    }
 
 
 def class_without_hooks(
     metaclass: type, name: str, bases: tuple[type, ...], members: dict[str, Any]
 ) -> type:
-    """The hooks ran for the original, and what they did is in the state of the copies."""
-    hooks = hooks_of(metaclass, bases)
-    try:
-        for owner, hook in hooks:
-            type.__delattr__(owner, hook)
-        options = {"metaclass": metaclass}
-        return types.new_class(name, bases, options, lambda body: body.update(members))
-    finally:
-        for (owner, hook), method in hooks.items():
-            type.__setattr__(owner, hook, method)
+    """Only format 1 names this."""
+    made = building.blank_class(metaclass, name, types.resolve_bases(bases), members)
+    building.finish_class(made, [])
+    return made
 
 
 def cached(function: Any, size: int | None, is_typed: bool) -> object:

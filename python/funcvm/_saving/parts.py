@@ -1,13 +1,16 @@
 """Frames and generators as plain values, and what copying and pickling both ask about them."""
 
+import dis
+import functools
 import pickle
 import sys
-from collections.abc import Iterable, Iterator
-from types import CellType, ModuleType
+from collections.abc import Iterator
+from types import CellType
 from typing import Any, NamedTuple
 
 from funcvm import _native
-from funcvm._functions import copy_attributes, inner_code
+from funcvm._functions import FUNCTION_TYPES, copy_attributes, inner_code
+from funcvm._homes import SCRIPTS, is_users_own
 from funcvm._native import AsyncGenerator, Code, Coroutine, Function, Generator
 
 GENERATORS = (Generator, Coroutine, AsyncGenerator)
@@ -68,7 +71,7 @@ def opcodes(*names: str) -> set[int]:
     return {number for number, name, *_ in _native.opcode_table() if name in names}
 
 
-def nested_code(code: Code) -> Iterator[Code]:
+def nested_code(code: Any) -> Iterator[Any]:
     """The code and all that is defined inside it."""
     pending = [code]
     while pending:
@@ -76,32 +79,58 @@ def nested_code(code: Code) -> Iterator[Code]:
         pending += inner_code(code)
 
 
-_GLOBAL_OPCODES = opcodes("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "DELETE_GLOBAL")
+_GLOBAL_OPNAMES = (
+    *("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"),
+    *("STORE_GLOBAL", "DELETE_GLOBAL"),
+)
+_GLOBAL_OPCODES = opcodes(*_GLOBAL_OPNAMES)
 
 
-def global_names(code: Code) -> Iterable[str]:
-    """The globals that the code, or any defined inside it, may read."""
-    return {
-        inner.co_names[index]: None
-        for inner in nested_code(code)
-        for opcode, _, _, index, _, _ in inner._instructions()
-        if opcode in _GLOBAL_OPCODES
-    }
+@functools.lru_cache(1024)
+def global_names(code: Any) -> tuple[str, ...]:
+    """The globals that the VM's or the host's code, or any defined inside it, may use."""
+    names: list[str] = []
+    for inner in nested_code(code):
+        if type(inner) is Code:
+            rows = inner._instructions()
+            names += [inner.co_names[row[3]] for row in rows if row[0] in _GLOBAL_OPCODES]
+        else:
+            listed = dis.get_instructions(inner)
+            names += [each.argval for each in listed if each.opname in _GLOBAL_OPNAMES]
+    return (*dict.fromkeys(names),)
 
 
-def module_of(namespace: dict[str, Any]) -> ModuleType | None:
-    """The imported module that has these globals."""
-    name = namespace.get("__name__")
-    module = sys.modules.get(name) if isinstance(name, str) else None
-    return module if getattr(module, "__dict__", None) is namespace else None
-
-
-def is_found_by_name(function: Function | type) -> bool:
+def is_found_by_name(value: Any) -> bool:
     """Whether its module and qualified name lead to this very function or class."""
-    found: object = sys.modules.get(str(function.__module__))
-    for name in function.__qualname__.split("."):
+    found: object = sys.modules.get(str(getattr(value, "__module__", None)))
+    for name in str(getattr(value, "__qualname__", "")).split("."):
         found = getattr(found, name, None)
-    return found is function
+    return found is value
+
+
+def is_library_class(kind: type) -> bool:
+    """Whether it belongs to the standard library or an installed package."""
+    module = sys.modules.get(str(kind.__module__))
+    if module is None or kind.__module__ in SCRIPTS or is_users_own(vars(module)):
+        return is_static(kind)
+    return is_static(kind) or is_found_by_name(kind)
+
+
+def functions_in(member: Any) -> list[Any]:
+    """The functions that this is, or that decorators have made it from."""
+    found, pending = [], [member]
+    for value in pending:
+        if type(value) in FUNCTION_TYPES:
+            found.append(value)
+        if issubclass(type(value), property):
+            pending += [value.fget, value.fset, value.fdel]
+        elif type(value) in (classmethod, staticmethod):
+            pending.append(value.__func__)
+        elif type(value) is functools.cached_property:
+            pending.append(value.func)
+        elif callable(value) and len(pending) < 100 and type(attributes := own_dict(value)) is dict:
+            pending += [attributes["__wrapped__"]] if "__wrapped__" in attributes else []
+    return found
 
 
 def remade(function: Any, namespace: dict[str, Any], closure: tuple[CellType, ...]) -> Any:
@@ -125,3 +154,7 @@ def is_static(kind: type) -> bool:
     """Whether the class is written in C and cannot be changed."""
     immutable_type_flag = 1 << 8
     return bool(kind.__flags__ & immutable_type_flag)
+
+
+def static_base(kind: type) -> Any:
+    return next(filter(is_static, kind.__mro__))

@@ -1,298 +1,463 @@
-"""The recipes by which any pickler saves code, functions, frames and generators.
+"""How any pickler saves the VM's code, functions, generators and executions.
 
-A recipe is what `__reduce__` returns. A value that the pickler can save is handed to it as it is,
-so it stays shared with the rest of the pickle. For any other it is handed a surrogate: an object
-that loads as the value, and takes it apart until the pickler can save each piece.
+A value that the pickler can save is handed to it as it is, so it stays shared with the rest of the
+pickle. For any other it is handed stand-ins, which load as the value's twin.
 """
 
-import builtins
+import _thread
+import contextvars
+import copyreg
 import functools
-import itertools
 import operator
+import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from types import ModuleType, TracebackType
+import threading
+import weakref
+from collections.abc import Callable, Container, Iterable, Iterator
+from types import FunctionType, ModuleType, NoneType
 from typing import Any
 
-from funcvm import _native
-from funcvm._execution import Execution
-from funcvm._functions import contents
+from funcvm import _homes, _native
+from funcvm._homes import ABSENT, SCRIPTS, Owner
 from funcvm._native import Code, Function
-from funcvm._saving import loading, parts, recipes
-from funcvm._saving.executions import Call, ExecutionParts
-from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts
-from funcvm._saving.seals import code_seal, execution_seal, frame_seal, frame_shape
-from funcvm._saving.session import Reduced, Session, Surrogate, running_cloudpickle, this_thread
+from funcvm._saving import building, definitions, loading, picklers, recipes, settling, values
+from funcvm._saving.parts import FrameParts, is_found_by_name, is_library_class, is_static
+from funcvm._saving.plan import Plan
+from funcvm._saving.recipes import ANSWERED, PLAIN, Recipe, Step, verbatim
+from funcvm._saving.seals import code_seal
+from funcvm._saving.values import CachedFunction, Rule
 
-Location = Callable[[], str]
-"""Says where a value is. It is only called for an error message."""
+Reduced = tuple[Any, ...]
+"""What `__reduce__` returns."""
 
-_SCRIPTS = ("__main__", "__mp_main__")
-_PLAIN = (type(None), bool, int, float, complex, str, bytes, Code, *GENERATORS)
-_OWN_FILLERS = (loading.fill_cell, loading.fill_exception)
-_MODULE_IDENTITY = ("__name__", "__package__", "__path__", "__file__")
-
-
-class _CopiedGlobals(Surrogate):
-    """Globals that cloudpickle takes by value even if they are an importable module's."""
+_TYPES = sys.modules["types"]
+_UNNAMED_CLASSES = {
+    id(kind): name for name, kind in vars(_TYPES).items() if isinstance(kind, type) and is_static(kind)
+}
 
 
 def reduce(original: Any) -> Reduced | str:
-    """`__reduce__` of each of the VM's objects."""
-    if this_thread.is_rehearsing:
-        return object, ()
-    if type(original) is Function:
-        return original.__qualname__ if _goes_by_name(original) else _function(original)
-    session = Session.current()
-    if type(original) is Code:
-        saved = _native.code_parts(original)
-        return loading.code, (session, code_seal(saved), *saved)
-    if awaitable := _native.awaitable_parts(original):
-        driven, method, argument, *progress = awaitable
-        held = _later(lambda: [portable(argument, lambda: f"the argument of {method}()")], 0)
-        return loading.awaitable, (session, driven, method, held, *progress)
-    if type(original) is Execution:
-        return _execution(ExecutionParts.of(original))
-
-    def state() -> Iterable[object]:
-        generator = session.generator_parts(original)
-        handled = portable(generator.handled, lambda: generator.handled_location)
-        frame = generator.frame and portable_frame(generator.frame)
-        return _nested_generators(original), frame, handled, generator.details
-
-    arguments = session, session.generator_parts(original).code
-    return loading.generator, arguments, _later(state), None, None, loading.fill_generator
+    """`__reduce__` of each of the VM's objects. The work waits until the header has been saved."""
+    if _this_thread.is_rehearsing:
+        raise pickle.PicklingError
+    if type(original) is Function and is_found_by_name(original):
+        hooks = picklers.Hooks(caller) if (caller := picklers.calling_pickler()) else None
+        if not hooks or not (hooks.cloudpickle or hooks.dill) or _is_importable(original.__module__, hooks):
+            is_owned = any(each.plan.walker.answer(original) not in (None, original) for each in _sessions())
+            if not is_owned:
+                return original.__qualname__
+    entry = _Entry(original)
+    header = _Session.current()
+    return building.made, (header, _Later(entry.make)), _Later(entry.fill), None, None, building.same
 
 
-def _nested_generators(outermost: object) -> list[object]:
-    """Those that it drives, innermost first. Saved in this order, they need no recursion."""
-    seen, found = Session.current().generators_in_turn, [outermost]
-    if id(outermost) in seen:
-        return []
-    seen.add(id(outermost))
-    for generator in found:
-        frame = Session.current().generator_parts(generator).frame
-        for value in frame.slots.values() if frame else ():
-            if type(value) in GENERATORS and id(value) not in seen:
-                seen.add(id(value))
-                found.append(value)
-    return found[:0:-1]
+class _Later:
+    """Pickles as whatever a function says when the pickler gets to it."""
+
+    def __init__(self, reducer: Callable[[], Reduced]) -> None:
+        self._reducer = reducer
+
+    def __reduce__(self) -> Reduced:
+        return self._reducer()
 
 
-def _execution(execution: ExecutionParts) -> Reduced:
-    session = Session.current()
+class _Entry:
+    """One of the VM's objects that the pickler has met. It is made first, and then filled."""
 
-    def state() -> Iterable[object]:
-        for call in execution.calls:
-            if call.generator:
-                session.emptied[id(call.generator)] = call.emptied()
-        by_name = [each for call in execution.calls for each in _module_values(call)]
-        calls = [
-            (
-                portable_frame(call.frame),
-                call.generator,
-                portable(call.handled, call.handled_location),
-            )
-            for call in execution.calls
-        ]
-        outcome = portable(execution.outcome, lambda: "what the execution ended in")
-        rest = execution.steps, outcome, execution.has_raised, execution.settings
-        return by_name, execution_seal(execution), calls, *rest
+    def __init__(self, original: object) -> None:
+        self._original = original
+        self._stand_ins: list[object] = []
 
-    return loading.execution, (session,), _later(state), None, None, loading.fill_execution
+    def make(self) -> Reduced:
+        session = _Session.current()
+        plan, original = session.plan, self._original
+        if plan.walker.answer(original) is None:
+            plan.find_saved = functools.partial(_saved_with, weakref.ref(session))
+            try:
+                self._stand_ins = [each for walked in plan.take(original) for each in walked]
+            except BaseException:
+                # The traceback may keep it alive, and the next pickler must not find it.
+                _this_thread.sessions = [each for each in _this_thread.sessions if each() is not session]
+                raise
+            finally:
+                plan.execution = plan.saved = None
+                plan.is_first_entry = False
+        return building.same, (plan.walker.answer(original),)
 
-
-def _module_values(call: Call) -> Iterator[Surrogate]:
-    """Has the values in a frame go by name where they are its module's."""
-    home, held = _home(call.frame.function.__globals__), {*map(id, call.frame.slots.values())}
-    for name, value in call.module_values().items() if home else ():
-        if id(value) in held and type(value) not in (*_PLAIN, Function):
-            yield Surrogate.of(
-                value, functools.partial(tuple, (loading.module_global, (home, name)))
-            )
-
-
-def _later(items: Callable[[], Iterable[object]], index: int | None = None) -> Surrogate:
-    """A tuple, or one item of it, that is worked out once the session's header has been saved."""
-    if index is None:
-        return Surrogate(lambda: (tuple, ([*items()],)))
-    return Surrogate(lambda: (operator.getitem, ([*items()], index)))
+    def fill(self) -> Reduced:
+        caller = picklers.calling_pickler()
+        # dill makes a class from its finished methods, so their cells must wait for the class.
+        for _, waiting in getattr(caller, "_postproc", {}).values():
+            waiting.append((building.same, (None, self._stand_ins)))
+            return building.same, (None,)
+        return building.same, (None, self._stand_ins)
 
 
-def _is_importable(module: object, cloudpickle: ModuleType | None) -> bool:
-    by_value = cloudpickle.list_registry_pickle_by_value() if cloudpickle else ()
-    return module not in _SCRIPTS and not any(f"{module}.".startswith(f"{n}.") for n in by_value)
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.sessions: list[weakref.ref[_Session]] = []
+        self.is_rehearsing = False
 
 
-def _goes_by_name(function: Function) -> bool:
-    """As for the host's functions: `pickle` takes the script to be importable, cloudpickle not."""
-    cloudpickle = running_cloudpickle()
-    is_reachable = not cloudpickle or _is_importable(function.__module__, cloudpickle)
-    return is_reachable and parts.is_found_by_name(function)
+_this_thread = _PerThread()
 
 
-def _home(namespace: dict[str, Any]) -> str | None:
-    """The name of the importable module that has these globals."""
-    is_imported = parts.module_of(namespace) is not None
-    name, cloudpickle = namespace.get("__name__"), running_cloudpickle()
-    is_copied = cloudpickle and type(this_thread.surrogates.get(id(namespace))) is _CopiedGlobals
-    return name if is_imported and not is_copied and _is_importable(name, cloudpickle) else None
+def _sessions() -> list["_Session"]:
+    alive = [session for each in _this_thread.sessions if (session := each())]
+    _this_thread.sessions = [*map(weakref.ref, alive)]
+    return alive
 
 
-def portable_frame(frame: FrameParts) -> Surrogate:
-    """What to pickle for a frame, after the `Session`. It loads as `FrameParts`."""
-    function = frame.function
-    Session.current().has_frames = True
-
-    def recipe() -> Reduced:
-        slots = {number: _slot(frame, number, value) for number, value in frame.slots.items()}
-        if frame.namespace is function.__globals__:
-            namespace: object = _whole_globals(function)
-        else:
-            namespace = portable(frame.namespace, lambda: f"the body of {function.__qualname__}")
-        saved = _bare(function), frame.instruction, slots, namespace
-        shape = frame_shape(frame)
-        return loading.frame, (frame_seal(frame, shape), shape, *saved)
-
-    return Surrogate(recipe)
+def _saved_with(session: "weakref.ref[_Session]") -> Container[int]:
+    return picklers.pickler_that_saved(session())[1]
 
 
-def _slot(frame: FrameParts, number: int, value: object) -> object:
-    namespace = frame.function.__globals__
-    if type(value) is object and (home := _home(namespace)):
-        # A sentinel is nothing but its identity.
-        for name in [name for name, held in namespace.items() if held is value]:
-            return Surrogate.of(value, lambda: (loading.module_global, (home, name)))  # noqa: B023
-    for owner in frame.slots.values() if type(value) is dict else ():
-        if parts.own_dict(owner) is value:
-            # `pickle` would part the instance from its `__dict__`.
-            return Surrogate(functools.partial(tuple, (vars, (_slot(frame, number, owner),))))
-    return portable(value, lambda: frame.location(number))
+class _Session:
+    """One run of a pickler, in whose memo it lives. It pickles as the header of the saved state."""
+
+    def __init__(self) -> None:
+        self._is_saved = False
+        self._plan: _Pickling | None = None
+        _this_thread.sessions.append(weakref.ref(self))
+
+    @classmethod
+    def current(cls) -> "_Session":
+        return (_sessions() or [cls()])[-1]
+
+    @property
+    def plan(self) -> "_Pickling":
+        if self._plan is None:
+            pickler, saved = picklers.pickler_that_saved(self)
+            self._plan = _Pickling(picklers.Hooks(pickler))
+            self._plan.saved = saved
+        return self._plan
+
+    def __reduce__(self) -> Reduced:
+        if self._is_saved:
+            # Each pickler asks once, so this is another.
+            return building.same, (_Session(),)
+        self._is_saved = True
+        return loading.header, (loading.FORMAT, sys.version_info[:2])
 
 
-def _bare(function: Function) -> Surrogate:
-    """All that a frame needs of its function. It goes by value, as the source may be edited."""
-    bare = Surrogate(lambda: _function(function, has_attributes=False), function)
-    return Session.current().bare_functions.setdefault(id(function), bare)
+def _is_importable(module: object, hooks: picklers.Hooks) -> bool:
+    by_value = hooks.cloudpickle.list_registry_pickle_by_value() if hooks.cloudpickle else ()
+    return module not in SCRIPTS and not any(f"{module}.".startswith(f"{n}.") for n in by_value)
 
 
-def _function(function: Function, *, has_attributes: bool = True) -> Reduced:
-    code, namespace = function.__code__, function.__globals__
-
-    def held(value: object, what: str) -> object:
-        return portable(value, lambda: f"{what} of {function.__qualname__}()")
-
-    def state() -> Iterable[object]:
-        names = () if _home(namespace) else parts.global_names(code)
-        used = {name: namespace[name] for name in names if name in namespace}
-        attributes = _attributes(function) if has_attributes else {}
-        enclosed = itertools.chain.from_iterable(map(contents, function.__closure__ or ()))
-        return (
-            {name: held(value, f"global variable {name!r}") for name, value in used.items()},
-            {name: held(value, name) for name, value in attributes.items()},
-            [held(module, "a module") for module in _submodules(code, [*used.values(), *enclosed])],
-        )
-
-    closure = zip(code.co_freevars, function.__closure__ or (), strict=True)
-    cells = [held(cell, f"variable {name!r}") for name, cell in closure]
-    arguments = Session.current(), code, _globals(function), *cells
-    return loading.function, arguments, _later(state), None, None, loading.fill_function
-
-
-def _attributes(function: Any) -> dict[str, object]:
-    names = ("__name__", "__qualname__", "__module__", "__doc__", "__defaults__", "__kwdefaults__")
-    attributes = {name: getattr(function, name) for name in names}
+def can_pickle(value: object) -> bool:
+    """It is only walked. The script's functions and classes are taken to be at hand."""
+    if type(value) in _homes.ATOMS:
+        return True
     try:
-        annotations = function.__annotations__
-    except Exception:
-        # Deferred annotations may fail, as when they name what is never defined.
-        annotationlib = __import__("annotationlib")
-        annotations = annotationlib.get_annotations(function, format=annotationlib.Format.STRING)
-    optional = {
-        "__annotations__": annotations,
-        "__type_params__": getattr(function, "__type_params__", ()),
-        "__dict__": vars(function),
-    }
-    return attributes | {name: value for name, value in optional.items() if value}
-
-
-def _submodules(code: Code, values: list[object]) -> list[ModuleType]:
-    """Those that the code reaches as attributes of a package, and so needs imported."""
-    pending = [value for value in values if type(value) is ModuleType]
-    found: list[ModuleType] = []
-    names = {name: None for inner in parts.nested_code(code) for name in inner.co_names}
-    while pending:
-        inner = map(sys.modules.get, map(f"{pending.pop().__name__}.{{}}".format, names))
-        new = [module for module in inner if module and module not in found]
-        found, pending = found + new, pending + new
-    return found
-
-
-def _globals(function: Any) -> Surrogate:
-    """The module's own globals if it can be imported, or else new ones for functions to fill."""
-    namespace = function.__globals__
-
-    def recipe() -> Reduced:
-        if home := _home(namespace):
-            return loading.module_globals, (home,)
-        entries = {name: namespace[name] for name in _MODULE_IDENTITY if name in namespace}
-        if function.__builtins__ is not vars(builtins):
-            entries["__builtins__"] = function.__builtins__
-        location = f"the builtins of {function.__qualname__}()"
-        return loading.new_globals, (portable(entries, lambda: location),)
-
-    # cloudpickle parts each function from its module. A frame, and what it holds, must stay.
-    is_parted = running_cloudpickle() and not Session.current().has_frames
-    return (_CopiedGlobals if is_parted else Surrogate).of(namespace, recipe)
-
-
-def _whole_globals(function: Function) -> Surrogate:
-    """The globals of a module's body, with every name that it has defined so far."""
-    namespace = function.__globals__
-    own = {} if _home(namespace) else namespace
-    entries = {
-        name: portable(value, lambda name=name: f"global variable {name!r}")  # type: ignore[misc]
-        for name, value in own.items()
-        if name not in ("__builtins__", "__loader__", "__spec__")
-    }
-    return Surrogate(lambda: (operator.ior, (_globals(function), entries)))
-
-
-def portable(value: Any, location: Location) -> object:
-    """The value if the pickler can save it, or else a surrogate that loads as its copy."""
-    kind = type(value)
-    if kind in _PLAIN:
-        return value
-    if kind is TracebackType:
-        return None
-    if kind is Function:
-        # Saved state does not depend on the script that wrote it.
-        is_of_script = value.__module__ in _SCRIPTS and _goes_by_name(value)
-        return Surrogate.of(value, lambda: _function(value)) if is_of_script else value
-    if id(value) not in this_thread.surrogates and Session.current().can_save(value):
-        return value
-    return Surrogate.of(value, lambda: _take_apart(value, location))
-
-
-def _take_apart(value: Any, location: Location) -> Reduced:
-    try:
-        recipe = recipes.recipe(value, Session.current().by_cloudpickle)
-    except (MemoryError, RecursionError):
+        _Trial(picklers.Hooks(None)).take(value)
+    except MemoryError:
         raise
-    except Exception as error:
-        raise CannotSave(f"cannot pickle {location()}: {error}") from error
-    if recipe is None:
-        raise CannotSave(f"cannot pickle {location()}: {value!r} cannot be imported by its name")
-    make, arguments, state, items, pairs, fill = recipe
+    except Exception:
+        return False
+    return True
 
-    def each(values: Iterable[object]) -> tuple[object, ...]:
-        return tuple(portable(value, location) for value in values)
 
-    return (
-        operator.call,
-        each((make, *arguments)),
-        each(state) if fill in _OWN_FILLERS else portable(state, location),
-        None if items is None else iter(each(items)),
-        None if pairs is None else iter([*map(each, pairs)]),
-        fill,
-    )
+class _Discard:
+    def write(self, data: object) -> None:
+        pass
+
+
+class _Pickling(Plan):
+    action = "pickle"
+    tools = operator.call, object.__new__, building.fill, list, dict, set, frozenset
+
+    def __init__(self, hooks: picklers.Hooks) -> None:
+        super().__init__()
+        self.hooks = hooks
+        if hooks.persistent_id or hooks.reducer_override:
+            self.singled_out = None
+        self.saved: Container[int] | None = None
+        """The ids of what the pickler had saved when it met the object that is being walked."""
+        self.find_saved: Callable[[], Container[int]] = tuple
+        self.is_first_entry = True
+        self._has_frames = False
+        self._parted: set[int] = set()
+        self._is_first_to_import: dict[str, Recipe] = {}
+        self._leaves: dict[tuple[int, str], tuple[Any, ...] | None] = {}
+
+    def walk(self, root: object) -> Any:
+        return self.walker.stand_ins(root, self)
+
+    def is_saved(self, value: object) -> bool:
+        """To find out is slow for a pickler in C, so it is only done where a twin would do harm."""
+        kind = type(value)
+        if self.saved is None and not is_static(kind) and is_found_by_name(kind) and kind is not Recipe:
+            self.saved = self.find_saved()
+        return id(value) in (self.saved or ())
+
+    def special(self, value: Any) -> Any:
+        hooks = self.hooks
+        if type(value) is not Recipe:
+            if hooks.persistent_id and hooks.persistent_id(value) is not None:
+                return None
+            is_plain = type(value) in (list, dict, set, tuple, frozenset)
+            is_definition = isinstance(value, type) or type(value) is FunctionType
+            if hooks.reducer_override and not is_plain and not (is_definition and hooks.cloudpickle):
+                if (reduced := hooks.reducer_override(value)) is not NotImplemented:
+                    return recipes.reduced_recipe(value, reduced)
+        return super().special(value)
+
+    def borrowed(self, value: object, module: str, path: str) -> Recipe:
+        found = Recipe(loading.module, (module,))
+        return Recipe(operator.attrgetter(path), (found,)) if path else found
+
+    def own_rule(self, kind: type) -> Rule | None:
+        numpy, hooks = sys.modules.get("numpy"), self.hooks
+        if (reducer := hooks.reducers.get(kind)) and kind not in _TYPES_OF_METHODS:
+            if not (numpy and issubclass(kind, numpy.ndarray)):
+                return lambda value: recipes.reduced_recipe(value, reducer(value))
+        rules: dict[type, Rule] = {
+            Code: self._code,
+            object: self._by_any_name,
+            contextvars.ContextVar: self._by_any_name,
+            weakref.finalize: self._finalizer,
+        }
+        if kind in rules:
+            return rules[kind]
+        if numpy and issubclass(kind, numpy.ndarray):
+            return lambda value: values.numpy_array(value, self._whole_array)
+        if kind in (_thread.LockType, _thread.RLock) and kind in hooks.known_classes:
+            return lambda _: None
+        is_installed = kind.__module__.partition(".")[0] not in (*sys.stdlib_module_names, "funcvm")
+        if is_installed and hasattr(kind, "__deepcopy__") and is_library_class(kind):
+            return None if issubclass(kind, type) else self._whole_if_possible
+        return None
+
+    def _whole_array(self, array: Any) -> Recipe | None:
+        if array.dtype.hasobject:
+            return recipes.own_recipe(array)
+        if not array.flags.forc and array.base is None:
+            axes = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+            back = operator.methodcaller("transpose", [*map(axes.index, range(array.ndim))])
+            return Recipe(back, (verbatim(array.transpose(axes)),))
+        return Recipe(building.same, (verbatim(array),)) if self.hooks.forgets_arrays else None
+
+    def _whole_if_possible(self, value: object) -> Recipe | None:
+        """A class that copies itself, such as a data frame, knows best what its arrays share."""
+        _this_thread.is_rehearsing = True
+        try:
+            _Rehearsal(_Discard(), pickle.HIGHEST_PROTOCOL).dump(value)
+        except (TypeError, AttributeError, pickle.PicklingError):
+            return recipes.own_recipe(value)
+        finally:
+            _this_thread.is_rehearsing = False
+        return None
+
+    def _finalizer(self, finalizer: Any) -> Recipe:
+        """What it would clean up may be needed by the saved state, after this process has ended."""
+        if self.execution:
+            finalizer.atexit = False
+        return Recipe(building.bare, (weakref.finalize,))
+
+    @functools.cached_property
+    def _names(self) -> dict[int, tuple[str, str]]:
+        """Where the importable modules have objects that are nothing but their identity."""
+        return {
+            id(value): (module, name)
+            for module, held in reversed([*sys.modules.items()])
+            if module not in SCRIPTS and type(held) is ModuleType
+            for name, value in [*vars(held).items()]
+            if type(value) in (object, contextvars.ContextVar)
+        }
+
+    def _by_any_name(self, value: Any) -> Recipe:
+        if id(value) in self._names:
+            return self.borrowed(value, *self._names[id(value)])
+        if type(value) is object:
+            return Recipe(object, (), (), PLAIN)
+        try:
+            default = (contextvars.Context().run(value.get),)
+        except LookupError:
+            default = ()  # type: ignore[assignment]
+        return Recipe(building.context_variable, (value.name, *default))
+
+    def inherited_value(self, variable: object, value: object) -> object:
+        is_known = self.walker.reached(variable) or id(variable) in self._names
+        return value if is_known and can_pickle(value) else ABSENT
+
+    def _code(self, code: Code) -> Recipe:
+        *saved, (constants, *names) = parts = _native.code_parts(code)
+        tables = (*map(_in_order, constants),), *names
+        return Recipe(loading.code, (sys.version_info[:2], code_seal(parts), *saved, tables), (), ANSWERED)
+
+    # Globals, functions and classes.
+
+    def meet(self, frame: FrameParts) -> None:
+        self._has_frames = True
+        super().meet(frame)
+
+    def borrowed_globals(self, namespace: dict[str, Any]) -> Recipe | None:
+        module = _homes.module_of(namespace)
+        if module is None or not _is_importable(module.__name__, self.hooks):
+            return None
+        # cloudpickle parts each function from its module. A frame, and what it holds, must stay.
+        if self.hooks.cloudpickle and not self._has_frames:
+            return None
+        return Recipe(loading.module_globals, (getattr(module.__spec__, "name", module.__name__),))
+
+    def new_globals(self, namespace: dict[str, Any]) -> Recipe:
+        recipe = super().new_globals(namespace)
+        if self.execution and _homes.is_script(namespace):
+            classes = [
+                name
+                for name, value in namespace.items()
+                if isinstance(value, type)
+                and value.__module__ in SCRIPTS
+                and not definitions.is_self_contained(value)
+            ]
+            if classes:
+                return Recipe(settling.script_globals, (classes, *recipe.arguments))
+        return recipe
+
+    def owned_global(self, namespace: dict[str, Any], name: str, value: object) -> Iterator[Step]:
+        place = self.globals(namespace)
+        if place.make is settling.script_globals and self.execution:
+            yield settling.variable, self.execution, place, name, None, *[value][value is ABSENT :]
+            return
+        if type(value) is _thread.LockType and id(namespace) in self._modules and not value.locked():
+            self.pin(value, "_free_lock")
+        elif type(value) in (set, frozenset) and not self._has_frames:
+            self.pin(value, "_in_order")
+        yield from super().owned_global(namespace, name, value)
+
+    def _free_lock(self, lock: object) -> Recipe:
+        return Recipe(_thread.allocate_lock)
+
+    def _in_order(self, items: Any) -> Any:
+        return NotImplemented if (recipe := _in_order(items)) is items else recipe
+
+    def function_attributes(self, function: Any) -> Iterator[Step]:
+        for default in function.__defaults__ or ():
+            if type(default) is frozenset:
+                self.pin(default, "_in_order")
+        for name, value in definitions.attributes_of(function).items():
+            yield f"{name} of {function.__qualname__}()"
+            yield setattr, function, name, value
+
+    def _goes_by_name(self, value: Any) -> bool:
+        """Saved work does not depend on the script that wrote it, but for a generator's classes."""
+        if not is_found_by_name(value):
+            return False
+        if value.__module__ not in SCRIPTS:
+            return _is_importable(value.__module__, self.hooks)
+        return not self.execution and (isinstance(value, type) or type(value) is FunctionType)
+
+    def definition(self, value: Any) -> Recipe | None:
+        if type(value) is type and (value in loading.OWN_CLASSES or id(value) in _UNNAMED_CLASSES):
+            if value in loading.OWN_CLASSES:
+                return Recipe(loading.own_class, (value.__name__,))
+            if not is_found_by_name(value) and value is not NoneType:
+                return self.borrowed(value, "types", _UNNAMED_CLASSES[id(value)])
+            return None
+        is_class = isinstance(value, type)
+        if is_class and type(value) in copyreg.dispatch_table:
+            return recipes.own_recipe(value)
+        if self._goes_by_name(value) and not self._is_changing_cache(value):
+            return self.home_uses(value)
+        if type(value) is CachedFunction:
+            return values.cached_function(value)
+        if is_class and is_static(value):
+            values.refuse(value, f": {value!r} cannot be imported by its name")
+        is_left_to_pickler = self.hooks.cloudpickle or (self.hooks.dill and not self._has_frames)
+        if type(value) is not Function and is_left_to_pickler and not self.execution:
+            return None
+        return self._class(value) if is_class else self.function(value)
+
+    def _is_changing_cache(self, value: Any) -> bool:
+        namespace = getattr(sys.modules.get(value.__module__), "__dict__", {})
+        return type(value) is CachedFunction and self.is_home(namespace)
+
+    def _class(self, kind: type) -> Recipe:
+        outline, tracker = definitions.outline_of(kind), None
+        in_script = kind.__module__ in SCRIPTS and is_found_by_name(kind)
+        if cloudpickle := self.hooks.cloudpickle:
+            key = cloudpickle._get_or_create_tracker_id(kind)
+            tracker = cloudpickle.__name__, key, definitions.is_self_contained(kind)
+        return Recipe(building.known_class, (in_script, tracker, *outline), self.class_steps(kind))
+
+    # The variables of the user's own module, in which the execution's frames run.
+
+    def make_home(self, namespace: dict[str, Any]) -> None:
+        if self.is_home(namespace) or self.is_owned(namespace):
+            return
+        super().make_home(namespace)
+        name = namespace["__name__"]
+        self._is_first_to_import[name] = Recipe(settling.is_first_to_import, (name,))
+        for owner, variable in _homes.variables(namespace):
+            self.pin(self.value_of(owner, variable), "_module_value", owner, variable)
+
+    def before_frames(self) -> Iterable[Step]:
+        return [(None, *self._is_first_to_import.values())]
+
+    def _place(self, owner: Owner) -> object:
+        return self.globals(owner) if isinstance(owner, dict) else owner
+
+    def _leave(self, owner: Owner, name: str, value: object) -> tuple[Any, ...] | None:
+        """See `settling.Leave`. It is None for a variable that is borrowed."""
+        assert self.execution
+        if (key := (id(owner), name)) not in self._leaves:
+            belongings, saved = self.execution._belongings, _homes.digest(value)
+            first = belongings.baseline.get(_homes.full_name(owner, name))
+            is_same = saved is not None and saved == first and key not in belongings.variables
+            module = owner["__name__"] if isinstance(owner, dict) else owner.__module__
+            digests = tuple(each for each in (saved, first) if each is not None)
+            leave = self._is_first_to_import.get(module, False), digests
+            self._leaves[key] = None if is_same or not can_pickle(value) else leave
+        return self._leaves[key]
+
+    def _module_value(self, value: Any, owner: Owner, name: str) -> Any:
+        if self.execution is None or type(value) is CachedFunction:
+            return NotImplemented
+        if (leave := self._leave(owner, name, value)) is None:
+            return Recipe(_homes.read, (self._place(owner), name))
+        if type(value) not in (list, dict, set):
+            return NotImplemented
+        arguments = self._place(owner), name, leave, type(value)
+        return Recipe(settling.container, arguments, [(settling.refill, value, value.copy())])
+
+    def own_variable(self, owner: Owner, name: str, value: object) -> Iterator[Step]:
+        held = () if value is ABSENT else (value,)
+        if isinstance(owner, type) and not self._goes_by_name(owner):
+            if self.execution is None:
+                yield building.set_member, owner, name, value
+            else:
+                yield settling.variable, self.execution, owner, name, None, *held
+        elif not held or not _homes.is_data(name, value):
+            yield from [(None, value)] if callable(value) and self._goes_by_name(value) else ()
+        elif leave := self._leave(owner, name, value):
+            yield settling.variable, self.execution, self._place(owner), name, leave, value
+
+
+class _Trial(_Pickling):
+    def definition(self, value: Any) -> None:
+        return None
+
+    def _finalizer(self, finalizer: Any) -> Recipe:
+        return Recipe(object)
+
+
+class _Rehearsal(pickle.Pickler):
+    """Refuses what would need the script."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, (type, FunctionType)) and value.__module__ in SCRIPTS:
+            raise pickle.PicklingError
+        return NotImplemented
+
+
+_TYPES_OF_METHODS = (_TYPES.MethodType, functools.partial)
+
+
+def _in_order(value: Any) -> Any:
+    """A set of text is saved in one order, whatever the seed of its hashes."""
+    if type(value) not in (set, frozenset) or all(type(item) in (int, float) for item in value):
+        return value
+    if not all(type(item) in (*_homes.ATOMS, tuple) for item in value):
+        return value
+    return Recipe(type(value), (sorted(value, key=repr),))

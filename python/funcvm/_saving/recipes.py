@@ -1,244 +1,165 @@
-"""How to rebuild a value that a frame holds, also where `pickle` and `copy` do not know how.
+"""Recipes, and those that follow from an object's class or its own `__reduce__`."""
 
-The answer is a recipe: a callable, its arguments, and what to fill the result with.
-"""
-
-import ast
 import copyreg
 import functools
-import gc
-import io
-import itertools
-import marshal
-import pickle
-import sys
-import typing
-import zlib
-from collections import OrderedDict
-from collections.abc import Callable, Iterable
-from types import CellType, CodeType, MethodType, ModuleType
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from types import MemberDescriptorType
 from typing import Any, NamedTuple
 
-from funcvm._functions import contents
-from funcvm._native import Function
-from funcvm._saving import loading
-from funcvm._saving.parts import is_static
+from funcvm._saving import building, loading
+from funcvm._saving.parts import is_static, own_dict, static_base
+
+PLAIN, SPECIAL, ANSWERED = range(3)
+"""A pickler that is handed the object itself does the same; fails or loses something; asks us."""
+
+Step = tuple[Any, ...] | str | Callable[[], str] | None
+"""A function and its arguments, or else a label that says where those of the next steps are.
+
+A step whose function is None only has its arguments walked.
+"""
 
 
 class Recipe(NamedTuple):
-    """What `__reduce__` returns, in full."""
+    """How to make the twin of an object. Each value in it stands for its own twin.
 
-    make: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    state: Any = None
-    items: Iterable[Any] | None = None
-    pairs: Iterable[tuple[Any, Any]] | None = None
-    fill: Callable[[Any, Any], object] | None = None
+    So the steps name the object to mean what was made. A recipe may itself be used as a value.
+    """
+
+    make: Callable[..., Any] | None
+    arguments: tuple[Any, ...] = ()
+    steps: Iterable[Step] = ()
+    standing: int = SPECIAL
 
 
-CachedFunction = type(functools.cache(len))
-_VIEWS: dict[type, Any] = {
-    type(method(kind())): method
-    for kind in (dict, OrderedDict)
-    for method in (kind.keys, kind.values, kind.items)
-}
-_DICT_ITERATORS: set[type] = {
-    type(order(view(kind())))
-    for kind in (dict, OrderedDict)
-    for view in (kind.values, kind.items)
-    for order in (iter, reversed)
-}
+def verbatim(value: object) -> Recipe:
+    """Stands for the value itself, not its twin."""
+    return Recipe(None, (value,))
+
+
+def kept(steps: Iterable[Step]) -> Recipe:
+    """For an object that is its own twin, and leads to others that need theirs."""
+    return Recipe(None, (), steps, ANSWERED)
+
+
+_HOOKS = frozenset({"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__"})
+_ARGUMENT_HOOKS = frozenset({"__getnewargs__", "__getnewargs_ex__"})
 _UNREDUCED_FIELDS = {
     AttributeError: ("name",),
     NameError: ("name",),
     SyntaxError: ("msg", "filename", "lineno", "offset", "text", "end_lineno", "end_offset"),
 }
 """What an exception's own recipe leaves out."""
-_CLASS_MEMBERS = {
-    "_FIELD_BASE",
-    "TypeVar",
-    "classmethod",
-    "getset_descriptor",
-    "mappingproxy",
-    "property",
-    "staticmethod",
-}
-"""The kinds of value, besides classes and functions, that are left to cloudpickle."""
+_NEW_OBJECT: Any = vars(copyreg)["__newobj__"]
+_NEW_WITH_KEYWORDS: Any = vars(copyreg)["__newobj_ex__"]
 
 
-def is_mishandled(value: object) -> bool:
-    """Whether `pickle` may take the value without complaint, and not give the same back."""
-    kind = type(value)
-    if issubclass(kind, BaseException):
-        links: Any = value
-        has_links = links.__cause__ is not None or links.__context__ is not None
-        is_odd = issubclass(kind, (*_UNREDUCED_FIELDS,)) or _may_refuse_own_arguments(kind)
-        return has_links or links.__suppress_context__ or is_odd
-    if kind is type:
-        # cloudpickle would take one of ours apart.
-        return value in loading.OWN_CLASSES
-    if kind is MethodType:
-        # It goes by its function's name, which may find an override, or nothing.
-        method: Any = value
-        return type(method.__func__) is Function and not _is_found_on_receiver(method)
-    return (
-        kind in (CellType, super, itertools.count, *_VIEWS, *_DICT_ITERATORS)
-        or kind.__name__ == "_FIELD_BASE"
-    )
-
-
-def _is_found_on_receiver(method: MethodType) -> bool:
-    found = getattr(type(method.__self__), method.__func__.__name__, None)
-    return found is method.__func__
-
-
-def recipe(value: Any, by_cloudpickle: "ByCloudpickle") -> Recipe | None:
-    """None if the value goes by its name."""
-    kind = type(value)
-    if kind in (tuple, set, frozenset):
-        return Recipe(kind, ([*value],))
-    if kind is list:
-        return Recipe(list, (), items=value)
-    if kind is dict:
-        return Recipe(dict, (), pairs=value.items())
-    if kind in _VIEWS:
-        return Recipe(_VIEWS[kind], (*gc.get_referents(value),))
-    if kind in _DICT_ITERATORS:
-        return _dict_iterator(value)
-    if kind is CellType:
-        return Recipe(loading.cell, (), contents(value), fill=loading.fill_cell)
-    if kind is MethodType:
-        return Recipe(loading.method, (value.__func__, value.__self__))
-    if kind is super:
-        return Recipe(super, (value.__thisclass__, value.__self__))
-    if kind is CachedFunction:
-        return Recipe(loading.cached, (value.__wrapped__, *value.cache_parameters().values()))
-    if kind is CodeType:
-        data = marshal.dumps(value)
-        return Recipe(loading.host_code, (sys.version_info[:2], zlib.crc32(data), data))
-    if kind is itertools.count:
-        return count_recipe(value)
-    if kind is type and value in loading.OWN_CLASSES:
-        return Recipe(loading.own_class, (value.__name__,))
-    if kind in (typing.ParamSpec, typing.TypeVarTuple) and not _is_module_global(value):
-        has_default = hasattr(value, "has_default") and value.has_default()
-        options = {"default": value.__default__} if has_default else {}
-        return Recipe(functools.partial(value.__class__, **options), (value.__name__,))
-    if kind in (typing.ParamSpecArgs, typing.ParamSpecKwargs):
-        return Recipe(kind, (value.__origin__,))
-    if kind is functools.cached_property:
-        # That of 3.11 has a lock.
-        state = {name: held for name, held in vars(value).items() if name != "lock"}
-        return Recipe(kind, (value.func,), state)
-    if issubclass(kind, BaseException):
-        return _exception(value)
-    if issubclass(kind, ModuleType) and sys.modules.get(name := value.__name__) is value:
-        return Recipe(loading.module, (name,))
-    for stream in ("stdout", "stderr", "stdin"):
-        if value is getattr(sys, stream):
-            return Recipe(loading.module_global, ("sys", stream))
-    if issubclass(kind, type) or kind.__name__ in ("function", *_CLASS_MEMBERS):
-        return by_cloudpickle.recipe(value)
-    return _own_recipe(value)
-
-
-def _is_module_global(value: Any) -> bool:
-    return getattr(sys.modules.get(value.__module__), value.__name__, None) is value
-
-
-def _own_recipe(value: Any) -> Recipe | None:
-    reducer = copyreg.dispatch_table.get(type(value))
-    reduced = reducer(value) if reducer else value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
-    return None if isinstance(reduced, str) else Recipe(*reduced)
-
-
-def _dict_iterator(iterator: Any) -> Recipe:
-    """Its own recipe is a list of what is left, which misses later changes to the dict's values."""
-    _, [remaining] = iterator.__reduce__()
-    for table in gc.get_referents(iterator):
-        if isinstance(table, dict) and (walk := _walk_of(type(iterator), table, remaining)):
-            return Recipe(loading.dict_iterator, (table, len(table), *walk, remaining))
-    return Recipe(iter, (remaining,))
-
-
-def _walk_of(kind: type, table: Any, remaining: list[Any]) -> tuple[Any, Any] | None:
-    """The view and the order of an iterator. Only its items tell those of an `OrderedDict`'s."""
-    base: Any = OrderedDict if kind is type(iter(OrderedDict())) else dict
-    orders: tuple[Any, ...] = iter, reversed
-    for view, order in itertools.product((base.items, base.values), orders):
-        if type(order(view(table))) is kind:
-            tail = [*order(view(table))][len(table) - len(remaining) :]
-            if base is dict or [*map(_identity, tail)] == [*map(_identity, remaining)]:
-                return view, order
-    return None
-
-
-def _identity(item: Any) -> object:
-    return [*map(id, item)] if type(item) is tuple else id(item)
-
-
-def count_recipe(counter: Any) -> Recipe | None:
-    """Later hosts refuse to copy the iterator of an endless loop. Its `repr` has its state."""
-    try:
-        return Recipe(itertools.count, ast.literal_eval(repr(counter)[len("count") : -1] + ",)"))
-    except (ValueError, SyntaxError):
-        return _own_recipe(counter)
-
-
-def _members_in_python(kind: type) -> set[str]:
+def members_in_python(kind: type) -> set[str]:
     return {name for base in kind.__mro__ if not is_static(base) for name in vars(base)}
 
 
-def _has_own_recipe(kind: type) -> bool:
-    return bool(_members_in_python(kind) & {"__reduce__", "__reduce_ex__"})
+def rule_of_class(kind: type) -> Callable[[Any], Recipe | None] | bool:
+    """For instances that are only a `__dict__`, whether they have their own hash.
 
-
-def _may_refuse_own_arguments(kind: type) -> bool:
-    """Whether the class has its own way to be made, and `pickle` would just pass it `args`."""
-    return bool(_members_in_python(kind) & {"__init__", "__new__"}) and not _has_own_recipe(kind)
-
-
-def _exception(exception: BaseException) -> Recipe | None:
-    if not (own := _own_recipe(exception)):
-        return None
-    if _may_refuse_own_arguments(kind := type(exception)):
-        is_group = isinstance(exception, BaseExceptionGroup)
-        group: Any = exception
-        arguments = (group.message, group.exceptions) if is_group else own.arguments
-        own = own._replace(make=loading.exception, arguments=(kind, arguments))
-    names = (name for base in kind.__mro__ for name in _UNREDUCED_FIELDS.get(base, ()))
-    if (fields := {name: getattr(exception, name) for name in names}) and not _has_own_recipe(kind):
-        own = own._replace(state={**(own.state or {}), **fields})
-    links = exception.__cause__, exception.__context__, exception.__suppress_context__
-    return own._replace(state=(own.state, *links), fill=loading.fill_exception)
-
-
-class ByCloudpickle:
-    """Gives the recipes of classes and of the host's functions.
-
-    cloudpickle has no public way to load a class as a new one, so this edits its private recipes.
-    `tests/test_cloudpickle.py` states what they must look like, and `pyproject.toml` allows only
-    the releases that have passed it.
+    For any others, the function that gives their recipes.
     """
+    members = members_in_python(kind)
+    if issubclass(kind, BaseException):
+        return functools.partial(_exception, members)
+    is_ordinary = static_base(kind) is object and not members & (_HOOKS | _ARGUMENT_HOOKS)
+    if not is_ordinary or is_static(kind) or kind in copyreg.dispatch_table:
+        return lambda value: own_recipe(value, members)
+    if "__new__" not in members and kind.__new__ is not object.__new__:
+        # It is written in C, although it can be changed.
+        return lambda value: own_recipe(value, members)
+    slots = _slots(kind)
+    # These would be run on an instance that is still empty, or without their arguments.
+    is_fragile = members & {"__new__", "__getattr__", "__getattribute__"}
+    if slots or is_fragile or not kind.__dictoffset__:
+        is_plain = not is_fragile and not members & {"__setattr__", "__hash__"}
+        return functools.partial(instance, slots=slots, standing=PLAIN if is_plain else SPECIAL)
+    return "__hash__" in members
 
-    @functools.cached_property
-    def _pickler(self) -> Any:
-        import cloudpickle
 
-        return cloudpickle.CloudPickler(io.BytesIO())
+def _slots(kind: type) -> list[tuple[str, Any]]:
+    return [
+        (name, member)
+        for base in kind.__mro__
+        if not is_static(base)
+        for name, member in vars(base).items()
+        if type(member) is MemberDescriptorType
+    ]
 
-    def recipe(self, value: object) -> Recipe | None:
-        reduced = self._pickler.reducer_override(value)
-        if reduced is NotImplemented:
-            reducer = self._pickler.dispatch_table.get(type(value))
-            return Recipe(*reducer(value)) if reducer else None
-        found = Recipe(*reduced)
-        if found.make.__name__ not in ("_make_skeleton_class", "_make_skeleton_enum"):
-            return found
-        # Given the class's tracking id, loading would overwrite the original's methods.
-        *arguments, _tracking_id, extra = found.arguments
-        if isinstance(value, type) and found.make.__name__ == "_make_skeleton_class":
-            arguments[-1] = {**arguments[-1], "__qualname__": value.__qualname__}
-            if loading.hooks_of(type(value), value.__bases__):
-                return found._replace(make=loading.class_without_hooks, arguments=(*arguments,))
-        return found._replace(arguments=(*arguments, None, extra))
+
+def instance(value: Any, slots: Iterable[tuple[str, Any]] = (), standing: int = SPECIAL) -> Recipe:
+    """For one with slots, or whose `__dict__` the program holds too. None of its code is run."""
+    steps: list[Step] = []
+    for name, slot in slots:
+        try:
+            steps.append((building.set_slot, value, name, slot.__get__(value)))
+        except AttributeError:
+            continue
+    if (attributes := own_dict(value)) is not None:
+        steps.append((building.set_slot, value, "__dict__", attributes))
+    return Recipe(building.bare, (type(value),), steps, standing)
+
+
+def reduced_recipe(value: Any, reduced: Any, standing: int = PLAIN) -> Recipe | None:
+    """From what a reducer returns. None if the value goes by its name."""
+    if isinstance(reduced, str):
+        return None
+    make, arguments, state, items, pairs, fill = (*reduced, None, None, None, None)[:6]
+    # A pickler allows these two only with a class itself, and a twin may be a stand-in.
+    if make is _NEW_OBJECT:
+        make = building.new
+    elif make is _NEW_WITH_KEYWORDS:
+        make = building.new_with_keywords
+    steps: list[Step] = []
+    if items is not None:
+        steps.append((building.add_items, value, [*items]))
+    if pairs is not None:
+        steps.append((building.add_pairs, value, [*pairs]))
+    if state is not None:
+        steps.append((fill or building.set_state, value, state))
+    return Recipe(make, tuple(arguments), steps, standing)
+
+
+def own_recipe(value: Any, members: set[str] | None = None) -> Recipe | None:
+    """What `pickle` would do, mended where a subclass has outgrown the reducer that it inherits."""
+    kind = type(value)
+    members = members_in_python(kind) if members is None else members
+    if reducer := copyreg.dispatch_table.get(kind):
+        return reduced_recipe(value, reducer(value))
+    reduced = value.__reduce_ex__(4)
+    recipe = reduced_recipe(value, reduced)
+    if recipe is None or not members or members & {"__reduce__", "__reduce_ex__"}:
+        return recipe
+    make, arguments, steps, _ = recipe
+    is_mended = bool(members & {"__getattr__", "append", "extend", "__setitem__"})
+    if make is kind and members & {"__init__", "__new__"}:
+        make, arguments, is_mended = building.initialized, (kind, *arguments), True
+    elif make is building.new and "__new__" in members and not members & _ARGUMENT_HOOKS:
+        make, is_mended = building.bare, True
+    has_state = len(reduced) > 2 and reduced[2] is not None
+    if not has_state and not members & _HOOKS and (attributes := own_dict(value)):
+        steps, is_mended = [*steps, (building.set_slot, value, "__dict__", attributes)], True
+    return Recipe(make, arguments, steps, SPECIAL if is_mended else PLAIN)
+
+
+def _exception(members: set[str], exception: BaseException) -> Recipe | None:
+    kind = type(exception)
+    if (own := own_recipe(exception, members)) is None:
+        return None
+    if isinstance(exception, BaseExceptionGroup) and own.make is building.initialized:
+        own = own._replace(arguments=(kind, exception.message, exception.exceptions))
+    names = [name for base in kind.__mro__ for name in _UNREDUCED_FIELDS.get(base, ())]
+    links = exception.__cause__, exception.__context__, exception.__suppress_context__
+
+    def steps() -> Iterator[Step]:
+        yield from own.steps
+        yield from ((setattr, exception, name, getattr(exception, name)) for name in names)
+        yield loading.fill_exception, exception, (None, *links)
+        yield building.set_slot, exception, "__traceback__", exception.__traceback__
+
+    has_more = names or any(map(operator.is_not, links, (None, None, False)))
+    return own._replace(steps=steps(), standing=SPECIAL if has_more else own.standing)

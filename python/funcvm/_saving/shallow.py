@@ -1,11 +1,10 @@
 """`copy.copy` of a generator: a new frame over the same objects, which goes on by itself.
 
-For that it needs its own cells, and its own copy of what the frame works on and no variable names:
-the iterators of its loops, its delegate, and the containers that it is in the middle of building.
+For that it needs its own cells, and its own copy of what the frame works on: the iterators of its
+loops, its delegate, and the containers that it is in the middle of building.
 """
 
 import copy
-import itertools
 import pickle
 from collections.abc import AsyncIterator, Iterator
 from types import CellType
@@ -14,8 +13,9 @@ from typing import Any
 from funcvm import _native
 from funcvm._functions import contents
 from funcvm._native import Function
-from funcvm._saving.parts import GENERATORS, FrameParts, GeneratorParts, remade
-from funcvm._saving.recipes import count_recipe
+from funcvm._saving.parts import GENERATORS, CannotSave, FrameParts, GeneratorParts, remade
+from funcvm._saving.recipes import own_recipe
+from funcvm._saving.values import RULES
 
 
 def shallow_copy(original: object) -> Any:
@@ -35,7 +35,7 @@ class _Copier:
         return twin
 
     def advanceable(self, value: Any) -> Any:
-        """A copy that can advance without moving the original, or the value if there is none."""
+        """A copy that can advance without moving the original, or the value if it is no iterator."""
         if id(value) in self._copies:
             return self._copies[id(value)][1]
         if type(value) in GENERATORS:
@@ -47,21 +47,21 @@ class _Copier:
             return self._note(value, _native.make_awaitable(driven, *awaitable[1:]))
         if not isinstance(value, Iterator | AsyncIterator):
             return value
-        self._note(value, value)
         if hasattr(type(value), "__copy__"):
             return self._note(value, copy.copy(value))
-        try:
-            is_count = type(value) is itertools.count
-            recipe = (*(count_recipe(value) or ())[:2],) if is_count else value.__reduce_ex__(4)
-        except (TypeError, pickle.PicklingError):
-            return value
         # An iterator such as `zip` is made of others, which `copy.copy` would share.
-        return self._note(value, copy.copy(_Reduced(self._inside(recipe))))
+        if not (recipe := RULES.get(type(value), own_recipe)(value)) or recipe.make is None:
+            return value
+        twin = self._note(value, recipe.make(*self._inside(recipe.arguments, is_data=True)))
+        for function, *arguments in recipe.steps:  # type: ignore[misc]
+            function(*self._inside((*arguments,)))
+        return twin
 
-    def _inside(self, part: Any) -> Any:
+    def _inside(self, part: Any, *, is_data: bool = False) -> Any:
+        """A dict is the state of an iterator, unless it is among the arguments that make one."""
         if type(part) is tuple:
-            return tuple(map(self._inside, part))
-        if type(part) is dict:
+            return tuple(self._inside(each, is_data=is_data) for each in part)
+        if type(part) is dict and not is_data:
             return {name: self.advanceable(value) for name, value in part.items()}
         return self.advanceable(part)
 
@@ -73,19 +73,16 @@ class _Copier:
     def _frame(self, frame: FrameParts) -> FrameParts:
         code, slots = frame.function.__code__, frame.slots
         cells = [self._note(cell, CellType(*contents(cell))) for cell in frame.own_cells()]
-        for slot, name in enumerate(code._variable_names):
-            value = slots.get(slot)
-            if name == ".0":
-                # A generator expression is given its first iterator as an argument.
-                self.advanceable(value)
-            for named in contents(value) if type(value) is CellType else [value]:
-                if type(named) is not Function:
-                    self._copies.setdefault(id(named), (named, named))
-        for value in map(slots.get, _native.frame_workspace(code, frame.instruction)):
-            if type(value) in (list, set, dict):
-                self._note(value, copy.copy(value))
-            else:
-                self.advanceable(value)
+        workspace = _native.frame_workspace(code, frame.instruction)
+        # A generator expression is given its first iterator as an argument.
+        for slot in [0, *workspace] if code._variable_names[:1] == (".0",) else workspace:
+            try:
+                if type(value := slots.get(slot)) in (list, set, dict):
+                    self._note(value, copy.copy(value))
+                else:
+                    self.advanceable(value)
+            except (TypeError, pickle.PicklingError) as error:
+                raise CannotSave(f"cannot copy {frame.location(slot)}: {error}") from error
         for cell in cells:
             for value in contents(cell):
                 cell.cell_contents = self._in_copy(value)
@@ -101,13 +98,3 @@ class _Copier:
             return value
         closure = tuple(map(self._in_copy, closure))
         return self._note(value, remade(value, value.__globals__, closure))
-
-
-class _Reduced:
-    """Has `copy` build an object from this result of `__reduce__`."""
-
-    def __init__(self, recipe: Any) -> None:
-        self._recipe = recipe
-
-    def __reduce__(self) -> Any:
-        return self._recipe

@@ -3,8 +3,11 @@
 //! `funcvm._saving` decides what becomes of the parts, and is the only caller of these functions.
 
 pub mod code;
+pub mod discarding;
 pub mod frame;
 pub mod generator;
+pub mod twins;
+mod walk;
 
 use pyo3::prelude::*;
 

@@ -1,0 +1,89 @@
+//! Letting go of suspended work without unwinding it.
+
+use super::walk::{ByAddress, address};
+use crate::cpython::{
+    Dict, Fallible, Module, Object, Ref, exception, imported_module, is_shutting_down, name, raise,
+    within_memory,
+};
+use crate::execution::{ExecutionState, Status};
+use crate::runtime::Generator;
+
+/// Sees to it that nothing cleans up after the generators and temporary resources that die with
+/// `root`'s contents. Those that something else holds too are left alone, until the process ends.
+pub fn disarm(root: &Object) -> Fallible {
+    for object in within_memory(0, || Ok(dependants(root)))? {
+        if Generator::of_any_kind(&object).is_some() || object.is_suspendable_of_host() {
+            object.skip_finalizer();
+        } else if is_weak_finalizer(&object)? {
+            object.call_method(name!("detach"), &[])?;
+        }
+    }
+    Ok(())
+}
+
+/// A paused execution ends in `GeneratorExit`, as one that is closed does.
+pub fn discard_execution(execution: &ExecutionState) -> Fallible {
+    match execution.status.get() {
+        Status::Running => Err(raise!(ValueError, "the execution is running")),
+        Status::Paused => {
+            let exit = exception!(GeneratorExit).call(&[])?;
+            execution.discard();
+            execution.end(Status::Raised, exit);
+            Ok(())
+        }
+        Status::Returned | Status::Raised => Ok(()),
+    }
+}
+
+fn is_weak_finalizer(object: &Object) -> Fallible<bool> {
+    let class = object.type_of();
+    Ok(class.is_mutable() && class.name() == "finalize" && {
+        let module = imported_module(name!("weakref"))?;
+        let expected = module.map(|module| module.attribute(name!("finalize"))).transpose()?;
+        expected.is_some_and(|expected| expected.is(class))
+    })
+}
+
+/// The objects that only `root` keeps alive, found as the cycle collector finds garbage.
+fn dependants(root: &Object) -> Vec<Ref> {
+    // Each comes with the number of its references that are from the others.
+    let mut found = vec![(root.owned(), 0)];
+    let mut numbers = ByAddress::from_iter([(address(root), 0)]);
+    let mut next = 0;
+    while let Some(holder) = found.get(next).map(|(holder, _)| holder.clone()) {
+        crate::memory::check();
+        holder.for_each_referent(&mut |object| {
+            if object.can_hold_others() && !belongs_to_a_module(object) {
+                let number = *numbers.entry(address(object)).or_insert_with(|| {
+                    found.push((object.owned(), 0));
+                    found.len() - 1
+                });
+                found[number].1 += 1;
+            }
+        });
+        next += 1;
+    }
+    // A `weakref.finalize` is also in its class's registry.
+    let is_held_outside = |(object, inside): &(Ref, usize)| {
+        let is_registered = object.type_of().is_mutable() && object.type_of().name() == "finalize";
+        object.reference_count() > 1 + inside + usize::from(is_registered) && !is_shutting_down()
+    };
+    let mut is_kept: Vec<bool> = found.iter().map(is_held_outside).collect();
+    let mut pending: Vec<usize> = (1..found.len()).filter(|&number| is_kept[number]).collect();
+    is_kept[0] = true;
+    while let Some(holder) = pending.pop() {
+        found[holder].0.for_each_referent(&mut |object| {
+            if let Some(&number) = numbers.get(&address(object))
+                && !std::mem::replace(&mut is_kept[number], true)
+            {
+                pending.push(number);
+            }
+        });
+    }
+    found.into_iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|((one, _), _)| one).collect()
+}
+
+/// The search ends at modules and their globals, which lead to all that there is.
+fn belongs_to_a_module(object: &Object) -> bool {
+    object.cast::<Module>().is_some() || object.exactly::<Dict>().is_some_and(Dict::is_of_a_module)
+}
