@@ -36,8 +36,8 @@ MAY_IMPORT = {
 PACKAGE_LAYERS = [
     {"_assertions", "_native", "_origins", "_report", "_versions"},
     {"_functions", "_hops", "_rebind", "_recompiling"},
-    {"_listing", "_loaders"},
-    {"_adopt", "_frames", "_importing", "_introspection"},
+    {"_homes", "_listing", "_loaders", "_settings"},
+    {"_adopt", "_belongings", "_frames", "_importing", "_introspection"},
     {"_pausing"},
     {"_counterparts", "_execution", "_tracing"},
     {"_cli", "_saving", "_testing"},

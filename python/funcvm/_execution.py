@@ -1,5 +1,6 @@
 """`start` and `Execution`: a call that runs as far as it is asked to."""
 
+import contextlib
 import math
 import operator
 import os
@@ -158,6 +159,19 @@ class Execution:
         finally:
             if self.done:
                 self._belongings.bequeath()
+
+    def close(self) -> None:
+        """Raise `GeneratorExit` where it is paused, so that its `finally` and `with` exits run."""
+        if self.done:
+            return
+        _native.begin_closing(self._state)
+        terms = "end", _UNBOUNDED, math.inf, 0, _step_count(self._limit, "limit")
+        with contextlib.suppress(GeneratorExit):
+            while not (self.done or self.waiting):
+                self._take_turn(*terms, [])
+        if self.waiting:
+            discard(self)
+            raise RuntimeError("the execution called suspend() while it was being closed")
 
     def pause(self) -> None:
         """End the run that is under way, or else the next. Any thread or signal handler may ask."""

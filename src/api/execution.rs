@@ -10,7 +10,7 @@ use crate::bytecode::flags::code as flag;
 use crate::cpython::{Arguments, Class, ClassBuilder, Dict, Object, Plain, Ref, Tuple, raise};
 use crate::execution::{
     BudgetExceeded, DEFAULT_ALLOWANCE, ExecutionState, Goal, Halt, Status, Turn, asking, class_of,
-    implicit, parts,
+    closing, implicit, parts,
 };
 use crate::runtime::Code;
 use crate::vm::{self, Mail};
@@ -44,6 +44,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(asking::post_request, module)?)?;
     module.add_function(wrap_pyfunction!(asking::collect_answer, module)?)?;
     module.add_function(wrap_pyfunction!(asking::set_mail, module)?)?;
+    module.add_function(wrap_pyfunction!(closing::begin_closing, module)?)?;
     module.add_function(wrap_pyfunction!(pause_execution, module)?)?;
     module.add_function(wrap_pyfunction!(start_call, module)?)?;
     module.add_function(wrap_pyfunction!(start_code, module)?)?;

@@ -5,6 +5,7 @@
 
 pub mod asking;
 mod carrier;
+pub mod closing;
 mod following;
 pub mod implicit;
 pub mod parts;
@@ -145,15 +146,20 @@ impl ExecutionState {
         self.job.meter.interrupt();
     }
 
+    fn require_own_thread(&self) -> Fallible {
+        if self.job.pacer.carrier.can_go_on_here() {
+            return Ok(());
+        }
+        Err(raise!(
+            RuntimeError,
+            "the execution is paused under host code, and can only go on in the same thread"
+        ))
+    }
+
     /// Takes one turn of a paused execution, and says whether it ended at a breakpoint.
     pub fn advance(&self, turn: Turn) -> Fallible<bool> {
         let Job { pacer, meter, .. } = &*self.job;
-        if !pacer.carrier.can_go_on_here() {
-            return Err(raise!(
-                RuntimeError,
-                "the execution is paused under host code, and can only go on in the same thread"
-            ));
-        }
+        self.require_own_thread()?;
         self.status.set(Status::Running);
         meter.set_steps(self.steps.get());
         let frames = || self.frames().into_iter().map(|paused| paused.frame).collect();

@@ -11,6 +11,7 @@ use pyo3::exceptions::PyBaseException;
 
 use super::carrier::Carrier;
 use super::class_of;
+use super::closing::Closer;
 use super::following::{Follower, Goal};
 use crate::cpython::{Fallible, Raised, Ref};
 use crate::runtime::Frame;
@@ -91,6 +92,7 @@ pub struct Pacer {
     pub follower: Follower,
     pub mailbox: Mailbox,
     pub carrier: Carrier,
+    pub closer: Closer,
 }
 
 #[derive(Clone, Copy)]
@@ -162,6 +164,11 @@ impl Pacer {
 
 impl Supervisor for Pacer {
     fn before_step(&self, frame: Frame, steps: u64, place: Place) -> Fallible<Verdict> {
+        if matches!(place, Place::Open | Place::Callback)
+            && let Some(exit) = self.closer.exit(frame, steps, &self.mailbox)?
+        {
+            return Ok(Verdict::Raise(exit));
+        }
         let left = match place {
             Place::Closed => u64::MAX,
             _ => self.steps_left(frame, steps, place)?,
@@ -172,7 +179,7 @@ impl Supervisor for Pacer {
         let left = left.min(Limit(self.limit.get()).steps_left(steps)?);
         Ok(Verdict::Run(
             match place {
-                _ if self.follower.is_following() => 1,
+                _ if self.follower.is_following() || self.closer.is_pending() => 1,
                 Place::Open => left.saturating_sub(LAST_STEPS),
                 _ => left,
             }
