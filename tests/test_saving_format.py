@@ -34,7 +34,7 @@ def test_format_1():
     assert {*saved["opcodes"]} <= {row[:2] for row in _native.opcode_table()}
 
 
-def saved_as(value, format=1, host=sys.version_info[:2]):
+def saved_as(value, format=loading.FORMAT, host=sys.version_info[:2]):
     """A pickle of the value as another release or another host would have written it."""
 
     class Pickler(pickle.Pickler):
@@ -42,6 +42,10 @@ def saved_as(value, format=1, host=sys.version_info[:2]):
             if type(held).__module__.startswith("funcvm._saving"):
                 recipe = held.__reduce__()
                 return (loading.header, (format, host)) if recipe[0] is loading.header else recipe
+            if type(held).__name__ == "Deferred":
+                function, arguments, *_ = held.__reduce_ex__(4)
+                if function is loading.code:
+                    return function, (host, *arguments[1:])
             return NotImplemented
 
     Pickler(file := io.BytesIO()).dump(value)
@@ -58,9 +62,9 @@ def generator(define):
 def test_newer_format(generator, define):
     for value in (generator, generator.gi_code, define("def f(): pass")["f"]):
         with pytest.raises(
-            pickle.UnpicklingError, match="format 2, and this funcvm reads format 1"
+            pickle.UnpicklingError, match="format 3, and this funcvm reads up to 2"
         ):
-            pickle.loads(saved_as(value, format=2))
+            pickle.loads(saved_as(value, format=3))
 
 
 def test_other_host(generator):

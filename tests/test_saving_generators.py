@@ -137,7 +137,19 @@ def test_copy_shares_what_variables_name(define):
     original = define(COLLECTOR)["collect"](items, iter("abc"))
     next(original)
     assert next(copy.copy(original)) is next(original) is items
-    assert items == ["a", "b", "c"]
+    assert items == ["a", "b", "b"]
+
+
+def test_copy_never_takes_the_items_of_the_original(define):
+    doubled = define("def doubled(source):\n for n in source: yield 2 * n")["doubled"]
+    original = doubled(zip(doubled(iter(range(4))), "abcd", strict=True))
+    next(original)
+    assert list(copy.copy(original)) == list(original) != []
+    original = doubled(n for n in range(3))
+    next(original)
+    with pytest.raises(TypeError, match=r"using at line 2: .* runs in CPython"):
+        copy.copy(original)
+    assert list(original) == [2, 4]
 
 
 @every_deep_way
@@ -210,7 +222,7 @@ def test_running_generator_is_refused(duplicate, define):
     [
         ("held = make(); yield 1", r"variable 'held' of holder\(\)"),
         ("held = {'deep': [make()]}; yield 1", r"variable 'held' of holder\(\)"),
-        ("held = make(); inner = lambda: held; yield 1", r"variable '(held|inner)' of holder\(\)"),
+        ("held = make(); inner = lambda: held; yield 1", r"variable 'held' of holder.*\(\)"),
         ("[make(), (yield 1)]", r"a value that holder\(\) is using at line 2"),
     ],
 )

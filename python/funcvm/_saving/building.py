@@ -214,6 +214,10 @@ def context_variable(name: str, *default: object) -> contextvars.ContextVar[Any]
     return contextvars.ContextVar(name, default=default[0]) if default else contextvars.ContextVar(name)
 
 
+def set_in_context(context: contextvars.Context, variable: Any, value: object) -> None:
+    context.run(variable.set, value)
+
+
 def fill_cache(cached: Any, calls: list[tuple[Any, Any, Any]], hits: int, misses: int) -> None:
     """Calls it again with each of its keys, over a function that only hands back the result."""
     results = iter([result for *_, result in calls])

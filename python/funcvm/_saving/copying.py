@@ -69,6 +69,8 @@ class _Copier(Plan):
         super().__init__()
         self.memo: Memo = {}
         self._own_cells: set[int] = set()
+        self._runs_a_body = False
+        """Whether a frame is a module's, which may have made any class and may still change it."""
         self._classes: dict[int, tuple[type, bool]] = {}
 
     def walk(self, root: object) -> Any:
@@ -127,6 +129,7 @@ class _Copier(Plan):
 
     def meet(self, frame: FrameParts) -> None:
         super().meet(frame)
+        self._runs_a_body |= frame.namespace is not None
         self._own_cells.update(map(id, frame.own_cells()))
         if self.execution and not self._has_state(frame.function):
             for cell in frame.function.__closure__ or ():
@@ -200,7 +203,8 @@ class _Copier(Plan):
             return False
         if any(map(self._has_state, (*kind.__bases__, type(kind)))):
             return True
-        if self.execution and definitions.has_behaviour_or_data(kind):
+        is_its_work = self._runs_a_body or "<locals>" in kind.__qualname__
+        if self.execution and (is_its_work or definitions.has_behaviour_or_data(kind)):
             return True
         return any(
             id(method.__globals__) in self._modules

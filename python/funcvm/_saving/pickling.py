@@ -87,7 +87,7 @@ class _Entry:
     def fill(self) -> Reduced:
         caller = picklers.calling_pickler()
         # dill makes a class from its finished methods, so their cells must wait for the class.
-        for _, waiting in getattr(caller, "_postproc", {}).values():
+        for waiting in getattr(caller, "_postproc", {}).values():
             waiting.append((building.same, (None, self._stand_ins)))
             return building.same, (None,)
         return building.same, (None, self._stand_ins)

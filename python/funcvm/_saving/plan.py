@@ -49,6 +49,8 @@ _IMPORT_SYSTEM = ("__builtins__", "__loader__", "__spec__", "__path__")
 _REACHING_ALL = frozenset({"globals", "eval", "exec"})
 _SEQUENCE_ITERATORS = (type(iter([])), type(reversed([])))
 _WEAK = (weakref.ref, weakref.ProxyType, weakref.CallableProxyType)
+_DECIMAL_VARIABLES = ("current_context", "decimal_context")
+"""What `decimal` calls its context variable, when it is written in C and in Python."""
 _AWAITABLES = (*loading.OWN_CLASSES[-3:],)
 
 
@@ -222,9 +224,11 @@ class Plan(abc.ABC):
 
     def new_globals(self, namespace: dict[str, Any]) -> Recipe:
         entries = {name: namespace[name] for name in _IDENTITY if name in namespace}
-        if (own := namespace.get("__builtins__", builtins)) is not builtins:
+        own = namespace.get("__builtins__", builtins)
+        if own is not builtins and own is not vars(builtins):
             entries["__builtins__"] = own
-        return Recipe(loading.new_globals, (entries,))
+        # As a dict, they would themselves be taken for globals.
+        return Recipe(loading.new_globals, (Recipe(dict, ([*entries.items()],)),))
 
     def is_owned(self, namespace: dict[str, Any]) -> bool:
         return self.globals(namespace).make not in (None, loading.module_globals)
@@ -469,7 +473,7 @@ class Plan(abc.ABC):
         self.execution = execution
         for variable, value in sorted(belongings.context.items(), key=lambda item: item[0].name):
             is_inherited = belongings.inherited.get(variable, ABSENT) is value
-            if type(value).__module__ == "decimal" and variable.name == "current_context":
+            if type(value).__module__ == "decimal" and variable.name in _DECIMAL_VARIABLES:
                 decimal_context = value
             elif not is_inherited or (value := self.inherited_value(variable, value)) is not ABSENT:
                 steps += f"context variable {variable.name!r}", (None, variable, value)

@@ -2,13 +2,15 @@
 
 import copyreg
 import functools
+import inspect
 import operator
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import MemberDescriptorType
 from typing import Any, NamedTuple
 
 from funcvm._saving import building, loading
-from funcvm._saving.parts import is_static, own_dict, static_base
+from funcvm._saving.parts import is_library_class, is_static, own_dict, static_base
 
 PLAIN, SPECIAL, ANSWERED = range(3)
 """A pickler that is handed the object itself does the same; fails or loses something; asks us."""
@@ -75,10 +77,41 @@ def rule_of_class(kind: type) -> Callable[[Any], Recipe | None] | bool:
     slots = _slots(kind)
     # These would be run on an instance that is still empty, or without their arguments.
     is_fragile = members & {"__new__", "__getattr__", "__getattribute__"}
+    if "__new__" in members and is_library_class(kind) and _needs_no_arguments(kind.__new__):
+        # As for `pickle`, the library gets to know of the new instance.
+        return lambda value: instance(value, slots)._replace(make=building.new)
+    if markers := _markers(kind):
+        return functools.partial(_marked_instance, slots, markers)
     if slots or is_fragile or not kind.__dictoffset__:
         is_plain = not is_fragile and not members & {"__setattr__", "__hash__"}
         return functools.partial(instance, slots=slots, standing=PLAIN if is_plain else SPECIAL)
     return "__hash__" in members
+
+
+def _needs_no_arguments(new: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(new).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _markers(kind: type) -> dict[int, Recipe]:
+    """Text that a standard module may tell by its identity, such as `argparse.SUPPRESS`."""
+    modules = {str(base.__module__) for base in kind.__mro__[:-1]} & sys.stdlib_module_names
+    return {
+        id(value): Recipe(loading.module_global, (module, name))
+        for module in sorted(modules & sys.modules.keys())
+        for name, value in vars(sys.modules[module]).items()
+        if type(value) is str and name.isupper() and len(value) > 1 and not value.isidentifier()
+    }
+
+
+def _marked_instance(slots: list[tuple[str, Any]], markers: dict[int, Recipe], value: Any) -> Recipe:
+    recipe, attributes = instance(value, slots), own_dict(value)
+    held = attributes.items() if isinstance(attributes, dict) else ()
+    more = [(building.set_slot, value, name, markers[id(it)]) for name, it in held if id(it) in markers]
+    return recipe._replace(steps=[*recipe.steps, *more])
 
 
 def _slots(kind: type) -> list[tuple[str, Any]]:

@@ -1,6 +1,7 @@
 """Recipes for values of the standard library and NumPy that `pickle` refuses or gets wrong."""
 
 import array
+import contextvars
 import csv
 import functools
 import gc
@@ -150,6 +151,17 @@ def _weak_table(table: Any) -> Recipe:
     return Recipe(type(table), (), [(type(table).update, table, [*table.items()])])
 
 
+def _weak_method(reference: Any) -> Recipe:
+    if (method := reference()) is None:
+        return Recipe(building.weak_reference, (False,))
+    return Recipe(weakref.WeakMethod, (method,))
+
+
+def _context(context: contextvars.Context) -> Recipe:
+    steps = [(building.set_in_context, context, *item) for item in context.items()]
+    return Recipe(contextvars.Context, (), steps)
+
+
 def _memory_owner(view: Any) -> Any:
     """The array or buffer that the memory of an array belongs to."""
     owner = base = view
@@ -217,6 +229,8 @@ RULES: dict[type, Rule] = {
     **dict.fromkeys((io.StringIO, io.BytesIO), _memory_file),
     **dict.fromkeys((weakref.WeakKeyDictionary, weakref.WeakValueDictionary), _weak_table),
     weakref.WeakSet: lambda held: Recipe(type(held), (), [(type(held).update, held, [*held])]),
+    weakref.WeakMethod: _weak_method,
+    contextvars.Context: _context,
     types.CodeType: _host_code,
     types.GeneratorType: _host_generator,
     types.MappingProxyType: _of_referents(building.mapping_proxy),

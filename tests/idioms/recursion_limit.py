@@ -1,0 +1,5 @@
+import sys
+
+sys.setrecursionlimit(3000)
+for _ in range(5):
+    print(sys.getrecursionlimit())
