@@ -138,6 +138,7 @@ OPEN = """
     min(each(1), key=5)
     min(each(1), other=5)
     min(Number(2), Number(1)), max([Number(1), Number(2)])
+    max(a := giving("__gt__", 1), a) is a, sum([giving("__radd__", 1)]), any([giving("__len__", 0)])
     sorted(each(3, 1, 2)), sorted(each(3, 1, 2), reverse=True)
     sorted([3, 1, 2], key=lambda n: note(-n)), sorted("bAa", key=lambda c: c.lower(), reverse=True)
     sorted([1, "a"], key=note)
@@ -214,7 +215,7 @@ OPEN = """
     1 if Number(1) < Number(2) else 0, (0, 5 + Number(1))
     giving("__add__", NotImplemented) + giving("__radd__", 1)
     giving("__add__", NotImplemented) + giving("__radd__", NotImplemented)
-    1 if giving("__lt__", Number(0)) < 1 else 2, 1 in giving("__contains__", Number(1))
+    1 if giving("__lt__", Number(0)) < 1 else 2, 1 in giving("__contains__", 1)
     -giving("__neg__", 1), giving("__getitem__", 1)[0], giving("__getitem__", 1)[1:2]
     giving("__setitem__", 1)[0] = 1; giving("__setitem__", 1)[1:2] = 1; del giving("__delitem__", 1)[0]
     len(giving("__len__", 2)), abs(giving("__abs__", 2)), hash(giving("__hash__", -1))
@@ -237,6 +238,7 @@ OPEN = """
     f"{Number(1)} {Number(2)!r:>12} {giving('__str__', 'a')!s} {giving('__format__', 'b'):x}"
     type("A", (), {"p": property(lambda self: note(1))})().p
     a = type("A", (), {"p": property(None, lambda self, value: note(value))})(); a.p = 1
+    a = type("A", (), {"p": property(None, None, lambda self: note(1))})(); del a.p
     giving("__getattr__", 1).a, giving("__getattr__", int).a()
     type("A", (), {"__getattr__": lambda s, n: fail(error=AttributeError)})().a
     type("A", (), {"p": property(lambda s: s.q), "__getattr__": lambda s, n: getattr(1, n) if n == "q" else n})().p
@@ -255,6 +257,7 @@ OPEN = """
     with contextlib.contextmanager(each)(1, 2): pass
     with type("A", (), {"__enter__": lambda s: note(1), "__exit__": lambda s, *e: Number(1)})(): fail()
     with contextlib.ExitStack() as stack: stack.enter_context(managed()); stack.callback(note, 1); fail()
+    with contextlib.closing(giving("close", 1)): pass
     managed()(note)(1)
 """
 
@@ -294,6 +297,7 @@ OTHERS = """
     giving("__getattribute__", 1).a, functools.singledispatch(note)(1)
     a = type("A", (), {"d": giving("__get__", 1)})(); note(a.d); vars(a)["d"] = 2; a.d
     int(giving("__int__", 1), 10)
+    1 in giving("__contains__", Number(1))
 """
 
 

@@ -1,18 +1,14 @@
 """`funcvm.suspend`: code asks the outside, and goes on with the answer, wherever that is given."""
 
 import gc
-import multiprocessing
 import pickle
 import re
 import textwrap
 import traceback
 import weakref
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import joblib
 import pytest
-from distributed import Client, LocalCluster
 
 import funcvm
 
@@ -142,40 +138,10 @@ def test_a_cycle_through_the_request_is_collected(define):
     assert reference() is None
 
 
-def take_turn(execution):
-    execution.run(400)
-    return execution
-
-
-def relay(define, hand_over):
-    """Each turn is taken by a worker, and each request is answered here."""
-    main = define("""
-        import funcvm
-        def main():
-            return sum(funcvm.suspend(n) + max(range(99), key=lambda m: -m) for n in (1, 2, 3))
-    """)["main"]
-    execution, turns = funcvm.start(main), 0
-    while not execution.done:
-        execution, turns = hand_over(execution), turns + 1
-        if execution.waiting:
-            execution.send(10 * execution.request)
-    assert execution.result == 60 and turns >= 4
-
-
-def test_work_is_relayed_over_a_process_pool(define):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        relay(define, lambda execution: pool.submit(take_turn, execution).result())
-
-
-def test_work_is_relayed_by_joblib(define):
-    with joblib.Parallel(n_jobs=2) as parallel:
-        relay(define, lambda execution: parallel([joblib.delayed(take_turn)(execution)])[0])
-
-
-def test_work_is_relayed_over_a_dask_cluster(define):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
-    with LocalCluster(n_workers=1, **options) as cluster, Client(cluster) as client:
-        relay(define, lambda execution: client.submit(take_turn, execution, pure=False).result())
+@pytest.mark.parametrize("workers", ["pool", "joblib", "dask"])
+def test_work_is_relayed_between_processes(python, workers):
+    result = python(Path(__file__).with_name("relay.py"), workers)
+    assert (result.stdout, result.returncode) == ("60 after 3 requests\n", 0), result.stderr
 
 
 def test_the_approval_example(python):

@@ -14,7 +14,7 @@ import pytest
 import funcvm
 
 HEAD = """\
-def work(item=0):
+def work(*ignored):
     for _ in range(300): pass
     return 'b'
 import asyncio, collections, contextlib, dataclasses, functools, heapq, re

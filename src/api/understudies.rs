@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 
 use crate::cpython::{
-    Arguments, Cache, Class, Dict, Fallible, Lazy, Object, Raised, Ref, Str, Tuple, builtin,
+    Arguments, Cache, Class, Dict, Fallible, Int, Lazy, Object, Raised, Ref, Str, Tuple, builtin,
     exception, next_index, none, raise,
 };
 use crate::vm::{self, Role};
@@ -14,6 +14,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(recognize_cache, module)?)?;
     module.add_function(wrap_pyfunction!(remember_result, module)?)?;
     module.add_function(wrap_pyfunction!(bound_special_method, module)?)?;
+    module.add_function(wrap_pyfunction!(is_small_int, module)?)?;
     let count = |_: &Object, all: Arguments<'_>| next_index(all.values.first().unwrap_or(&none()));
     module.add_function(wrap_pyfunction!(is_iterator, module)?)?;
     module.add("next_index", builtin(c"next_index", c"", none(), count)?)
@@ -37,9 +38,9 @@ fn assign_role(
     details: &Bound<'_, PyAny>,
 ) -> PyResult<()> {
     let role = match (role, Object::from_bound(details).expect::<Tuple>()?.items()) {
-        ("consumer", [understudy, item_method, receiver]) => Role::Consumer {
+        ("consumer", [understudy, receiver, methods @ ..]) => Role::Consumer {
             understudy: expected(understudy)?,
-            item_method: item_method.unless_none().map(expected).transpose()?,
+            item_methods: methods.iter().map(|name| expected(name)).collect::<Fallible<_>>()?,
             receiver: receiver.unless_none().map(expected).transpose()?,
         },
         ("converter", [understudy, methods @ ..]) => Role::Converter {
@@ -80,6 +81,11 @@ fn remember_result(
 #[pyfunction]
 fn is_iterator(object: &Bound<'_, PyAny>) -> bool {
     Object::from_bound(object).is_iterator()
+}
+
+#[pyfunction]
+fn is_small_int(object: &Bound<'_, PyAny>) -> bool {
+    Int::is_small_long(Object::from_bound(object))
 }
 
 /// The method as the host finds it for an operator: in the class, whatever the instance has.

@@ -165,8 +165,18 @@ impl Object {
     /// The setter of an exact `property`.
     #[inline]
     pub fn property_setter(&self) -> Option<&Self> {
-        // SAFETY: it is the second field.
-        let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>().add(1) };
+        self.field_of_property(1)
+    }
+
+    /// The deleter of an exact `property`.
+    pub fn property_deleter(&self) -> Option<&Self> {
+        self.field_of_property(2)
+    }
+
+    #[inline(always)]
+    fn field_of_property(&self, index: usize) -> Option<&Self> {
+        // SAFETY: a property starts with its getter, setter and deleter.
+        let field = || unsafe { &*self.as_ptr().add(1).cast::<Field>().add(index) };
         unsafe { self.type_of().is(host_type!(PyProperty_Type)).then(field)?.peek() }
     }
 

@@ -147,6 +147,13 @@ impl Int {
         object.exactly::<Self>()?.value()
     }
 
+    /// Whether `read` gives its value, and that fits in a C `long`.
+    #[inline(always)]
+    pub fn is_small_long(object: &Object) -> bool {
+        Self::read(object)
+            .is_some_and(|value| value.unsigned_abs() < 1 << (std::ffi::c_long::BITS - 1))
+    }
+
     #[inline(always)]
     fn set(&self, value: i64, size: isize) {
         let (mut tag, mut magnitude) =

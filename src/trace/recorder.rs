@@ -72,6 +72,10 @@ impl Supervisor for Recorder<'_> {
         Ok(Verdict::Run(1))
     }
 
+    fn follows_binding(&self) -> bool {
+        true
+    }
+
     fn before_binding(
         &self,
         function: &Function,

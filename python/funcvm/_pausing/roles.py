@@ -18,20 +18,20 @@ def assign_roles() -> None:
     except OSError:
         return
     _native.receive_understudies(vars(understudies))
-    for original, understudy, item_method in [
-        (builtins.all, understudies.all_of, "__bool__"),
-        (builtins.any, understudies.any_of, "__bool__"),
-        (builtins.max, understudies.greatest, "__lt__"),
-        (builtins.min, understudies.least, "__lt__"),
-        (builtins.sorted, understudies.sort_copy, None),
-        (builtins.sum, understudies.add_up, "__add__"),
-        (dict, understudies.make_dict, None),
-        (functools.reduce, understudies.reduce, None),
-        (list, understudies.make_list, None),
-        (set, understudies.make_set, None),
-        (tuple, understudies.make_tuple, None),
+    for original, understudy, *item_methods in [
+        (builtins.all, understudies.all_of, "__bool__", "__len__"),
+        (builtins.any, understudies.any_of, "__bool__", "__len__"),
+        (builtins.max, understudies.greatest, "__lt__", "__gt__"),
+        (builtins.min, understudies.least, "__lt__", "__gt__"),
+        (builtins.sorted, understudies.sort_copy),
+        (builtins.sum, understudies.add_up, "__add__", "__radd__"),
+        (dict, understudies.make_dict),
+        (functools.reduce, understudies.reduce),
+        (list, understudies.make_list),
+        (set, understudies.make_set),
+        (tuple, understudies.make_tuple),
     ]:
-        _native.assign_role(original, "consumer", (understudy, item_method, None))
+        _native.assign_role(original, "consumer", (understudy, None, *item_methods))
     for kind, name, understudy in [
         (bytes, "join", understudies.join),
         (dict, "update", understudies.update_dict),
@@ -40,7 +40,7 @@ def assign_roles() -> None:
         (set, "update", understudies.update_set),
         (str, "join", understudies.join),
     ]:
-        _native.assign_role(vars(kind)[name], "consumer", (understudy, None, kind))
+        _native.assign_role(vars(kind)[name], "consumer", (understudy, kind))
     for original, *details in [
         (abs, understudies.result_of, "__abs__"),
         (bool, understudies.truth_of, "__bool__", "__len__"),
@@ -73,7 +73,7 @@ def _code_with_twins() -> Iterator[CodeType]:
     """The standard library's functions in Python whose job is to call the program's."""
     manager, stack = contextlib._GeneratorContextManager, contextlib.ExitStack
     methods = manager.__enter__, manager.__exit__, stack.enter_context, stack.__exit__, stack.close
-    for method in (*methods, functools.cached_property.__get__):
+    for method in (*methods, contextlib.closing.__exit__, functools.cached_property.__get__):
         yield method.__code__
     for maker in (contextlib.ContextDecorator.__call__, stack._create_cb_wrapper):  # type: ignore[attr-defined]
         yield from inner_code(maker.__code__)

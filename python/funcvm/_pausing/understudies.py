@@ -25,7 +25,13 @@ from sys import maxsize
 from typing import Any
 
 from funcvm import _native, _versions
-from funcvm._native import bound_special_method, is_iterator, next_index, remember_result
+from funcvm._native import (
+    bound_special_method,
+    is_iterator,
+    is_small_int,
+    next_index,
+    remember_result,
+)
 from funcvm._pausing.hiding import hide_functions
 
 Method = Callable[..., Any]
@@ -290,11 +296,11 @@ def reduce(function: Method, iterable: Any, result: Any = _Nothing, /) -> Any:
 def add_up(iterable: Any, /, start: Any = 0) -> Any:
     """The host goes through stages, each for one kind of total, and never back to an earlier one."""
     iterator = iter(iterable)
-    if issubclass(type(start), (str, bytes, bytearray)):
+    if type(start) is not int and issubclass(type(start), (str, bytes, bytearray)):
         return call(sum, (), start)
     total, has_ended = start, False
     if _versions.COMPENSATES_SUMS:
-        if type(total) is int and _SHORTEST <= total <= _LONGEST:
+        if is_small_int(total) or (type(total) is int and _SHORTEST <= total <= _LONGEST):
             total, has_ended = _add_ints(iterator, total)
         if type(total) is float and not has_ended:
             total, has_ended = _add_floats(iterator, total)
@@ -313,7 +319,7 @@ def _add_ints(iterator: Iterator[Any], total: Any) -> tuple[Any, bool]:
         total = total + item
         # The first line is a quick test for the commonest case.
         if not (
-            (type(item) is int and -0xFFFFFFF < total < 0xFFFFFFF and -0xFFFFFFF < item < 0xFFFFFFF)
+            (is_small_int(item) and is_small_int(total))
             or (
                 (type(item) is int or type(item) is bool)
                 and _SHORTEST <= item <= _LONGEST

@@ -23,6 +23,7 @@ pub(in crate::vm) const HAS_METERS: bool = !cfg!(feature = "unmetered");
 /// in place. A run on another greenlet may need them meanwhile.
 pub struct Meter<'a> {
     supervisor: Rc<dyn Supervisor + 'a>,
+    announces_calls: bool,
     stock: Cell<u64>,
     /// All the steps that were ever put in stock.
     granted: Cell<u64>,
@@ -53,6 +54,7 @@ static RUNNING_COUNT: Global<Cell<usize>> = Global::new(Cell::new(0));
 impl<'a> Meter<'a> {
     pub fn new(supervisor: Rc<dyn Supervisor + 'a>) -> Box<Self> {
         Box::new(Self {
+            announces_calls: supervisor.follows_binding(),
             supervisor,
             stock: Cell::new(0),
             granted: Cell::new(0),
@@ -208,6 +210,11 @@ impl<'a> Meter<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(in crate::vm) fn announces_calls(&self) -> bool {
+        self.announces_calls
+    }
+
     /// The first of the arguments is a method's `self` if `is_bound`.
     #[cold]
     pub(in crate::vm) fn announce_call(
@@ -216,6 +223,9 @@ impl<'a> Meter<'a> {
         is_bound: bool,
         all: Arguments,
     ) -> Fallible {
+        if !self.announces_calls {
+            return Ok(());
+        }
         let (receiver, values) = all.values.split_at(is_bound.into());
         let (receiver, arguments) = (receiver.first().copied(), Arguments { values, ..all });
         self.consulting(|| self.supervisor.before_binding(callee.function(), receiver, arguments))

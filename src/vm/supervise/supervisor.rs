@@ -17,6 +17,11 @@ pub trait Supervisor {
         Ok(())
     }
 
+    /// Whether it needs `before_binding`, which slows those calls.
+    fn follows_binding(&self) -> bool {
+        false
+    }
+
     /// Is told of a call whose arguments cannot be read off the value stack: one from the host, or
     /// one with `*` or `**`.
     fn before_binding(&self, _: &Function, _receiver: Option<&Object>, _: Arguments) -> Fallible {

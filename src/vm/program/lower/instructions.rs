@@ -49,6 +49,7 @@ impl Lowering<'_> {
             CopyFreeVars => self.copy_free_variables(argument),
             LoadDeref => self.produce(|to| Action::LoadCell { to, cell: variable() }),
             StoreDeref => self.consume(|[from]| Action::StoreCell { cell: variable(), from }),
+            LoadGlobal if self.call_primitive(argument) => {}
             LoadGlobal => self.load_global(argument),
 
             BinaryOp => self.binary(argument),

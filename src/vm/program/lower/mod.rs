@@ -11,6 +11,7 @@ mod loans;
 mod objects;
 mod operands;
 mod operators;
+mod primitives;
 mod reports;
 mod suspension;
 mod variables;

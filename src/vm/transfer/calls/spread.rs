@@ -56,7 +56,7 @@ impl Machine<'_> {
     pub(in crate::vm) fn call_spread(&mut self, to: Register, site: &SpreadSite) -> Fallible {
         let frame = self.frame;
         let has_names = |keywords| frame.read(keywords).exactly().is_some_and(Dict::has_only_names);
-        if self.meter.is_some()
+        if self.meter.is_some_and(|meter| meter.announces_calls())
             || frame.read(site.callable).exactly::<Function>().is_none()
             || !is_plain_sequence(frame.read(site.sequence))
             || !site.keywords.is_none_or(has_names)
@@ -107,7 +107,7 @@ impl Machine<'_> {
                 && keywords.as_deref().is_none_or(Dict::has_only_names)
                 && let Some(sequel) =
                     Arguments::spread(positional.items(), keywords.as_deref(), |all| {
-                        Ok(self.sequel_of(to, &callable, all, false))
+                        Ok(self.sequel_of_spread(to, &callable, all))
                     })?
             {
                 drop((callable, positional, keywords));

@@ -37,7 +37,12 @@ fn change(owner: &Object, name: &Str, value: Option<&Object>) -> Option<Call> {
         Some(method) => Call::new(method, &[owner, name]),
         None if leaves_to_object(owner, of_owner) => {
             let descriptor = owner.type_of().lookup(name)?;
-            Call::new(special_method(&descriptor, of_descriptor)?, &[&descriptor, owner])
+            match descriptor.property_deleter().filter(|_| value.is_none()) {
+                Some(deleter) => Call::new(deleter.exactly().map(Function::to_ref)?, &[owner]),
+                None => {
+                    Call::new(special_method(&descriptor, of_descriptor)?, &[&descriptor, owner])
+                }
+            }
         }
         None => return None,
     };

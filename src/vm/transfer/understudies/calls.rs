@@ -40,39 +40,52 @@ impl Machine<'_> {
         operands: &[Source],
         site: &CallSite,
     ) -> Option<Fallible> {
-        let frame = self.frame;
-        if !frame.code().is_understudy() && !may_have_role(callable) {
-            return None;
+        if may_have_role(callable)
+            && let Some(outcome) = self.divert_by_role(to, callable, operands, site)
+        {
+            return Some(outcome);
         }
-        let values: SmallVec<[_; 8]> = operands.iter().map(|&one| frame.read(one)).collect();
-        let arguments = Arguments { values: &values, keywords: site.keywords };
-        let sequel = self.sequel_of(to, callable, arguments, true)?;
+        let frame = self.frame;
+        frame.code().is_understudy().then(|| {
+            let result = with_operands(frame, operands, site, |arguments| {
+                self.call_as_c_code(callable, arguments)
+            });
+            operands.iter().for_each(|&operand| frame.discard(operand));
+            self.finish_host_call(to, result, true)
+        })
+    }
+
+    #[inline(never)]
+    fn divert_by_role(
+        &mut self,
+        to: Register,
+        callable: &Object,
+        operands: &[Source],
+        site: &CallSite,
+    ) -> Option<Fallible> {
+        let frame = self.frame;
+        let sequel = with_operands(frame, operands, site, |all| sequel_of(to, callable, all))?;
         operands.iter().for_each(|&operand| frame.discard(operand));
         Some(self.go_on_with(to, sequel))
     }
 
-    /// What happens in place of a call. A generator can only be resumed by an ordinary one.
-    pub(in crate::vm::transfer) fn sequel_of(
+    /// What happens in place of a call with `*` or `**`, which cannot resume a generator.
+    pub(in crate::vm::transfer) fn sequel_of_spread(
         &self,
         to: Register,
         callable: &Object,
         arguments: Arguments<'_>,
-        is_ordinary: bool,
     ) -> Option<Sequel> {
-        let found = match callable.exactly::<Method>() {
-            Some(method) => with_leading(&[&method.receiver], arguments, |arguments| {
-                find_sequel(to, &method.function, arguments)
-            }),
-            None => find_sequel(to, callable, arguments),
-        };
-        found.filter(|sequel| is_ordinary || !matches!(sequel, Sequel::Resume(..))).or_else(|| {
-            let is_understudy = self.frame.code().is_understudy();
-            is_understudy.then(|| Sequel::Finish(self.call_as_c_code(callable, arguments)))
+        let found = sequel_of(to, callable, arguments);
+        found.filter(|sequel| !matches!(sequel, Sequel::Resume(..))).or_else(|| {
+            let call = || self.call_as_c_code(callable, arguments).map_err(Raised::take);
+            self.frame.code().is_understudy().then(|| Sequel::Finish(call()))
         })
     }
 
     /// What an understudy calls has the program's frame for its caller, as in `map(eval, lines)`.
-    fn call_as_c_code(&self, callable: &Object, arguments: Arguments<'_>) -> Result<Ref, Ref> {
+    #[inline(always)]
+    fn call_as_c_code(&self, callable: &Object, arguments: Arguments<'_>) -> Fallible<Ref> {
         let mut caller = self.frame;
         while caller.code().has_flag(HIDDEN) && matches!(caller.link().get(), Link::Caller(_)) {
             // SAFETY: the link says that the caller is a VM frame.
@@ -81,7 +94,7 @@ impl Machine<'_> {
         let innermost = self.thread.frame().replace(caller.host_address());
         let outcome = callable.call_directly(arguments);
         self.thread.frame().set(innermost);
-        outcome.map_err(Raised::take)
+        outcome
     }
 
     pub(in crate::vm::transfer) fn go_on_with(&mut self, to: Register, sequel: Sequel) -> Fallible {
@@ -124,6 +137,38 @@ impl Machine<'_> {
     }
 }
 
+#[inline(always)]
+fn with_operands<T>(
+    frame: Frame,
+    operands: &[Source],
+    site: &CallSite,
+    body: impl FnOnce(Arguments<'_>) -> T,
+) -> T {
+    let (few, many): ([&Object; 2], SmallVec<[&Object; 8]>);
+    let values = match *operands {
+        [first] | [first, _] => {
+            few = [frame.read(first), frame.read(operands[operands.len() - 1])];
+            &few[..operands.len()]
+        }
+        _ => {
+            many = operands.iter().map(|&one| frame.read(one)).collect();
+            &many[..]
+        }
+    };
+    body(Arguments { values, keywords: site.keywords })
+}
+
+/// What happens in place of a call.
+#[inline(always)]
+fn sequel_of(to: Register, callable: &Object, arguments: Arguments<'_>) -> Option<Sequel> {
+    match callable.exactly::<Method>() {
+        Some(method) => with_leading(&[&method.receiver], arguments, |arguments| {
+            find_sequel(to, &method.function, arguments)
+        }),
+        None => find_sequel(to, callable, arguments),
+    }
+}
+
 fn with_leading<T>(
     leading: &[&Object],
     arguments: Arguments<'_>,
@@ -146,11 +191,11 @@ fn find_sequel(to: Register, callable: &Object, arguments: Arguments<'_>) -> Opt
     }
     let (positional, continuation) = (arguments.positional(), Continuation::PollAndStore(to));
     let call = match role_of(callable) {
-        Some(Role::Consumer { understudy, item_method, receiver }) => {
+        Some(Role::Consumer { understudy, item_methods, receiver }) => {
             let is_cue = |value: &&Object| {
                 cues::iterates_in_vm(value)
                     || cues::calls_vm(value)
-                    || item_method.as_ref().is_some_and(|name| cues::offers_method(value, name))
+                    || item_methods.iter().any(|name| cues::offers_method(value, name))
             };
             let class = positional.first().map(|first| first.type_of());
             let fits = receiver.as_ref().is_none_or(|wanted| class.is_some_and(|it| it.is(wanted)));

@@ -29,10 +29,10 @@ use crate::vm::dispatch::Machine;
 
 /// What happens in place of a call of one of the host's callables.
 pub enum Role {
-    /// It consumes an iterable or calls a function. It may also call this method of the items.
+    /// It consumes an iterable or calls a function. It may also call these methods of the items.
     Consumer {
         understudy: Ref<Function>,
-        item_method: Option<Ref<Str>>,
+        item_methods: Vec<Ref<Str>>,
         receiver: Option<Ref<Type>>,
     },
     /// It calls the first of these special methods that its argument has. The understudy is given
