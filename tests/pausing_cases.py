@@ -238,7 +238,7 @@ OPEN = """
     f"{Number(1)} {Number(2)!r:>12} {giving('__str__', 'a')!s} {giving('__format__', 'b'):x}"
     type("A", (), {"p": property(lambda self: note(1))})().p
     a = type("A", (), {"p": property(None, lambda self, value: note(value))})(); a.p = 1
-    a = type("A", (), {"p": property(None, None, lambda self: note(1))})(); del a.p
+    a = type("A", (), {"f": note, "p": property(None, None, lambda self: note(1))})(); del a.p
     giving("__getattr__", 1).a, giving("__getattr__", int).a()
     type("A", (), {"__getattr__": lambda s, n: fail(error=AttributeError)})().a
     type("A", (), {"p": property(lambda s: s.q), "__getattr__": lambda s, n: getattr(1, n) if n == "q" else n})().p

@@ -45,7 +45,7 @@ pub enum Adapter {
 }
 
 impl Adapter {
-    #[inline]
+    #[inline(always)]
     pub fn of(object: &Object) -> Option<Self> {
         let (class, address) = (object.type_of(), object.as_ptr());
         // SAFETY: each layout is read after its class is checked.

@@ -38,6 +38,7 @@ Method = Callable[..., Any]
 
 _LONGEST = 2 ** (8 * calcsize("l") - 1) - 1
 _SHORTEST = -_LONGEST - 1
+_HASHED = set, frozenset, dict
 _FIRST_ELEMENT = "dictionary update sequence element #0"
 
 
@@ -137,7 +138,7 @@ def make_tuple(iterable: Any, /) -> tuple[Any, ...]:
 
 
 def update_set(members: set[Any], iterable: Any, /) -> None:
-    if issubclass(type(iterable), (set, frozenset, dict)):
+    if issubclass(type(iterable), _HASHED):
         return call(members.update, iterable)
     for item in iter(iterable):
         members.add(item)

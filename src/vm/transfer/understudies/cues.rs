@@ -56,6 +56,7 @@ pub fn advances_in_vm(iterator: &Object) -> bool {
     advances_within(iterator, &mut { REACH })
 }
 
+#[inline]
 fn advances_within(iterator: &Object, reach: &mut u32) -> bool {
     if Generator::of_kind(iterator, GeneratorKind::Generator).is_some() {
         return true;
@@ -102,11 +103,16 @@ pub fn first_method<'a>(
 }
 
 /// The call that gives the next item of an iterator which is no generator, or raises `StopIteration`.
+#[inline(always)]
 pub(super) fn next_call(iterator: &Object) -> Option<Call> {
+    if advances_in_vm(iterator) { call_to_advance(iterator) } else { None }
+}
+
+#[inline(never)]
+fn call_to_advance(iterator: &Object) -> Option<Call> {
     let Some(adapter) = Adapter::of(iterator) else {
         return Some(Call::new(special_method(iterator, name!("__next__"))?, &[iterator]));
     };
-    advances_in_vm(iterator).then_some(())?;
     match adapter {
         Adapter::Map { function, iterators, is_strict } => match iterators.items() {
             [only] => Call::named(name!("next_of_simple_map"), &[&function, only]),

@@ -84,6 +84,7 @@ struct Call {
 }
 
 impl Call {
+    #[inline(always)]
     fn new(function: Ref<Function>, leading: &[&Object]) -> Self {
         Self { function, leading: leading.iter().map(|value| value.owned()).collect() }
     }
@@ -92,6 +93,7 @@ impl Call {
         understudy(name).map(|function| Self::new(function, leading))
     }
 
+    #[inline(always)]
     fn values(&self) -> SmallVec<[&Object; 8]> {
         self.leading.iter().map(|value| &**value).collect()
     }
