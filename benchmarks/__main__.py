@@ -7,7 +7,7 @@ import traceback
 from dataclasses import replace
 from importlib.util import find_spec
 
-from benchmarks import budgets, compiler, footprint, introspection, programs
+from benchmarks import budgets, compiler, footprint, introspection, programs, tools, wrappers
 from benchmarks.engines import RIVALS
 from benchmarks.measure import FUNCVM, HOST, Group, measure
 from benchmarks.table import Table
@@ -21,6 +21,8 @@ GROUPS = [
     footprint.startup,
     footprint.memory,
     introspection.introspection,
+    wrappers.wrappers,
+    tools.under_coverage,
 ]
 
 

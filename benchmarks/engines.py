@@ -110,5 +110,6 @@ ENGINES: dict[str, Callable[[Program], Trial]] = {
     "monty": in_monty,
 }
 
-RIVALS = {"cython": "Cython", "monty": "pydantic_monty", "koerce": "koerce"}
+RIVALS = {"cython": "Cython", "monty": "pydantic_monty"}
+RIVALS |= {name: name for name in ("koerce", "makefun", "decorator", "wrapt")}
 """Each rival's column, and the module that it needs."""

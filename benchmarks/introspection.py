@@ -69,6 +69,26 @@ def key_with_funcvm() -> object:
     return key
 
 
+def call_on_with_inspect() -> object:
+    bind = inspect.signature(s).bind
+    for _ in repeat(None, CALLS):
+        bound = bind(1, 2, d=5)
+        bound.apply_defaults()
+        bound.arguments["b"] = 7
+        result = s(*bound.args, **bound.kwargs)
+    return result
+
+
+def call_on_with_funcvm() -> object:
+    binder = funcvm.Binder(s)
+    for _ in repeat(None, CALLS):
+        bound = binder(1, 2, d=5)
+        bound["b"] = 7
+        args, kwargs = binder.unbind(bound)
+        result = s(*args, **kwargs)
+    return result
+
+
 def calls(name: str, **loops: Callable[[], object]) -> Workload:
     def trial(loop: Callable[[], object]) -> Trial:
         return Trial(lambda: per_item(CALLS, loop))
@@ -116,6 +136,7 @@ def introspection() -> Group:
     workloads = [
         calls("bind", host=bind_with_inspect, funcvm=bind_with_funcvm, koerce=bind_with_koerce),
         calls("key", host=key_with_inspect, funcvm=key_with_funcvm),
+        calls("call_on", host=call_on_with_inspect, funcvm=call_on_with_funcvm),
         signatures("signature", unseen),
         signatures("signature_of_class", lambda: type("C", (), {"__init__": unseen()})),
         signatures("signature_of_instance", lambda: type("C", (), {"__call__": unseen()})()),

@@ -1,5 +1,9 @@
 """Functions and classes for the introspection tests to ask about, in either engine."""
 
+import functools
+import inspect
+import types
+
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -46,6 +50,44 @@ def sources(draw):
         f"def f({', '.join(parts)}): return {{{', '.join(f'{n!r}: {n}' for n in order)}}}\n"
         f"f.__defaults__, f.__kwdefaults__ = {defaults or None}, {keyword_defaults or None}"
     )
+
+
+PLACEHOLDER = getattr(functools, "Placeholder", None)
+
+
+def calls(label, most):
+    return st.tuples(
+        st.integers(0, most).map(lambda count: [f"{label} {n}" for n in range(count)]),
+        st.lists(KEYWORDS, max_size=3).map(lambda names: {n: f"{label} {n}" for n in names}),
+    )
+
+
+CALLS = st.lists(calls("given", 5), min_size=5, max_size=5)
+
+
+@st.composite
+def layers(draw):
+    """Something to put around a callable."""
+    args, kwargs = draw(calls("bound", 2))
+    kwargs = dict(list(kwargs.items())[: draw(st.integers(0, 2))])
+    kwargs.pop("self", None)
+    if PLACEHOLDER and args and draw(st.booleans()):
+        args.insert(draw(st.integers(0, len(args) - 1)), PLACEHOLDER)
+
+    def in_class(callee):
+        return type("C", (), {"m": functools.partialmethod(callee, *args, **kwargs)}).m
+
+    def forwarding(callee):
+        return functools.wraps(callee, updated=())(lambda *a, **k: callee(*a, **k))
+
+    choices = [
+        lambda callee: functools.partial(callee, *args, **kwargs),
+        lambda callee: types.MethodType(callee, "bound receiver"),
+        lambda callee: type("C", (), {"__call__": staticmethod(callee)})(),
+        lambda callee: in_class(callee) if inspect.isfunction(callee) else callee,
+        forwarding,
+    ]
+    return draw(st.sampled_from(choices))
 
 
 CLASSES = """

@@ -17,45 +17,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import funcvm
-from callables import CLASSES, ENGINES, KEYWORDS, SEEDED, define, outcome, sources
+from callables import (
+    CALLS,
+    CLASSES,
+    ENGINES,
+    SEEDED,
+    calls,
+    define,
+    layers,
+    outcome,
+    sources,
+)
 from funcvm import Binder, explain_call
-
-PLACEHOLDER = getattr(functools, "Placeholder", None)
-
-
-def calls(label, most):
-    return st.tuples(
-        st.integers(0, most).map(lambda count: [f"{label} {n}" for n in range(count)]),
-        st.lists(KEYWORDS, max_size=3).map(lambda names: {n: f"{label} {n}" for n in names}),
-    )
-
-
-CALLS = st.lists(calls("given", 5), min_size=5, max_size=5)
-
-
-@st.composite
-def layers(draw):
-    """Something to put around a callable."""
-    args, kwargs = draw(calls("bound", 2))
-    kwargs = dict(list(kwargs.items())[: draw(st.integers(0, 2))])
-    kwargs.pop("self", None)
-    if PLACEHOLDER and args and draw(st.booleans()):
-        args.insert(draw(st.integers(0, len(args) - 1)), PLACEHOLDER)
-
-    def in_class(callee):
-        return type("C", (), {"m": functools.partialmethod(callee, *args, **kwargs)}).m
-
-    def forwarding(callee):
-        return functools.wraps(callee, updated=())(lambda *a, **k: callee(*a, **k))
-
-    choices = [
-        lambda callee: functools.partial(callee, *args, **kwargs),
-        lambda callee: types.MethodType(callee, "bound receiver"),
-        lambda callee: type("C", (), {"__call__": staticmethod(callee)})(),
-        lambda callee: in_class(callee) if inspect.isfunction(callee) else callee,
-        forwarding,
-    ]
-    return draw(st.sampled_from(choices))
 
 
 @ENGINES
@@ -341,6 +314,25 @@ def test_table_of_a_bad_call():
     ]
 
 
+@ENGINES
+@pytest.mark.parametrize(
+    ("args", "kwargs", "rejected", "unfilled"),
+    [
+        ((1, 2, "cm"), {}, [(None, "cm", "surplus", 2)], []),
+        ((1,), {"colour": "red"}, [("colour", "red", "unknown", None)], ["height"]),
+        ((1,), {"width": 7, "height": 2}, [("width", 7, "repeated", None)], []),
+        ((), {"unit": "cm"}, [], ["width", "height"]),
+    ],
+)
+def test_a_failed_call_shows_the_argument_at_fault(run, args, kwargs, rejected, unfilled):
+    function = define(run, "def f(width, height, *, unit='m'): pass")
+    explanation = explain_call(function, *args, **kwargs)
+    assert str(explanation.error) == outcome(function, *args, **kwargs)
+    assert [dataclasses.astuple(each) for each in explanation.rejected] == rejected
+    assert [each.name for each in explanation if each.source == "unfilled"] == unfilled
+    assert all(repr(value) in str(explanation) for _, value, _, _ in rejected)
+
+
 def test_tables_withstand_any_repr():
     shown = []
 
@@ -358,7 +350,7 @@ def test_tables_withstand_any_repr():
     explanation = explain_call(lambda a, b, c, d, e, f, g: None, *values, **{"<script>\n": 1})
     assert not shown
     lines = str(explanation).encode().decode().splitlines()
-    assert len(lines) == 10
-    assert all(len(line) < 90 and line.isprintable() for line in lines[1:-1])
+    assert len(lines) == 11
+    assert all(len(line) < 110 and line.isprintable() for line in lines[1:-1])
     page = explanation._repr_html_()
-    assert (page.count("<tr>"), "<script>" in page, "&lt;script&gt;" in page) == (8, False, True)
+    assert (page.count("<tr>"), "<script>" in page, "&lt;script&gt;" in page) == (9, False, True)

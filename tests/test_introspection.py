@@ -53,7 +53,25 @@ def test_parameters(run):
     assert parameters(function) != found
 
 
-@pytest.mark.parametrize("helper", [parameters, captured, copy_function])
+@ENGINES
+def test_parameters_are_a_collection_of_names(run):
+    found = parameters(define(run, EVERY_KIND))
+    assert list(found) == ["a", "b", "c", "args", "d", "e", "kwargs"]
+    assert (len(found), "args" in found, "z" in found) == (7, True, False)
+
+
+def test_parameters_of_whatever_a_binder_takes():
+    function = define(exec, EVERY_KIND)
+    holder = type("C", (), {"__init__": function, "__call__": function})
+    subjects = [holder, object.__new__(holder), functools.partial(function, 1, c=5), sorted]
+    for subject in subjects:
+        expected = inspect.signature(subject)
+        assert list(parameters(subject)) == list(expected.parameters)
+        assert parameters(subject) == parameters(expected) == parameters(funcvm.Binder(subject))
+    assert outcome(parameters, 42) == "42 is not a callable object"
+
+
+@pytest.mark.parametrize("helper", [captured, copy_function])
 @pytest.mark.parametrize("subject", [len, int, 42, functools.partial(print)])
 def test_refusals_name_the_object(helper, subject):
     assert repr(subject) in outcome(helper, subject)

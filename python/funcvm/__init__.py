@@ -13,6 +13,7 @@ from funcvm._native import (
     Function,
     Generator,
     Parameters,
+    captured,
     compile,
     eval,
     exec,
@@ -41,6 +42,7 @@ __all__ = [
     "Generator",
     "Instruction",
     "Parameters",
+    "Rejected",
     "Trace",
     "adopt",
     "captured",
@@ -52,10 +54,12 @@ __all__ = [
     "explain_call",
     "get_instructions",
     "importing",
+    "make_function",
     "parameters",
     "signature",
     "start",
     "trace",
+    "wraps",
 ]
 
 
@@ -69,10 +73,13 @@ _HELPER_HOMES = {
     "Argument": "_introspection.explanation",
     "Explanation": "_introspection.explanation",
     "Identical": "_introspection.keys",
+    "Rejected": "_introspection.explanation",
     "adopt_code": "_adopt",
     "deep_copy": "_saving.deep",
     "find_routes": "_introspection.routes",
     "fork": "_saving.forking",
+    "make_captured": "_introspection.captures",
+    "read_class_body": "_introspection.captures",
     "reduce": "_saving.pickling",
     "shallow_copy": "_saving.shallow",
     "signature": "_introspection.signatures",
@@ -96,9 +103,10 @@ if TYPE_CHECKING:
     from funcvm._adopt import adopt
     from funcvm._execution import Execution, start
     from funcvm._importing import importing
-    from funcvm._introspection.captures import Captured, captured
+    from funcvm._introspection.captures import Captured
     from funcvm._introspection.copying import copy_function
-    from funcvm._introspection.explanation import Argument, Explanation
+    from funcvm._introspection.explanation import Argument, Explanation, Rejected
+    from funcvm._introspection.making import make_function, wraps
     from funcvm._listing import Instruction, dis, get_instructions
     from funcvm._tracing.api import Trace, trace
 else:
@@ -108,15 +116,17 @@ else:
         "Explanation": "_introspection.explanation",
         "Execution": "_execution",
         "Instruction": "_listing",
+        "Rejected": "_introspection.explanation",
         "Trace": "_tracing.api",
         "adopt": "_adopt",
-        "captured": "_introspection.captures",
         "copy_function": "_introspection.copying",
         "dis": "_listing",
         "get_instructions": "_listing",
         "importing": "_importing",
+        "make_function": "_introspection.making",
         "start": "_execution",
         "trace": "_tracing.api",
+        "wraps": "_introspection.making",
     }
 
     def __getattr__(name: str) -> object:

@@ -1,19 +1,21 @@
-//! `Binder`, `parameters`, `signature` and `explain_call`.
+//! `Binder`, `parameters`, `signature`, `explain_call` and `captured`.
 
 use std::ffi::CStr;
 
 use crate::cpython::{Arguments, Dict, Fallible, Object, Plain, Ref, Tuple, builtin, none, raise};
 use crate::introspection::hop::{Hop, Partial};
-use crate::introspection::{AnyFunction, binder, explanation, parameters, signature};
+use crate::introspection::{AnyFunction, binder, captures, explanation, parameters, signature};
 use crate::runtime::arguments::one_argument;
 
 pub fn register(module: &Object) -> Fallible {
     const PARAMETERS: &CStr = c"parameters($module, obj, /)\n--\n\n\
-        The parameters of a function, a method or a code object, by kind.";
+        The parameters of a callable or a code object, by kind.";
     const SIGNATURE: &CStr = c"signature($module, obj, **options)\n--\n\n\
         The inspect.Signature of a callable. The options are those of inspect.signature.";
     const EXPLAIN_CALL: &CStr = c"explain_call($module, f, /, *args, **kwargs)\n--\n\n\
         Where each parameter's value would come from in this call, which is not made.";
+    const CAPTURED: &CStr = c"captured($module, f, /)\n--\n\n\
+        The cells, globals and builtins that a function and the code in it refer to.";
     const COPY_ANNOTATIONS: &CStr = c"copy_annotations($module, original, copy, /)\n--\n\n\
         Give a function the annotations that another has so far, without evaluating any.";
     let members = [
@@ -24,6 +26,7 @@ pub fn register(module: &Object) -> Fallible {
         builtin(c"explain_call", EXPLAIN_CALL, module, |_, given| {
             explanation::explain_call(given)
         })?,
+        builtin(c"captured", CAPTURED, module, |_, given| captures::captured(given))?,
         builtin(c"copy_annotations", COPY_ANNOTATIONS, module, |_, given| copy_annotations(given))?,
         builtin(
             c"hop_parts",

@@ -198,6 +198,42 @@ impl<T: Instance> ClassBuilder<T> {
         self
     }
 
+    /// Makes instances iterable and sized, as the tuple is that `items` gives for one.
+    pub fn collection<F: Fn(&T) -> Fallible<Ref<Tuple>> + Copy>(self, _items: F) -> Self {
+        fn with_items<T, F: Fn(&T) -> Fallible<Ref<Tuple>> + Copy, R>(
+            this: Pointer,
+            body: impl FnOnce(&Tuple) -> Fallible<R>,
+        ) -> Fallible<R> {
+            guard(|| body(&*conjure::<F>()(unsafe { &*this.cast() })?))
+        }
+        unsafe extern "C" fn iterate<T, F>(this: Pointer) -> Pointer
+        where
+            F: Fn(&T) -> Fallible<Ref<Tuple>> + Copy,
+        {
+            into_result(with_items::<T, F, _>(this, |items| items.iterate()))
+        }
+        unsafe extern "C" fn length<T, F>(this: Pointer) -> isize
+        where
+            F: Fn(&T) -> Fallible<Ref<Tuple>> + Copy,
+        {
+            with_items::<T, F, _>(this, |items| Ok(items.items().len() as isize)).unwrap_or(-1)
+        }
+        unsafe extern "C" fn contains<T, F>(this: Pointer, item: Pointer) -> c_int
+        where
+            F: Fn(&T) -> Fallible<Ref<Tuple>> + Copy,
+        {
+            let item = unsafe { &*item.cast() };
+            with_items::<T, F, _>(this, |items| items.contains(item)).map_or(-1, c_int::from)
+        }
+        // SAFETY: a table of null slots is valid, and it is never freed.
+        let sequence: &mut ffi::PySequenceMethods = Box::leak(Box::new(unsafe { zeroed() }));
+        sequence.sq_length = Some(length::<T, F>);
+        sequence.sq_contains = Some(contains::<T, F>);
+        self.slots.tp_as_sequence = sequence;
+        self.slots.tp_iter = Some(iterate::<T, F>);
+        self
+    }
+
     /// `~instance`.
     pub fn inversion<F: Fn(&T) -> Fallible<Ref> + Copy>(self, _: F) -> Self {
         // SAFETY: a table of null slots is valid, and it is never freed.

@@ -5,10 +5,12 @@ use std::mem::offset_of;
 use pyo3::ffi::{self, PyFunctionObject};
 use smallvec::SmallVec;
 
+use super::layout::opcode;
 use super::object::host_class;
 use super::{
-    Class, Dict, Fallible, Field, Lazy, Object, Ref, StandIn, Str, Tuple, host_type, none,
+    Class, Dict, Fallible, Field, Lazy, Object, Ref, StandIn, Str, Tuple, host_type, name, none,
 };
+use crate::bytecode::Opcode;
 
 #[repr(transparent)]
 pub struct HostFunction(Object);
@@ -33,6 +35,9 @@ impl HostFunction {
 
     fields! {
         code: Object = func_code;
+        globals: Object = func_globals;
+        builtins: Object = func_builtins;
+        closure: Tuple = func_closure;
         qualname: Str = func_qualname;
         defaults: Tuple = func_defaults;
         keyword_defaults: Dict = func_kwdefaults;
@@ -88,4 +93,31 @@ impl Object {
     pub fn is_host_code(&self) -> bool {
         self.type_of().is(host_type!(PyCode_Type))
     }
+}
+
+/// The instructions of a real code object that name a global: our opcode for each, and its index in
+/// `co_names`.
+pub fn global_instructions(code: &Object) -> Fallible<Vec<(Opcode, u32)>> {
+    if !code.is_host_code() {
+        return Ok(Vec::new());
+    }
+    let units = code.attribute(name!("co_code"))?;
+    // SAFETY: the host's own getter gives bytes, which `units` keeps alive.
+    let bytes = unsafe {
+        let start = ffi::PyBytes_AsString(units.as_ptr());
+        std::slice::from_raw_parts(start.cast::<u8>(), units.length()?)
+    };
+    let (mut found, mut argument) = (Vec::new(), 0);
+    for unit in bytes.chunks_exact(2) {
+        argument |= u32::from(unit[1]);
+        found.extend(match unit[0] {
+            opcode::LOAD_GLOBAL => Some((Opcode::LoadGlobal, argument >> 1)),
+            opcode::STORE_GLOBAL => Some((Opcode::StoreGlobal, argument)),
+            opcode::DELETE_GLOBAL => Some((Opcode::DeleteGlobal, argument)),
+            opcode::LOAD_FROM_DICT_OR_GLOBALS => Some((Opcode::LoadFromDictOrGlobals, argument)),
+            _ => None,
+        });
+        argument = if unit[0] == opcode::EXTENDED_ARG { argument << 8 } else { 0 };
+    }
+    Ok(found)
 }

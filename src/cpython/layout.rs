@@ -67,6 +67,8 @@ pub(super) mod opcode {
     pub const COPY_FREE_VARS: u8 = by_version([149, 149, 62, 60, 58]);
     pub const UNARY_INVERT: u8 = by_version([15, 15, 41, 40, 38]);
     pub const LOAD_GLOBAL: u8 = by_version([116, 116, 91, 92, 91]);
+    /// 3.11 has none.
+    pub const LOAD_FROM_DICT_OR_GLOBALS: u8 = by_version([255, 175, 90, 91, 90]);
     pub const LOAD_ATTR: u8 = by_version([106, 106, 82, 80, 79]);
     pub const STORE_SUBSCR: u8 = by_version([60, 60, 39, 38, 36]);
     pub const STORE_SLICE: u8 = by_version([0, 27, 38, 37, 35]);
@@ -282,6 +284,9 @@ pub fn facts() -> Vec<(String, usize)> {
             opcode::cache_count(opcode::LOAD_ATTR),
         ),
     ];
+    if cfg!(Py_3_12) {
+        facts.push(("LOAD_FROM_DICT_OR_GLOBALS".into(), opcode::LOAD_FROM_DICT_OR_GLOBALS.into()));
+    }
     if super::version::HAS_MONITORING {
         let mut distance = |from: &str, to: &str, value: usize| {
             let [from, to] =

@@ -61,7 +61,7 @@ pub use error::{Fallible, Raised, guard, within_memory, write};
 pub(crate) use error::{exception, raise, text};
 pub use exception::{add_traceback_entry, warn};
 pub use frame::{CodeUnit, FrameObject, HostCall, HostFrame};
-pub use function::HostFunction;
+pub use function::{HostFunction, global_instructions};
 pub use global::{Field, Global, Lazy};
 pub use hooks::{Hook, Occasion};
 pub use instance::{Member, Storage};

@@ -1,13 +1,10 @@
-//! `explain_call`: watches the binder at work, and says where each value came from.
-
-use std::cell::OnceCell;
+//! `explain_call`: says where each parameter's value came from, and which arguments fit nowhere.
 
 use super::binder::Binder;
-use super::function::{AnyFunction, Kind, in_signature_order};
+use super::function::{Kind, in_signature_order};
 use super::route::{Layer, Route};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, Field, Int, Object, Ref, Slot, Str, Tuple, exception, name,
-    none, raise,
+    Arguments, Fallible, Int, Object, Ref, Slot, Str, Tuple, exception, name, none, raise,
 };
 use crate::helpers::helper;
 use crate::runtime::{Callee, Parameters};
@@ -19,10 +16,7 @@ pub fn explain_call(arguments: Arguments<'_>) -> Fallible<Ref> {
             "explain_call() missing 1 required positional argument: 'f'"
         ));
     };
-    let binder = match callable.exactly::<Binder>() {
-        Some(binder) => binder.to_ref(),
-        None => Binder::new(callable, true, false)?,
-    };
+    let binder = Binder::of(callable)?;
     let arguments = Arguments { values: &arguments.values[1..], ..arguments };
     let mut principal = none().owned();
     for (index, route) in binder.routes.iter().enumerate() {
@@ -37,17 +31,34 @@ pub fn explain_call(arguments: Arguments<'_>) -> Fallible<Ref> {
 
 /// An `Explanation`, and whether the arguments fit.
 fn explain(route: &Route, arguments: Arguments<'_>) -> Fallible<(Ref, bool)> {
-    let (argument, explanation) = (helper(name!("Argument"))?, helper(name!("Explanation"))?);
-    let (rows, error) = follow(route, arguments)?;
-    let rows = rows.iter().map(|row| {
-        let index = row.index.map_or(Ok(none().owned()), |index| Int::make(index as i64))?;
-        let value = row.value.as_deref().unwrap_or(none());
-        argument.call(&[&row.name, row.kind, value, row.source, &index])
-    });
-    let rows = Tuple::gather(rows)?;
+    let Outcome { rows, rejected, error } = follow(route, arguments)?;
+    let number = |index: Option<usize>| index.map_or(Ok(none().owned()), |it| Int::make(it as i64));
+    let rows = Tuple::gather(rows.iter().map(|row| {
+        let (value, index) = (row.value.as_deref().unwrap_or(none()), number(row.index)?);
+        helper(name!("Argument"))?.call(&[&row.name, row.kind, value, row.source, &index])
+    }))?;
+    let rejected =
+        Tuple::gather(rejected.iter().map(|Rejected { name, value, reason, index }| {
+            helper(name!("Rejected"))?.call(&[name, value, reason, &*number(*index)?])
+        }))?;
     let name = route.function().qualified_name();
-    let fields: [&Object; 3] = [&name, &rows, error.as_deref().unwrap_or(none())];
-    Ok((explanation.call(&fields)?, error.is_none()))
+    let fields: [&Object; 4] = [&name, &rows, error.as_deref().unwrap_or(none()), &rejected];
+    Ok((helper(name!("Explanation"))?.call(&fields)?, error.is_none()))
+}
+
+struct Outcome {
+    rows: Vec<Argument>,
+    rejected: Vec<Rejected>,
+    /// The `TypeError` if the arguments do not fit.
+    error: Option<Ref>,
+}
+
+/// The fields of the Python class of the same name.
+struct Rejected {
+    name: Ref,
+    value: Ref,
+    reason: &'static Str,
+    index: Option<usize>,
 }
 
 /// The fields of the Python class of the same name.
@@ -65,99 +76,117 @@ pub fn explain_binding(
     receiver: Option<&Object>,
     arguments: Arguments<'_>,
 ) -> Fallible<(Vec<Argument>, Option<Ref>)> {
-    follow(&Route::new(function, receiver.map(Layer::method).into_iter().collect())?, arguments)
+    let route = Route::new(function, receiver.map(Layer::method).into_iter().collect())?;
+    follow(&route, arguments).map(|outcome| (outcome.rows, outcome.error))
 }
 
-/// Each parameter's argument, and the `TypeError` if they do not fit.
-fn follow(route: &Route, arguments: Arguments<'_>) -> Fallible<(Vec<Argument>, Option<Ref>)> {
+fn follow(route: &Route, arguments: Arguments<'_>) -> Fallible<Outcome> {
     let shape = route.shape()?;
     let (parameters, function) = (&shape.parameters, route.function());
     shape.with_slots(|slots| {
-        let watcher = Watcher { function, slots, before_defaults: OnceCell::new() };
-        let mut by_position = 0;
-        let outcome = route.deliver(arguments, |given| {
-            by_position = given.positional().len().min(parameters.positional);
-            route.fill(&shape, &watcher, given, slots)
+        let mut call = Call { route, parameters, arguments, slots, by_position: 0 };
+        let (mut rejected, mut error) = (Vec::new(), None);
+        let delivered = route.deliver(arguments, |given| {
+            call.by_position = given.positional().len().min(parameters.positional);
+            error = call.mismatch(parameters.place(
+                &function,
+                given.positional(),
+                given.named(),
+                slots,
+            ))?;
+            if error.is_some() {
+                rejected = call.place_what_fits(given)?;
+            }
+            Ok(())
         });
-        let error = match outcome {
-            Ok(()) => None,
-            Err(raised) if raised.matches(exception!(TypeError)) => Some(raised.take()),
-            Err(raised) => return Err(raised),
-        };
-        let call = Call { route, parameters, arguments, by_position, watcher };
-        let rows = in_signature_order(parameters).map(|(slot, kind)| {
-            let (source, index) = call.source(slot, kind);
-            let name = parameters.names()[slot].owned();
-            Argument { name, kind: kind.name(), value: slots[slot].get(), source, index }
-        });
-        Ok((rows.collect(), error))
+        error = error.take().or(call.mismatch(delivered)?);
+
+        let mut rows = Vec::new();
+        for (slot, kind) in in_signature_order(parameters) {
+            let (name, given) = (parameters.names()[slot].owned(), slots[slot].get());
+            let value =
+                given.map_or_else(|| function.default(parameters, slot), |it| Ok(Some(it)))?;
+            let (source, index) =
+                if value.is_some() { call.source(slot, kind) } else { (name!("unfilled"), None) };
+            rows.push(Argument { name, kind: kind.name(), value, source, index });
+        }
+        if error.is_none() {
+            error = call.mismatch(parameters.fill_defaults(&function, 0, slots))?;
+        }
+        Ok(Outcome { rows, rejected, error })
     })
 }
 
-/// Passes for the function, and takes note when the binder first turns to the defaults.
-struct Watcher<'a> {
-    function: AnyFunction<'a>,
-    slots: &'a [Slot],
-    before_defaults: OnceCell<Snapshot>,
-}
-
-struct Snapshot {
-    is_filled: Vec<bool>,
-    default_count: usize,
-}
-
-impl Watcher<'_> {
-    fn snapshot(&self) -> &Snapshot {
-        self.before_defaults.get_or_init(|| Snapshot {
-            is_filled: self.slots.iter().map(|slot| !slot.is_empty()).collect(),
-            default_count: self.function.defaults().get().map_or(0, |all| all.items().len()),
-        })
-    }
-}
-
-impl Callee for Watcher<'_> {
-    fn defaults(&self) -> &Field<Tuple> {
-        self.snapshot();
-        self.function.defaults()
-    }
-
-    fn keyword_defaults(&self) -> &Field<Dict> {
-        self.snapshot();
-        self.function.keyword_defaults()
-    }
-
-    fn qualified_name(&self) -> Ref<Str> {
-        self.function.qualified_name()
-    }
-}
-
-/// A call whose binding is over.
+/// A call whose arguments are placed, but not yet its defaults.
 struct Call<'a> {
     route: &'a Route,
     parameters: &'a Parameters,
     /// As the caller gave them.
     arguments: Arguments<'a>,
+    slots: &'a [Slot],
     /// How many parameters were filled by position.
     by_position: usize,
-    watcher: Watcher<'a>,
 }
 
 impl Call<'_> {
-    /// Where a slot's value came from, and its index there.
+    /// The `TypeError`, if a step of binding has ended in one.
+    fn mismatch(&self, step: Fallible) -> Fallible<Option<Ref>> {
+        match step.map_err(|raised| self.route.reword(raised)) {
+            Ok(()) => Ok(None),
+            Err(raised) if raised.matches(exception!(TypeError)) => Ok(Some(raised.take())),
+            Err(raised) => Err(raised),
+        }
+    }
+
+    /// The binder stops at the first argument that does not fit. This binds again without any such.
+    fn place_what_fits(&self, given: Arguments<'_>) -> Fallible<Vec<Rejected>> {
+        let Self { parameters, slots, .. } = *self;
+        let all = given.positional();
+        let fitting = if parameters.collects_positional { all } else { &all[..self.by_position] };
+        let reject = |name: &Object, value: &Object, reason, index| Rejected {
+            name: name.owned(),
+            value: value.owned(),
+            reason,
+            index,
+        };
+        let surplus = |at: usize| reject(none(), all[at], name!("surplus"), self.route.origin(at));
+        let mut rejected: Vec<_> = (fitting.len()..all.len()).map(surplus).collect();
+        let (mut named, mut filled) = (Vec::new(), Vec::from_iter(0..self.by_position));
+        for (keyword, value) in given.named() {
+            match parameters.index_of_keyword(keyword)? {
+                Some(slot) if filled.contains(&slot) => {
+                    rejected.push(reject(keyword, value, name!("repeated"), None))
+                }
+                None if !parameters.collects_keywords => {
+                    rejected.push(reject(keyword, value, name!("unknown"), None))
+                }
+                slot => {
+                    filled.extend(slot);
+                    named.push((keyword, value));
+                }
+            }
+        }
+        slots.iter().for_each(Slot::clear);
+        parameters.place(&self.route.function(), fitting, named.into_iter(), slots)?;
+        Ok(rejected)
+    }
+
+    /// Where a parameter's value came from, and its index there.
     fn source(&self, slot: usize, kind: Kind) -> (&'static Str, Option<usize>) {
-        let Snapshot { is_filled, default_count } = self.watcher.snapshot();
-        let positional = self.parameters.positional;
         match kind {
-            _ if self.watcher.slots[slot].is_empty() => (name!("unfilled"), None),
             _ if kind.collects() => (name!("collected"), None),
             _ if slot < self.by_position => match self.route.origin(slot) {
                 Some(position) => (name!("position"), Some(position)),
                 None => (name!("bound"), None),
             },
-            _ if is_filled[slot] && self.is_from_partial(slot) => (name!("bound"), None),
-            _ if is_filled[slot] => (name!("keyword"), None),
-            Kind::KeywordOnly => (name!("keyword_default"), None),
-            _ => (name!("default"), default_count.checked_sub(positional - slot)),
+            Kind::KeywordOnly if self.slots[slot].is_empty() => (name!("keyword_default"), None),
+            _ if self.slots[slot].is_empty() => {
+                let defaults = self.route.function().defaults().get();
+                let count = defaults.map_or(0, |all| all.items().len());
+                (name!("default"), count.checked_sub(self.parameters.positional - slot))
+            }
+            _ if self.is_from_partial(slot) => (name!("bound"), None),
+            _ => (name!("keyword"), None),
         }
     }
 

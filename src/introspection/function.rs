@@ -32,6 +32,27 @@ impl<'a> AnyFunction<'a> {
         }
     }
 
+    pub fn is_made(self) -> bool {
+        matches!(self, Self::Vm(function) if function.is_made())
+    }
+
+    pub fn closure(self) -> Option<Ref<Tuple>> {
+        match self {
+            Self::Host(function) => function.closure().get(),
+            Self::Vm(function) => function.closure.get(),
+        }
+    }
+
+    /// Its globals and its builtins.
+    pub fn namespaces(self) -> [Ref; 2] {
+        match self {
+            Self::Host(function) => {
+                [function.globals(), function.builtins()].map(Field::get_or_none)
+            }
+            Self::Vm(function) => [function.globals.owned(), function.builtins.clone()],
+        }
+    }
+
     pub fn parameters(self) -> Fallible<Parameters> {
         parameters_of(&self.code())
     }

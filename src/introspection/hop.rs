@@ -6,7 +6,9 @@
 //! Python through `funcvm._hops`. Only the VM has its own copy, in the path of every call.
 
 use super::function::AnyFunction;
-use crate::cpython::{Dict, Fallible, Lazy, Method, Object, Ref, Tuple, Type, import, name};
+use crate::cpython::{
+    Dict, Fallible, Lazy, Method, Object, Ref, Tuple, Type, host_type, import, name,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Way {
@@ -57,14 +59,25 @@ impl<'a> Hop<'a> {
     }
 }
 
-/// Looks through bound methods. Gives what is inside, and how many arguments they put first.
-pub fn inside_methods(mut callable: &Object) -> (&Object, usize) {
-    let mut bound = 0;
-    while let Some(method) = callable.exactly::<Method>() {
-        (callable, bound) = (&method.function, bound + 1);
+/// Looks through bound methods, and the wrappers of a class body such as `staticmethod`. Gives what
+/// is inside, and how many arguments the bound methods put first.
+pub fn function_in(callable: &Object) -> Fallible<(Ref, usize)> {
+    let (mut inner, mut bound) = (callable.owned(), 0);
+    let wrappers = [host_type!(PyStaticMethod_Type), host_type!(PyClassMethod_Type)];
+    // A `staticmethod` can be made to wrap itself.
+    for _ in 0..LONGEST_NESTING {
+        if let Some(hop) = Hop::of_method(&inner) {
+            (inner, bound) = (hop.callee, bound + 1);
+        } else if wrappers.iter().any(|class| inner.has_type(class)) {
+            inner = inner.attribute(name!("__func__"))?;
+        } else {
+            break;
+        }
     }
-    (callable, bound)
+    Ok((inner, bound))
 }
+
+const LONGEST_NESTING: usize = 1000;
 
 /// The hop of a `functools.partial`, which may add any arguments.
 pub struct Partial {

@@ -12,7 +12,13 @@ use crate::runtime::Callee;
 
 type Parts = SmallVec<[Ref; 8]>;
 
-pub fn make(route: &Route, shape: &Shape, slots: &[Slot], is_typed: bool) -> Fallible<Ref> {
+pub fn make(
+    route: &Route,
+    shape: &Shape,
+    slots: &[Slot],
+    is_typed: bool,
+    ignored: &[&Object],
+) -> Fallible<Ref> {
     let part = |name: &Object, value: &Object| {
         let part = match value.hash() {
             Ok(_) => value.owned(),
@@ -23,6 +29,9 @@ pub fn make(route: &Route, shape: &Shape, slots: &[Slot], is_typed: bool) -> Fal
     let mut parts = Parts::new();
     for &(slot, kind) in &shape.open {
         let (name, value) = (shape.parameters.names()[slot], slots[slot].take().ok_or(Raised)?);
+        if ignored.iter().any(|other| other.is(name)) {
+            continue;
+        }
         parts.push(match kind {
             Kind::VarPositional => {
                 let items = value.expect::<Tuple>()?.items().iter();

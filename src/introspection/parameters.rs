@@ -1,13 +1,14 @@
 //! `parameters` and its result: a function's parameters by kind, read from its code.
 
+use super::binder::Binder;
 use super::function::{AnyFunction, Kind, in_signature_order, is_code, parameters_of};
-use super::hop::inside_methods;
+use super::hop::function_in;
 use crate::cpython::{
     Arguments, Class, ClassBuilder, Dict, Fallible, Head, Instance, Object, Ref, Str, Tuple, Type,
-    Visitor, allocate, host_type, name, none, raise,
+    Visitor, allocate, name, none,
 };
 use crate::runtime::arguments::Signature;
-use crate::runtime::own_class;
+use crate::runtime::{Parameters, own_class};
 
 const KINDS: [Kind; 5] = [
     Kind::PositionalOnly,
@@ -46,6 +47,7 @@ pub fn build_class() -> Fallible<&'static Type> {
         .getter(c"defaults", |this| this.defaults.mapping_proxy())
         .getter(c"required", |this| Ok(this.required.owned()))
         .equality(Summary::equals, |this| this.by_kind.hash())
+        .collection(Summary::names)
         .repr(Summary::describe)
         .finish()
 }
@@ -80,30 +82,53 @@ pub fn parameters(arguments: Arguments<'_>) -> Fallible<Ref> {
     const SIGNATURE: Signature<1> =
         Signature { function: "parameters", names: [""], required: 1, positional: 1 };
     let subject = SIGNATURE.read(arguments)?[0].unwrap_or(none());
-    let (inner, bound) = inside_methods(subject);
-    let in_class_body = [host_type!(PyStaticMethod_Type), host_type!(PyClassMethod_Type)];
-    let inner = match in_class_body.iter().any(|class| inner.has_type(class)) {
-        true => inner.attribute(name!("__func__"))?,
-        false => inner.owned(),
-    };
+    let (inner, bound) = function_in(subject)?;
     let function = AnyFunction::new(&inner);
     let parameters = match function {
         Some(function) => function.parameters()?,
         None if is_code(&inner) => parameters_of(&inner)?,
-        None => {
-            return Err(raise!(
-                TypeError,
-                "parameters() needs a Python function, a method or a code object, not {subject:?}"
-            ));
-        }
+        None => return of_binder(&*Binder::of(subject)?),
     };
+    let open = in_signature_order(&parameters).skip(bound.min(parameters.positional));
+    let default = |slot| function.map_or(Ok(None), |function| function.default(&parameters, slot));
+    summarize(&parameters, open, default)
+}
 
+/// The parameters that are left for the caller, where a partial's keywords act as defaults.
+fn of_binder(binder: &Binder) -> Fallible<Ref> {
+    let route = &binder.routes[binder.principal];
+    let shape = route.shape()?;
+    let parameters = &shape.parameters;
+    let first_named = route.first_named(parameters)?;
+    let open = shape.open.iter().filter_map(|&(slot, kind)| match (kind, first_named) {
+        (Kind::VarPositional, Some(_)) => None,
+        (Kind::PositionalOrKeyword, Some(first)) if slot >= first => {
+            Some((slot, Kind::KeywordOnly))
+        }
+        _ => Some((slot, kind)),
+    });
+    summarize(parameters, open, |slot| {
+        let takes_keyword = (parameters.positional_only..parameters.single()).contains(&slot);
+        for keywords in route.keywords().filter(|_| takes_keyword) {
+            if let Some(value) = keywords.get(parameters.names()[slot])? {
+                return Ok(Some(value));
+            }
+        }
+        route.function().default(parameters, slot)
+    })
+}
+
+fn summarize(
+    parameters: &Parameters,
+    open: impl Iterator<Item = (usize, Kind)>,
+    default: impl Fn(usize) -> Fallible<Option<Ref>>,
+) -> Fallible<Ref> {
     let (mut by_kind, mut required) = (KINDS.map(|_| Vec::new()), Vec::new());
     let defaults = Dict::new()?;
-    for (slot, kind) in in_signature_order(&parameters).skip(bound.min(parameters.positional)) {
+    for (slot, kind) in open {
         let name = parameters.names()[slot];
         by_kind[kind as usize].push(name);
-        match function.map_or(Ok(None), |function| function.default(&parameters, slot))? {
+        match default(slot)? {
             Some(default) => defaults.set(name, &default)?,
             None if kind.collects() => {}
             None => required.push(name),
@@ -128,6 +153,16 @@ impl Summary {
 
     fn of(&self, kind: Kind) -> Ref {
         self.by_kind.items()[kind as usize].owned()
+    }
+
+    /// In the order of a signature.
+    fn names(&self) -> Fallible<Ref<Tuple>> {
+        let names = self.by_kind.items().iter().flat_map(|names| match names.exactly::<Tuple>() {
+            Some(names) => names.items(),
+            None if names.is_none() => &[],
+            None => std::slice::from_ref(names),
+        });
+        Tuple::gather(names.map(|name| Ok(name.owned())))
     }
 
     fn equals(&self, other: &Object) -> Fallible<Option<bool>> {

@@ -13,7 +13,7 @@ use crate::cpython::{
     Arguments, Class, Dict, DictTemplate, Fallible, Int, Object, Raised, Ref, Slot, Tuple, Visitor,
     exception, name, raise,
 };
-use crate::runtime::{Callee, Parameters};
+use crate::runtime::Parameters;
 
 /// What a method or a partial adds to the arguments that pass through it.
 pub struct Layer {
@@ -24,7 +24,7 @@ pub struct Layer {
     keywords: Option<Ref<Dict>>,
 }
 
-type Positional<T> = SmallVec<[T; 12]>;
+pub type Positional<T> = SmallVec<[T; 12]>;
 
 impl Layer {
     pub fn method(receiver: &Object) -> Self {
@@ -188,16 +188,43 @@ impl Route {
         if self.layers.is_empty() { body(arguments) } else { self.relay(arguments, &mut body) }
     }
 
+    /// The positional arguments that the function would receive.
+    pub fn arrange<'a>(&'a self, given: &[&'a Object]) -> Fallible<Positional<&'a Object>> {
+        let mut values = Positional::from_slice(given);
+        for layer in &self.layers {
+            values = layer.arrange(&values, |value| value)?;
+        }
+        Ok(values)
+    }
+
+    /// How many positional arguments the layers themselves demand of the caller.
+    pub fn gaps(&self) -> usize {
+        self.layers.iter().rev().fold(0, |inner, layer| {
+            let own = layer.arguments.len() - layer.holes();
+            (layer.passed + layer.holes()).max(inner.saturating_sub(own))
+        })
+    }
+
+    /// The first slot that no positional argument can reach, as a partial fills it by keyword.
+    pub fn first_named(&self, parameters: &Parameters) -> Fallible<Option<usize>> {
+        let mut first = parameters.positional;
+        for keywords in self.keywords() {
+            for slot in parameters.positional_only..first {
+                if keywords.get(parameters.names()[slot])?.is_some() {
+                    first = first.min(slot);
+                }
+            }
+        }
+        Ok((first < parameters.positional).then_some(first))
+    }
+
     #[inline(never)]
     fn relay(
         &self,
         arguments: Arguments<'_>,
         body: &mut dyn FnMut(Arguments<'_>) -> Fallible,
     ) -> Fallible {
-        let mut values = Positional::from_slice(arguments.positional());
-        for layer in &self.layers {
-            values = layer.arrange(&values, |value| value)?;
-        }
+        let mut values = self.arrange(arguments.positional())?;
         let mut merged: Option<Ref<Dict>> = None;
         for keywords in self.keywords().filter(|keywords| keywords.length() > 0) {
             let all = keywords.copy()?;
@@ -214,19 +241,12 @@ impl Route {
         body(Arguments { values: &values, keywords: arguments.keywords })
     }
 
-    /// Fills `slots` as the call would fill the function's frame.
-    #[inline(always)]
-    pub fn fill(
-        &self,
-        shape: &Shape,
-        callee: &impl Callee,
-        arguments: Arguments<'_>,
-        slots: &[Slot],
-    ) -> Fallible {
-        shape.parameters.bind(callee, arguments, slots).map_err(|raised| match &self.refusal {
+    /// Gives a mismatch the callable's own words, if it has any.
+    pub fn reword(&self, raised: Raised) -> Raised {
+        match &self.refusal {
             Some(words) => raised.reword(exception!(TypeError), || raise!(TypeError, "{words}")),
             None => raised,
-        })
+        }
     }
 
     /// Binds a call, and gives `finish` the slots with only the caller's arguments in `*args`.
@@ -240,7 +260,10 @@ impl Route {
         shape.with_slots(
             #[inline(always)]
             |slots| {
-                self.deliver(arguments, |given| self.fill(&shape, &self.function(), given, slots))?;
+                self.deliver(arguments, |given| {
+                    let bound = shape.parameters.bind(&self.function(), given, slots);
+                    bound.map_err(|raised| self.reword(raised))
+                })?;
                 if self.supplied.len() > shape.parameters.positional {
                     self.trim_collected(&shape.parameters, slots)?;
                 }
@@ -249,7 +272,7 @@ impl Route {
         )
     }
 
-    fn trim_collected(&self, parameters: &Parameters, slots: &[Slot]) -> Fallible {
+    pub fn trim_collected(&self, parameters: &Parameters, slots: &[Slot]) -> Fallible {
         let slot = slots.get(parameters.single()).filter(|_| parameters.collects_positional);
         if let Some((slot, Some(all))) = slot.map(|slot| (slot, slot.get())) {
             let all = all.expect::<Tuple>()?.items().iter().zip(parameters.positional..);

@@ -85,6 +85,19 @@ impl Parameters {
         named: impl Iterator<Item = (&'a Object, &'a Object)> + Clone,
         slots: &[Slot],
     ) -> Fallible {
+        self.place(callee, given, named, slots)?;
+        self.fill_defaults(callee, given.len().min(self.positional), slots)
+    }
+
+    /// The first step of binding, which puts each argument in its slot.
+    #[inline(always)]
+    pub fn place<'a>(
+        &self,
+        callee: &impl Callee,
+        given: &[&Object],
+        named: impl Iterator<Item = (&'a Object, &'a Object)> + Clone,
+        slots: &[Slot],
+    ) -> Fallible {
         let slots = &slots[..self.count()];
         let (taken, surplus) = given.split_at(given.len().min(self.positional));
         for (slot, value) in slots.iter().zip(taken) {
@@ -112,7 +125,7 @@ impl Parameters {
         if !surplus.is_empty() && !self.collects_positional {
             return Err(self.refuse(callee, Mismatch::TooMany(given.len()), slots));
         }
-        self.fill_defaults(callee, taken.len(), slots)
+        Ok(())
     }
 
     /// Wording the error can run Python code, so the keywords are first made ours.

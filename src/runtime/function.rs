@@ -92,6 +92,13 @@ impl Function {
         unsafe { self.code.peek().unwrap_unchecked() }
     }
 
+    /// Whether `funcvm.make_function` made it. No source can spell the variable that holds its body.
+    pub fn is_made(&self) -> bool {
+        let code = self.code();
+        let last = code.parts.variable_names.items().last().and_then(|name| name.cast::<Str>());
+        last.and_then(Str::as_str) == Some(".body")
+    }
+
     #[inline(always)]
     pub fn has_code(&self, code: &Object) -> bool {
         self.code.holds(code)

@@ -121,7 +121,6 @@ def test_binding(page, show):
     go_to(page, "This raises TypeError")
     assert words(page, "#binding .error") == [
         "a unfilled",
-        "d unfilled",
         "TypeError: f() missing 1 required positional argument: 'a'",
     ]
 

@@ -20,21 +20,17 @@ MONITORED = [
     *("PY_START", "PY_RESUME", "PY_RETURN", "PY_YIELD", "PY_THROW", "PY_UNWIND", "LINE"),
     *("CALL", "C_RETURN", "C_RAISE", "RAISE", "RERAISE", "EXCEPTION_HANDLED"),
 ]
-# Any host may send the line that it is on once more, further along that line. This one also does so
-# after a call of a Python function, wherever that is.
-REPEATS_LINES = sys.version_info[:2] == (3, 12)
-
-_last_lines: dict[int, tuple[int | None, int]] = {}
+_last_lines: dict[int, int | None] = {}
 
 
 def _record(frame: FrameType, event: str, line: int | None, shown: str) -> None:
     if event in ("call", "PY_START"):
         _last_lines.pop(id(frame), None)
     elif event in ("line", "LINE"):
-        last_line, last_offset = _last_lines.get(id(frame), (None, 0))
-        _last_lines[id(frame)] = line, frame.f_lasti
-        if line == last_line and (REPEATS_LINES or frame.f_lasti > last_offset):
+        # The host may send the line that it is on once more, after a jump or on 3.12 a call.
+        if _last_lines.get(id(frame)) == line:
             return
+        _last_lines[id(frame)] = line
     world.events.append(f"{event} {frame.f_code.co_name}:{line} {shown}")
 
 

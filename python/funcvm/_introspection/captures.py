@@ -1,17 +1,13 @@
-"""What a function takes from outside itself: cells, globals and builtins."""
+"""The result of `captured`, and what a class body takes from outside itself."""
 
 import dis
-import inspect
-import types
+import functools
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from funcvm import _native
-from funcvm._functions import FUNCTION_TYPES, inner_code
 from funcvm._listing import get_instructions
-
-_ON_GLOBALS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_FROM_DICT_OR_GLOBALS"}
 
 
 class Captured(NamedTuple):
@@ -25,73 +21,26 @@ class Captured(NamedTuple):
     empty_cells: frozenset[str]
 
 
-class _Use(NamedTuple):
-    name: str
-    is_read: bool = True
-    is_certain: bool = True
-    """False if a class body may have bound the name itself by then."""
+# This spares a call of the `__new__` that a named tuple has in Python.
+make_captured = functools.partial(tuple.__new__, Captured)
 
 
-def captured(f: object, /) -> Captured:
-    """Return the cells, globals and builtins that a function and the code in it refer to."""
-    function: Any = f
-    while type(function) in (types.MethodType, classmethod, staticmethod):
-        function = function.__func__
-    if type(function) not in FUNCTION_TYPES:
-        raise TypeError(f"captured() needs a function written in Python, not {f!r}")
-
-    cells, empty = {}, set()
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            cells[name] = cell.cell_contents
-        except ValueError:
-            empty.add(name)
-
-    globals, builtins, unbound = {}, {}, set()
-    for name, is_read, is_certain in _global_uses(function.__code__):
-        if name in function.__globals__:
-            globals[name] = function.__globals__[name]
-        elif is_read and name in function.__builtins__:
-            builtins[name] = function.__builtins__[name]
-        elif is_certain:
-            unbound.add(name)
-    return Captured(cells, globals, builtins, frozenset(unbound - {*builtins}), frozenset(empty))
+class ClassBody(NamedTuple):
+    bound: set[str]
+    misses: dict[str, bool]
+    """The names that it may read before binding them, each with whether it is sure to."""
 
 
-def _global_uses(outermost: Any) -> Iterator[_Use]:
-    pending: list[tuple[Any, set[str]]] = [(outermost, set())]
-    while pending:
-        code, class_names = pending.pop()
-        if not code.co_flags & inspect.CO_OPTIMIZED:
-            instructions = _instructions(code)
-            class_names = {each.argval for each in instructions if each.opname == "STORE_NAME"}
-            yield from _namespace_misses(instructions)
-        for opname, name in _global_instructions(code):
-            if opname != "LOAD_FROM_DICT_OR_GLOBALS" or name not in class_names:
-                yield _Use(name, is_read=opname.startswith("LOAD"))
-        pending.extend((inner, class_names) for inner in reversed(inner_code(code)))
-
-
-def _instructions(code: Any) -> list[Any]:
+def read_class_body(code: Any) -> ClassBody:
     read = get_instructions if type(code) is _native.Code else dis.get_instructions
-    return [each for each in read(code) if each.opname != "EXTENDED_ARG"]
+    instructions = [each for each in read(code) if each.opname != "EXTENDED_ARG"]
+    misses: dict[str, bool] = {}
+    for name, is_certain in _namespace_misses(instructions):
+        misses[name] = misses.get(name) or is_certain
+    return ClassBody({each.argval for each in instructions if each.opname == "STORE_NAME"}, misses)
 
 
-def _global_instructions(code: Any) -> Iterator[tuple[str, str]]:
-    """The instructions that name a global, with that name. `dis` would take most of the time."""
-    if type(code) is _native.Code:
-        yield from ((i.opname, i.argval) for i in _instructions(code) if i.opname in _ON_GLOBALS)
-        return
-    units, argument = code.co_code, 0
-    for opcode, low in zip(units[::2], units[1::2], strict=True):
-        opname, argument = dis.opname[opcode], argument | low
-        if opname in _ON_GLOBALS:
-            yield opname, code.co_names[argument >> (opname == "LOAD_GLOBAL")]
-        argument = argument << 8 if opname == "EXTENDED_ARG" else 0
-
-
-def _namespace_misses(instructions: Iterable[Any]) -> Iterator[_Use]:
-    """The names that a class body may read before it has bound them."""
+def _namespace_misses(instructions: Iterable[Any]) -> Iterator[tuple[str, bool]]:
     surely: set[str] = set()
     maybe: set[str] = set()
     on_arrival: dict[int, set[str]] = {}
@@ -107,6 +56,6 @@ def _namespace_misses(instructions: Iterable[Any]) -> Iterator[_Use]:
         elif each.opname == "LOAD_NAME" and each.argval not in surely:
             # Every class body starts with `__module__ = __name__`, which is not in its source.
             if maybe or (each.argval, following.argval) != ("__name__", "__module__"):
-                yield _Use(each.argval, is_certain=each.argval not in maybe)
+                yield each.argval, each.argval not in maybe
         elif ("JUMP" in each.opname or each.opname == "FOR_ITER") and each.argval > each.offset:
             on_arrival[each.argval] = on_arrival.get(each.argval, surely) & surely

@@ -47,14 +47,36 @@ class Argument:
 
 
 @dataclass(frozen=True, slots=True, repr=False)
+class Rejected:
+    """An argument that no parameter can take."""
+
+    name: str | None
+    """Its keyword, or None if it is positional."""
+    value: Any
+    reason: Literal["surplus", "unknown", "repeated"]
+    index: int | None
+    """Its index among the caller's positional arguments."""
+
+    def __repr__(self) -> str:
+        _, value, source = self._cells()
+        return f"<Rejected {value} from {source}: {self.reason}>"
+
+    def _cells(self) -> tuple[str, str, str]:
+        position = "already bound" if self.index is None else f"position {self.index}"
+        source = position if self.name is None else f"keyword {_brief(self.name)}"
+        return f"({self.reason})", _brief(self.value), source
+
+
+@dataclass(frozen=True, slots=True, repr=False)
 class Explanation:
-    """How a call's arguments fill a function's parameters, or how far they get."""
+    """How a call's arguments fill a function's parameters, and which of them do not fit."""
 
     name: str
     """The function's qualified name."""
     arguments: tuple[Argument, ...]
     error: TypeError | None
     """What the call would raise."""
+    rejected: tuple[Rejected, ...] = ()
 
     def __iter__(self) -> Iterator[Argument]:
         return iter(self.arguments)
@@ -66,7 +88,7 @@ class Explanation:
         return {argument.name: argument for argument in self.arguments}[name]
 
     def __repr__(self) -> str:
-        rows = [_HEADINGS, *(argument._cells() for argument in self.arguments)]
+        rows = [_HEADINGS, *self._rows()]
         first, second, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
         table = [f"  {name:{first}}  {value:{second}}  {source}" for name, value, source in rows]
         return "\n".join([self._title(), *table, *self._failure()])
@@ -76,12 +98,17 @@ class Explanation:
             inside = (f'<{tag} style="text-align: left">{html.escape(c)}</{tag}>' for c in cells)
             return f"<tr>{''.join(inside)}</tr>"
 
-        body = "".join(row("td", argument._cells()) for argument in self.arguments)
+        body = "".join(row("td", cells) for cells in self._rows())
         failure = "".join(f"<p><code>{html.escape(line)}</code></p>" for line in self._failure())
         return (
             f"<table><caption>{html.escape(self._title())}</caption>"
             f"<thead>{row('th', _HEADINGS)}</thead><tbody>{body}</tbody></table>{failure}"
         )
+
+    def _rows(self) -> list[tuple[str, str, str]]:
+        return [each._cells() for each in self.arguments] + [
+            each._cells() for each in self.rejected
+        ]
 
     def _title(self) -> str:
         return printable(f"{self.name}()")

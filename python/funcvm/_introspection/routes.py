@@ -8,14 +8,17 @@ subclasses, `__new__`, and claims, which are what an object's `__signature__` sa
 import functools
 import inspect
 import types
-from inspect import Parameter, Signature
+from inspect import Signature
 from typing import Any, Generic, NamedTuple, get_origin
 
 from funcvm._functions import FUNCTION_TYPES
 from funcvm._hops import Hop, hop_of
+from funcvm._introspection.making import make_function
 from funcvm._versions import HAS_PLACEHOLDER, PARTIALMETHOD_ATTRIBUTE
 
 _NATIVE_METHOD_TYPES = (types.BuiltinFunctionType, types.WrapperDescriptorType)
+_COLLECTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+_NO_CLAIM = object()
 
 
 class Layer(NamedTuple):
@@ -35,6 +38,8 @@ class Route(NamedTuple):
     """The outermost comes first."""
     refusal: str | None = None
     """The words for any mismatch, where they are not the function's."""
+    is_wrapped: bool = False
+    """Whether anything on the way has a `__wrapped__`."""
 
 
 class Routes(NamedTuple):
@@ -47,9 +52,19 @@ class Routes(NamedTuple):
     def to(cls, function: object, refusal: str | None = None) -> "Routes":
         return cls((Route(function, (), refusal),))
 
+    @property
+    def function(self) -> Any:
+        return self.all[self.principal].function
+
+    def collects(self) -> bool:
+        return bool(self.function.__code__.co_flags & _COLLECTS)
+
     def behind(self, layer: Layer) -> "Routes":
         routes = (route._replace(layers=(layer, *route.layers)) for route in self.all)
         return Routes(tuple(routes), self.principal)
+
+    def wrapped(self) -> "Routes":
+        return Routes(tuple(route._replace(is_wrapped=True) for route in self.all), self.principal)
 
     def after(self, earlier: "Routes") -> "Routes":
         return Routes(earlier.all + self.all, len(earlier.all) + self.principal)
@@ -70,6 +85,8 @@ class NewInstance:
 
 def find_routes(callee: object, follow_wrapped: bool, *, trust_claims: bool = False) -> Routes:
     """With `trust_claims`, any `__signature__` counts for more than the code, as in `inspect`."""
+    if isinstance(callee, Signature):
+        return Routes.to(_dummy("function", callee))
     try:
         return _Finder(follow_wrapped, trust_claims).routes(callee)
     except RecursionError:
@@ -83,20 +100,34 @@ class _Finder(NamedTuple):
     def routes(self, callee: Any) -> Routes:
         if not callable(callee):
             raise TypeError(f"{callee!r} is not a callable object")
-        if (
-            self.follow_wrapped
-            and (inner := inspect.unwrap(callee, stop=_ends_chain)) is not callee
-        ):
-            return self.routes(inner)
         if (hop := hop_of(callee)) and hop.way == "method":
             return self.through(hop)
+        if not (hasattr(callee, "__wrapped__") and (self.follow_wrapped or _claim(callee))):
+            return self.own_routes(callee, hop)
+        if not self.follow_wrapped or (inner := _wrapped(callee)) is None:
+            return self.own_routes(callee, hop).wrapped()
+        routes = self.routes(inner)
+        if _is_called_as(callee, functools.partial):
+            # It is only named after what it wraps, unless it is like `partial(retry, f)`.
+            own = self.own_routes(callee, hop)
+            if own.function is routes.function or not own.collects():
+                routes = own
+        return routes.wrapped()
+
+    def own_routes(self, callee: Any, hop: Hop | None) -> Routes:
         claim = _claim(callee) if self.follow_wrapped or self.trust_claims else None
-        if claim is not None and self.trust_claims:
+        if claim is None or (
+            _is_called_as(callee, functools.partial) and _is_copied(claim, callee)
+        ):
+            return self.real_routes(callee, hop)
+        if self.trust_claims:
             return _described(callee, claim)
+        # A claim says what is in the code's `*args` or `**kwargs`. The code may have demands too.
         routes = self.real_routes(callee, hop)
-        if claim is not None and _only_collects(routes.all[routes.principal]):
-            return _described(callee, claim)
-        return routes
+        if not routes.collects():
+            return routes
+        demanding = tuple(route for route in routes.all if not _takes_anything(route))
+        return _described(callee, claim).after(Routes(demanding))
 
     def through(self, hop: Hop) -> Routes:
         if hop.way == "partial":
@@ -170,14 +201,33 @@ def _is_subscripted_class(callee: object) -> bool:
     return is_generic or type(callee) is types.GenericAlias
 
 
-def _ends_chain(wrapper: Any) -> bool:
-    """Whether to disregard `__wrapped__`. What a method or a partial does is known exactly."""
-    if type(wrapper) is types.MethodType or isinstance(wrapper, type):
-        return True
-    # `functools.wraps` copies `__signature__`, which is then not the wrapper's own claim.
-    claim = _claim(wrapper)
-    has_own_claim = claim is not None and claim is not _claim(wrapper.__wrapped__)
-    return has_own_claim or _is_called_as(wrapper, functools.partial)
+def _wrapped(wrapper: Any) -> Any:
+    """What a wrapper passes its call to, or None if its `__wrapped__` is to be disregarded."""
+    # What a class does is known exactly. So it is with a made function, whose claim is None.
+    if isinstance(wrapper, type):
+        return None
+    claim = getattr(wrapper, "__signature__", _NO_CLAIM)
+    if claim is None or (isinstance(claim, Signature) and not _is_copied(claim, wrapper)):
+        return None
+    return _dispatched(wrapper) or wrapper.__wrapped__
+
+
+def _dispatched(wrapper: Any) -> Any:
+    """A `singledispatchmethod` binds its function at each call, and shows it unbound."""
+    code = getattr(wrapper, "__code__", None)
+    if getattr(code, "co_qualname", "").startswith("singledispatchmethod.__get__."):
+        state = inspect.getclosurevars(wrapper).nonlocals
+        instance, owner = state["obj"], state["cls"]
+    elif type(wrapper).__name__ == "_singledispatchmethod_get":
+        instance, owner = wrapper._obj, wrapper._cls
+    else:
+        return None
+    return wrapper.register.__self__.func.__get__(instance, owner)
+
+
+def _is_copied(claim: Signature, wrapper: object) -> bool:
+    """`functools.wraps` copies `__signature__`, which is then not the wrapper's own claim."""
+    return claim is _claim(getattr(wrapper, "__wrapped__", None))
 
 
 def _claim(callee: object) -> Signature | None:
@@ -195,12 +245,10 @@ def _partial_layer(
     return Layer(partial.args, partial.keywords, holes)
 
 
-def _only_collects(route: Route) -> bool:
-    """Whether the code says nothing but `*args` or `**kwargs` about what the caller passes."""
+def _takes_anything(route: Route) -> bool:
     code = route.function.__code__
-    bound = sum(len(layer.args) - len(layer.holes) for layer in route.layers)
-    collects = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
-    return bool(collects) and code.co_argcount <= bound and not code.co_kwonlyargcount
+    has_names = code.co_argcount or code.co_kwonlyargcount
+    return code.co_flags & _COLLECTS == _COLLECTS and not has_names and not route.layers
 
 
 def _described(callee: object, signature: Signature) -> Routes:
@@ -209,29 +257,6 @@ def _described(callee: object, signature: Signature) -> Routes:
     return Routes.to(_dummy(name, signature))
 
 
-def _dummy(name: str, signature: Signature) -> types.FunctionType:
+def _dummy(name: str, signature: Signature) -> Any:
     """A function with these parameters, which is never called."""
-    by_kind: list[list[Parameter]] = [[] for _ in range(Parameter.VAR_KEYWORD + 1)]
-    for parameter in signature.parameters.values():
-        by_kind[parameter.kind].append(parameter)
-    positional_only, either, star, keyword_only, double_star = by_kind
-    positional = positional_only + either
-    names = tuple(str(each.name) for each in positional + keyword_only + star + double_star)
-    blank = (lambda: None).__code__
-    collects = inspect.CO_VARARGS * bool(star) | inspect.CO_VARKEYWORDS * bool(double_star)
-    code = blank.replace(
-        co_qualname=name,
-        co_varnames=names,
-        co_nlocals=len(names),
-        co_argcount=len(positional),
-        co_posonlyargcount=len(positional_only),
-        co_kwonlyargcount=len(keyword_only),
-        co_flags=blank.co_flags | collects,
-    )
-    function = types.FunctionType(code, {}, argdefs=tuple(_defaults(positional).values()))
-    function.__kwdefaults__ = _defaults(keyword_only)
-    return function
-
-
-def _defaults(parameters: list[Parameter]) -> dict[str, object]:
-    return {each.name: each.default for each in parameters if each.default is not each.empty}
+    return make_function(signature, object, name=name)

@@ -38,7 +38,11 @@ def _misleads(route: Route) -> bool:
     function = route.function
     keywords = {keyword for layer in route.layers for keyword in layer.keywords or ()}
     has_surplus = len(function.__defaults__ or ()) > function.__code__.co_argcount
-    return has_surplus or bool(keywords and keywords & _misread_keywords(function))
+    # `inspect` goes straight to `__wrapped__`, or to a copy of its claim, past what has been bound.
+    is_bound = keywords or any(layer.args for layer in route.layers)
+    if has_surplus or (route.is_wrapped and is_bound):
+        return True
+    return bool(keywords and keywords & _misread_keywords(function))
 
 
 def _misread_keywords(function: Any) -> set[str]:

@@ -191,11 +191,17 @@ fn wrap_implicitly(function: &Function, arguments: Arguments<'_>) -> Fallible<Re
 }
 
 /// The host's functions have no `__set_name__`, so ours is only found through the class.
+///
+/// A made function has the parameters that it shows, whatever it wraps. A `__signature__` of `None`
+/// tells `inspect` so. It is kept out of the `__dict__`, which `functools.wraps` would copy.
 fn attribute(function: &Function, name: &Str) -> Fallible<Ref> {
-    let hidden = name!("__set_name__");
-    if !name.may_equal(hidden) || name.as_str() != hidden.as_str() {
+    let is = |other: &Str| name.may_equal(other) && name.as_str() == other.as_str();
+    let own = |name| function.dict.get().map_or(Ok(None), |dict| dict.get(name));
+    if is(name!("__signature__")) && function.is_made() && own(name!("__wrapped__"))?.is_some() {
+        return Ok(own(name)?.unwrap_or_else(|| none().owned()));
+    }
+    if !is(name!("__set_name__")) {
         return function.generic_attribute(name);
     }
-    let own = function.dict.get().map(|dict| dict.get(name)).transpose()?.flatten();
-    own.ok_or_else(|| raise!(AttributeError, "'function' object has no attribute '{name}'"))
+    own(name)?.ok_or_else(|| raise!(AttributeError, "'function' object has no attribute '{name}'"))
 }

@@ -59,13 +59,14 @@ pub fn find_function(callable: &Object, follows_wrapped: bool) -> Fallible<Optio
             continue;
         };
         let Some(attributes) = function.attributes() else { return Ok(Some(target)) };
-        for claim in claims() {
+        // A `singledispatchmethod` gives a wrapper with `register`, which hides that it is bound.
+        for claim in claims().into_iter().chain([name!("register")]) {
             if attributes.get_name(claim)?.is_some() {
                 return Ok(None);
             }
         }
         match attributes.get_name(name!("__wrapped__"))? {
-            Some(wrapped) if follows_wrapped => target.function = wrapped,
+            Some(wrapped) if follows_wrapped && !function.is_made() => target.function = wrapped,
             _ => return Ok(Some(target)),
         }
     }
