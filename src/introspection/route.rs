@@ -209,7 +209,7 @@ impl Route {
     pub fn first_named(&self, parameters: &Parameters) -> Fallible<Option<usize>> {
         let mut first = parameters.positional;
         for keywords in self.keywords() {
-            for slot in parameters.positional_only..first {
+            for slot in parameters.positional_only..parameters.positional {
                 if keywords.get(parameters.names()[slot])?.is_some() {
                     first = first.min(slot);
                 }

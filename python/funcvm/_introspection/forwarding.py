@@ -136,7 +136,7 @@ class Relay:
             return self._generator.asend(sent) if thrown is None else self._generator.athrow(thrown)
         # The event loop will close the forwarder, and must not also close this under it.
         self._has_started, hooks = True, sys.get_asyncgen_hooks()
-        sys.set_asyncgen_hooks(None, id)
+        sys.set_asyncgen_hooks(None, lambda generator: None)
         try:
             return self._generator.asend(None)
         finally:

@@ -98,7 +98,7 @@ class _Shape(NamedTuple):
         for name in self.removed:
             if name not in parameters:
                 raise ValueError(f"there is no parameter {name!r} to remove")
-        places: dict[object, Parameter | None] = parameters.copy()
+        places: dict[Any, Parameter | None] = dict(parameters.items())
         places.update(dict.fromkeys(self.removed))
         for index, new in enumerate(self.added):
             if not isinstance(new, Parameter):

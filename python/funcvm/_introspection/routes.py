@@ -110,7 +110,8 @@ class _Finder(NamedTuple):
         if _is_called_as(callee, functools.partial):
             # It is only named after what it wraps, unless it is like `partial(retry, f)`.
             own = self.own_routes(callee, hop)
-            if own.function is routes.function or not own.collects():
+            is_direct = callee.func is inner or callee.func is getattr(inner, "func", None)
+            if is_direct or own.function is routes.function or not own.collects():
                 routes = own
         return routes.wrapped()
 
