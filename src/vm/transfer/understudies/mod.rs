@@ -112,7 +112,7 @@ fn twin_of(original: &HostFunction) -> Option<Ref<Function>> {
         let (Some(code), Some(globals)) = (code.exactly::<Code>(), original.globals().get()) else {
             return Ok(None);
         };
-        let twin = new_function(code.to_ref(), &globals)?;
+        let twin = new_function(code.to_ref(), globals.expect()?)?;
         twin.closure.set(original.closure().get());
         twin.defaults.set(original.defaults().get());
         Ok(Some(twin))
