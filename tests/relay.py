@@ -1,95 +1,67 @@
-"""Interrupts a script at many steps, and prints as JSON what came of each interruption.
+"""A script in which workers take each turn of an execution, and each request is answered here.
 
-`relay.py save SCRIPT` runs it in the current folder, pickling and forking it on the way.
-`relay.py load` finishes each pickle, in a process that has never seen the script.
+It has a process of its own, as importing Dask changes how every exception is pickled.
 """
 
-import contextlib
-import io
-import json
+import multiprocessing
 import os
-import pickle
-import shutil
 import sys
-import traceback
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
 
 import funcvm
 
-STOPS = 24
-STORE = Path.cwd().parent / "stops"
+SOURCE = """
+import funcvm
+def share(n):
+    try:
+        return funcvm.suspend(n) + max(range(99), key=lambda m: -m)
+    except TimeoutError as error:
+        return error.args[0]
+def main():
+    return sum(share(n) for n in (1, 2, 3))
+"""
 
 
-def in_child(work):
-    """What the call gives, from a child process that it is free to change."""
-    reading, writing = os.pipe()
-    if not (child := os.fork()):
-        try:
-            result = work()
-        except BaseException:
-            result = traceback.format_exc()
-        with open(writing, "w") as pipe:
-            json.dump(result, pipe)
-        os._exit(0)
-    os.close(writing)
-    with open(reading) as pipe:
-        text = pipe.read()
-    os.waitpid(child, 0)
-    return json.loads(text)
+def take_turn(execution):
+    execution.run(400)
+    return execution, os.getpid()
 
 
-def finish(execution, folder):
-    """What it prints from here on, among a copy of the files as they were."""
-    sys.stdout.seek(start := len(sys.stdout.getvalue()))
-    with contextlib.chdir(folder):
-        execution.run()
-    printed = sys.stdout.getvalue()[start:]
-    sys.stdout.truncate(sys.stdout.seek(start))
-    return printed
+def relay(hand_over):
+    funcvm.exec(SOURCE, names := {})
+    execution, requests, turns = funcvm.start(names["main"]), 0, 0
+    while not execution.done:
+        execution, worker = hand_over(execution)
+        assert worker != os.getpid()
+        requests, turns = requests + execution.waiting, turns + 1
+        if execution.request == 2:
+            execution.throw(TimeoutError(20))
+        elif execution.waiting:
+            execution.send(10 * execution.request)
+    assert turns > requests + 1, "no turn ended inside the key"
+    print(execution.result, "after", requests, "requests")
 
 
-def count_steps(code):
-    execution = funcvm.start(code)
-    execution.run()
-    return execution.steps
+def over_pool():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        relay(lambda execution: pool.submit(take_turn, execution).result())
 
 
-def save(script):
-    code = funcvm.compile(Path(script).read_text(encoding="utf-8"), script)
-    with contextlib.chdir(shutil.copytree(".", STORE / "rehearsal")):
-        stride = in_child(lambda: count_steps(code)) // STOPS + 1
-    execution, report = funcvm.start(code), {}
-    while not execution.run(stride):
-        stop, printed = STORE / str(execution.steps), sys.stdout.getvalue()
-        ways = {"fork": execution.fork, "reload": lambda: pickle.loads(pickle.dumps(execution))}
-        for way, duplicate in ways.items():
-            try:
-                twin = duplicate()
-            except pickle.PicklingError as error:
-                report[f"{way} at {stop.name}"] = {"refused": str(error)}
-            else:
-                folder = shutil.copytree(".", stop / way)
-                report[f"{way} at {stop.name}"] = printed + finish(twin, folder)
-        with contextlib.suppress(pickle.PicklingError):
-            saved = pickle.dumps((printed, execution))
-            shutil.copytree(".", stop / "load")
-            (stop / "saved").write_bytes(saved)
-    return {**report, "original": sys.stdout.getvalue()}
+def over_joblib():
+    import joblib
+
+    with joblib.Parallel(n_jobs=2) as parallel:
+        relay(lambda execution: parallel([joblib.delayed(take_turn)(execution)])[0])
 
 
-def load():
-    def resume(path):
-        printed, execution = pickle.loads(path.read_bytes())
-        return printed + finish(execution, path.with_name("load"))
+def over_dask():
+    from distributed import Client, LocalCluster
 
-    import funcvm._saving.loading  # noqa: F401
-
-    paths = STORE.glob("*/saved")
-    return {f"load at {path.parent.name}": in_child(lambda p=path: resume(p)) for path in paths}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, **options) as cluster, Client(cluster) as client:
+        relay(lambda execution: client.submit(take_turn, execution, pure=False).result())
 
 
 if __name__ == "__main__":
-    sys.path[0] = os.getcwd()
-    with contextlib.redirect_stdout(io.StringIO()):
-        outcomes = {"save": save, "load": load}[sys.argv[1]](*sys.argv[2:])
-    json.dump(outcomes, sys.stdout)
+    {"pool": over_pool, "joblib": over_joblib, "dask": over_dask}[sys.argv[1]]()

@@ -44,9 +44,9 @@ def test_idiom(script, tmp_path):
         (tmp_path / name).mkdir()
     shutil.copy(script.with_name("_helper.py"), tmp_path / "saving")
     shutil.copy(script.with_name("_helper.py"), tmp_path / "loading")
-    relay = TESTS / "relay.py"
-    outcomes = json.loads(output(tmp_path / "saving", relay, "save", script, seed="2"))
-    loads = json.loads(output(tmp_path / "loading", relay, "load", seed="3"))
+    driver = TESTS / "interrupting.py"
+    outcomes = json.loads(output(tmp_path / "saving", driver, "save", script, seed="2"))
+    loads = json.loads(output(tmp_path / "loading", driver, "load", seed="3"))
     allowed = re.search("^# refused: (.*)", script.read_text(encoding="utf-8"), re.MULTILINE)
     for place, outcome in (outcomes | loads).items():
         if allowed and isinstance(outcome, dict):

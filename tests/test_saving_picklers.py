@@ -16,6 +16,9 @@ import pytest
 
 import funcvm
 
+# Importing it has changed the standard pickler.
+dill.extend(False)
+
 HOLD = "def hold(value):\n while True: yield value"
 
 CLASSES = """
@@ -43,7 +46,7 @@ CLASSES = """
             kind, child = pickler.loads(pickler.dumps((Child, Child())))
             print(kind().hello(), child.hello(), child.kind, type(child) is kind, kind is Child)
             bump, read = pickler.loads(pickler.dumps(counter()))
-            print(bump(), read(), pickler.loads(pickler.dumps(factorial))(5))
+            print(read(), bump(), bump(), pickler.loads(pickler.dumps(factorial))(5))
             print(pickler.loads(pickler.dumps(count))() == Stats(3))
         print(joblib.Parallel(2)([joblib.delayed(count)()]) == [Stats(3)])
 """

@@ -35,6 +35,8 @@ from funcvm._saving.values import CachedFunction, Rule
 
 Memo = dict[Any, Any]
 
+_MOST_ITEMS_TRIED = 100
+"""A longer container of a module is taken for data, which spares a fork a second walk over it."""
 _SHARED = {
     *(complex, range, object, Code, contextvars.ContextVar, types.EllipsisType),
     *(types.CodeType, types.TracebackType, types.FrameType, types.NotImplementedType),
@@ -120,15 +122,26 @@ class _Copier(Plan):
         if self.execution is None:
             yield building.set_member, owner, name, value
             return
-        is_live = isinstance(owner, dict) or not self._has_state(owner)
-        if is_live and _homes.is_data(name, value) and held and not can_pickle(value):
-            # Such as a connection or a lock. It is part of the outside world.
-            self.pin(value, "borrowed")
+        if isinstance(owner, type) and not self._has_state(owner) and held:
+            self.pin(value, "_module_value")
         place = self.globals(owner) if isinstance(owner, dict) else owner
         yield settling.variable, self.execution, place, name, None, *held
 
+    def make_home(self, namespace: dict[str, Any]) -> None:
+        if id(namespace) not in self._homes and not self.is_owned(namespace):
+            super().make_home(namespace)
+            for variable in _homes.variables(namespace):
+                self.pin(self.value_of(*variable), "_module_value")
+
+    def _module_value(self, value: Any) -> Any:
+        """One that cannot be copied, such as a connection or a lock, is of the outside world."""
+        is_bulk = type(value) in (list, dict, set) and len(value) > _MOST_ITEMS_TRIED
+        return NotImplemented if is_bulk or can_pickle(value) else None
+
     def meet(self, frame: FrameParts) -> None:
         super().meet(frame)
+        if self.execution and _homes.is_script(frame.function.__globals__):
+            self.make_home(frame.function.__globals__)
         self._runs_a_body |= frame.namespace is not None
         self._own_cells.update(map(id, frame.own_cells()))
         if self.execution and not self._has_state(frame.function):

@@ -55,6 +55,7 @@ class Hooks:
 
     def __init__(self, pickler: Any) -> None:
         self.cloudpickle, self.dill = library_of(pickler, "cloudpickle"), library_of(pickler, "dill")
+        self.shares_script = bool(self.dill) and not pickler._recurse
         self.forgets_arrays = type(pickler).__name__ == "NumpyPickler"
         stock = self.cloudpickle.CloudPickler if self.cloudpickle else None
         self.persistent_id = self._own(pickler, "persistent_id", pickle.Pickler, _IN_PYTHON)

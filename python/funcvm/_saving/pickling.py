@@ -294,6 +294,8 @@ class _Pickling(Plan):
 
     def borrowed_globals(self, namespace: dict[str, Any]) -> Recipe | None:
         module = _homes.module_of(namespace)
+        if self.hooks.shares_script and not self._has_frames and _homes.is_script(namespace):
+            return Recipe(loading.module_globals, ("__main__",))
         if module is None or not _is_importable(module.__name__, self.hooks):
             return None
         # cloudpickle parts each function from its module. A frame, and what it holds, must stay.

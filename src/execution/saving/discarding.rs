@@ -2,7 +2,7 @@
 
 use super::walk::{ByAddress, address};
 use crate::cpython::{
-    Dict, Fallible, Module, Object, Ref, exception, imported_module, is_shutting_down, name, raise,
+    Dict, Fallible, Module, Object, Ref, Type, exception, imported_module, is_shutting_down, name, raise,
     within_memory,
 };
 use crate::execution::{ExecutionState, Status};
@@ -35,9 +35,13 @@ pub fn discard_execution(execution: &ExecutionState) -> Fallible {
     }
 }
 
+fn is_named_finalize(class: &Type) -> bool {
+    class.is_mutable() && class.name() == "finalize"
+}
+
 fn is_weak_finalizer(object: &Object) -> Fallible<bool> {
     let class = object.type_of();
-    Ok(class.is_mutable() && class.name() == "finalize" && {
+    Ok(is_named_finalize(class) && {
         let module = imported_module(name!("weakref"))?;
         let expected = module.map(|module| module.attribute(name!("finalize"))).transpose()?;
         expected.is_some_and(|expected| expected.is(class))
@@ -53,7 +57,7 @@ fn dependants(root: &Object) -> Vec<Ref> {
     while let Some(holder) = found.get(next).map(|(holder, _)| holder.clone()) {
         crate::memory::check();
         holder.for_each_referent(&mut |object| {
-            if object.can_hold_others() && !belongs_to_a_module(object) {
+            if object.can_hold_others() && !is_boundary(object) {
                 let number = *numbers.entry(address(object)).or_insert_with(|| {
                     found.push((object.owned(), 0));
                     found.len() - 1
@@ -65,7 +69,7 @@ fn dependants(root: &Object) -> Vec<Ref> {
     }
     // A `weakref.finalize` is also in its class's registry.
     let is_held_outside = |(object, inside): &(Ref, usize)| {
-        let is_registered = object.type_of().is_mutable() && object.type_of().name() == "finalize";
+        let is_registered = is_named_finalize(object.type_of());
         object.reference_count() > 1 + inside + usize::from(is_registered) && !is_shutting_down()
     };
     let mut is_kept: Vec<bool> = found.iter().map(is_held_outside).collect();
@@ -83,7 +87,8 @@ fn dependants(root: &Object) -> Vec<Ref> {
     found.into_iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|((one, _), _)| one).collect()
 }
 
-/// The search ends at modules and their globals, which lead to all that there is.
-fn belongs_to_a_module(object: &Object) -> bool {
-    object.cast::<Module>().is_some() || object.exactly::<Dict>().is_some_and(Dict::is_of_a_module)
+/// The search ends at modules and their globals, which lead to all that there is, and at the
+/// registry of `weakref.finalize`, which keeps nothing alive for its own sake.
+fn is_boundary(object: &Object) -> bool {
+    object.cast::<Module>().is_some() || object.as_type().is_some_and(is_named_finalize) || object.exactly::<Dict>().is_some_and(Dict::is_of_a_module)
 }

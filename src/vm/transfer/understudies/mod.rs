@@ -29,10 +29,10 @@ use crate::vm::dispatch::Machine;
 
 /// What happens in place of a call of one of the host's callables.
 pub enum Role {
-    /// It consumes an iterable or calls a function. It may also call this method of the items.
+    /// It consumes an iterable or calls a function. It may also call these methods of the items.
     Consumer {
         understudy: Ref<Function>,
-        item_method: Option<Ref<Str>>,
+        item_methods: Vec<Ref<Str>>,
         receiver: Option<Ref<Type>>,
     },
     /// It calls the first of these special methods that its argument has. The understudy is given
@@ -84,6 +84,7 @@ struct Call {
 }
 
 impl Call {
+    #[inline(always)]
     fn new(function: Ref<Function>, leading: &[&Object]) -> Self {
         Self { function, leading: leading.iter().map(|value| value.owned()).collect() }
     }
@@ -92,6 +93,7 @@ impl Call {
         understudy(name).map(|function| Self::new(function, leading))
     }
 
+    #[inline(always)]
     fn values(&self) -> SmallVec<[&Object; 8]> {
         self.leading.iter().map(|value| &**value).collect()
     }
@@ -110,7 +112,7 @@ fn twin_of(original: &HostFunction) -> Option<Ref<Function>> {
         let (Some(code), Some(globals)) = (code.exactly::<Code>(), original.globals().get()) else {
             return Ok(None);
         };
-        let twin = new_function(code.to_ref(), &globals)?;
+        let twin = new_function(code.to_ref(), globals.expect()?)?;
         twin.closure.set(original.closure().get());
         twin.defaults.set(original.defaults().get());
         Ok(Some(twin))
