@@ -149,8 +149,8 @@ def test_the_data_of_its_own_module(module_is, write, importable):
     while not execution.step():
         if not sys.modules["sample_study"].LOCK.locked():
             saved.append(pickle.dumps(execution))
-            twin = execution.fork()
-            assert twin.run() and twin.result == expected
+            for twin in (execution.fork(), pickle.loads(saved[-1])):
+                assert twin.run() and twin.result == expected
     assert execution.result == expected
     for each in saved:
         module = import_study()
@@ -165,3 +165,21 @@ def test_the_data_of_its_own_module(module_is, write, importable):
         module = sys.modules["sample_study"]
         left = (["live"], 99) if module_is == "changed" else expected[:2]
         assert (module.RESULTS, module.rounds) == left
+
+
+def test_settings_that_its_module_was_given_before_the_start(write, importable):
+    source = """
+        class Settings: pass
+        SETTINGS, RATE = Settings(), 1
+        def collect(): return RATE, vars(SETTINGS)
+    """
+    write("sample_study.py", source)
+    module = import_study()
+    module.RATE, module.SETTINGS.unit = 100, "m"
+    saved = pickle.dumps(funcvm.start(module.collect))
+    settings = module.SETTINGS
+    assert pickle.loads(saved).run() and module.SETTINGS is settings
+    module = import_study()
+    loaded = pickle.loads(saved)
+    assert loaded.run() and loaded.result == (100, {"unit": "m"})
+    assert (module.RATE, vars(module.SETTINGS)) == (1, {})

@@ -213,8 +213,6 @@ def test_a_copy_has_the_classes_of_its_module(duplicate, write, importable):
     while not module.log:
         twin = duplicate(execution)
         twin.run()
-        if duplicate is not funcvm.Execution.fork:
-            assert module.log.pop() == "once"
         assert not module.log
         assert twin.result is not given and type(twin.result[0]) is module.Entry
         execution.step()

@@ -1,5 +1,6 @@
 """Other picklers do with the VM's functions, classes and frames what they do with CPython's."""
 
+import enum
 import io
 import os
 import pickle
@@ -159,3 +160,40 @@ def test_one_function_gives_one_pickle():
         for seed, calls in [("1", "0"), ("2", "0"), ("3", "30000"), ("4", "1")]
     }
     assert len(pickles) == 1
+
+
+def local_class():
+    class Local:
+        def method(self):
+            return 1
+
+    return Local
+
+
+def local_enum():
+    class Local(enum.Enum):
+        MEMBER = 1
+
+        def method(self):
+            return 1
+
+    return Local
+
+
+@pytest.mark.parametrize("make", [local_class, local_enum])
+def test_a_class_loads_as_a_new_one_and_leaves_the_original_alone(make, define):
+    original = make()
+    method = original.method
+    generator = define("def hold(value): yield value")["hold"](original)
+    loaded = next(pickle.loads(pickle.dumps(generator)))
+    assert loaded is not original
+    assert (loaded.__qualname__, loaded.method(None)) == (original.__qualname__, 1)
+    assert original.method is method
+
+
+@pytest.mark.parametrize("make", [local_class, local_enum])
+def test_cloudpickle_gives_back_the_class_that_a_frame_holds(make, define):
+    original = make()
+    execution = funcvm.start(define("def hold(value): return value")["hold"], original)
+    loaded = pickle.loads(cloudpickle.dumps(execution))
+    assert loaded.run() and loaded.result is original

@@ -5,6 +5,7 @@ import itertools
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -21,6 +22,8 @@ _GETTERS = [setting.get for setting in SETTINGS.values()]
 _SEEDING_NAMES = frozenset({"seed", "setstate", "set_state"})
 _IN_PLACE = threading.RLock()
 """Held while variables are in place, as the threads of a process share their modules."""
+_AT_WORK: "weakref.WeakKeyDictionary[Belongings, list[dict[str, Any]]]" = weakref.WeakKeyDictionary()
+"""For each unfinished execution, the globals of the user's modules that it changes in place."""
 
 
 class Belongings:
@@ -52,9 +55,23 @@ class Belongings:
         self.may_seed = any(not _SEEDING_NAMES.isdisjoint(each.co_names) for each in codes)
         is_module = _homes.module_of(namespace) and not _homes.is_script(namespace)
         if is_module and _homes.is_users_own(namespace):
+            self._work_in(namespace)
             for variable in _homes.variables(namespace):
                 value = _homes.read(*variable)
                 self.baseline[_homes.full_name(*variable)] = _homes.digest(value, _LARGEST_BASELINE)
+
+    def _work_in(self, namespace: dict[str, Any]) -> None:
+        _AT_WORK.setdefault(self, []).append(namespace)
+
+    def claim(self, namespace: dict[str, Any]) -> bool:
+        """Takes up a module's own variables, unless an unfinished execution is using them."""
+        is_free = not any(each is namespace for used in [*_AT_WORK.values()] for each in used)
+        if is_free:
+            self._work_in(namespace)
+        return is_free
+
+    def stop_work(self) -> None:
+        _AT_WORK.pop(self, None)
 
     def own(self, owner: Owner, name: str, value: object) -> None:
         self.variables[id(owner), name] = owner, value
@@ -125,6 +142,7 @@ class Belongings:
 
     def bequeath(self) -> None:
         """At the end its modules stay imported, as those of any call do, unless others are."""
+        self.stop_work()
         for name, module in [*self.modules.items()]:
             if sys.modules.setdefault(name, module) is module:
                 del self.modules[name]

@@ -39,6 +39,8 @@ def start(function: Any, /, *args: Any, **kwargs: Any) -> "Execution":
 def discard(work: Any, /) -> None:
     """End a generator, coroutine or execution where it stands. No `finally` or `with` exit runs."""
     _native.discard(work._state if type(work) is Execution else work)
+    if type(work) is Execution:
+        work._belongings.stop_work()
 
 
 def _call_behind(

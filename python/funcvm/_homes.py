@@ -126,10 +126,14 @@ def _parts_of(value: Any, room: int) -> list[Any] | None:
             digests: list[Any] = [digest(item, room) for item in value]
             return None if None in digests else sorted(digests)
         return [*value, *value.values()] if issubclass(kind, dict) else [*value]
-    is_all_in_dict = kind.__dictoffset__ and all(
+    return [object.__getattribute__(value, "__dict__")] if is_all_in_dict(kind) else None
+
+
+def is_all_in_dict(kind: type) -> bool:
+    """Whether it is the user's class, and its instances have nothing but their `__dict__`."""
+    return bool(kind.__dictoffset__) and all(
         base.__module__ in sys.modules
         and is_users_own(vars(sys.modules[base.__module__]))
         and "__slots__" not in vars(base)
         for base in kind.__mro__[:-1]
     )
-    return [object.__getattribute__(value, "__dict__")] if is_all_in_dict else None

@@ -5,8 +5,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyTuple, PyType};
 
 use crate::cpython::{
-    Arguments, Class, ClassBuilder, Fallible, Instance, List, Object, Plain, Ref, Tuple, Type, builtin, name, none,
-    plain_list, raise,
+    Arguments, Class, ClassBuilder, Fallible, Instance, List, Object, Plain, Ref, Tuple, Type,
+    builtin, name, none, plain_list, raise,
 };
 use crate::execution::ExecutionState;
 use crate::execution::saving::discarding::{disarm, discard_execution};
@@ -97,7 +97,10 @@ fn discard(generator: &Bound<'_, PyAny>) -> PyResult<()> {
         return Ok(discard_execution(execution)?);
     }
     let this = Generator::of_any_kind(object).ok_or_else(|| {
-        raise!(TypeError, "discard() takes funcvm's generator, coroutine or execution, not {object:?}")
+        raise!(
+            TypeError,
+            "discard() takes funcvm's generator, coroutine or execution, not {object:?}"
+        )
     })?;
     if this.state.get() == GeneratorState::Running {
         return Err(raise!(ValueError, "{} already executing", this.kind.noun()).into());

@@ -45,7 +45,8 @@ impl Object {
 
     /// Its `__dict__`, if that is a plain one and nothing else refers to it.
     pub fn attributes_held_by_no_other(&self) -> Fallible<Option<Ref<Dict>>> {
-        let is_private = |dict: &Ref<Dict>| dict.reference_count() == 2 && dict.is_exactly::<Dict>();
+        let is_private =
+            |dict: &Ref<Dict>| dict.reference_count() == 2 && dict.is_exactly::<Dict>();
         Ok(Some(self.attributes()?).filter(is_private))
     }
 
@@ -87,9 +88,9 @@ impl Dict {
             let modules = (!super::is_shutting_down()).then(|| ffi::PyImport_GetModuleDict());
             let modules = modules.and_then(|modules| Object::from_ptr(modules)?.exactly::<Self>());
             match modules.map(|modules| modules.find(name)) {
-                Some(Lookup::Found(module)) => module.cast::<Module>().is_some_and(|module| {
-                    ffi::PyModule_GetDict(module.as_ptr()) == self.as_ptr()
-                }),
+                Some(Lookup::Found(module)) => module
+                    .cast::<Module>()
+                    .is_some_and(|module| ffi::PyModule_GetDict(module.as_ptr()) == self.as_ptr()),
                 _ => false,
             }
         }

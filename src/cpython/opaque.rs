@@ -43,6 +43,7 @@ const LAYOUTS: &[(&str, &str)] = &[
     ("itertools._tee", "Sc"),
     ("itertools._tee_dataobject", "ico"),
     ("itertools.zip_longest", "-nt-o"),
+    ("decimal.ContextManager", "SS"),
     ("functools._lru_cache_wrapper", "-------oNO-No"),
     ("_sre.SRE_Scanner", "o-nnno"),
 ];
@@ -122,7 +123,8 @@ impl Object {
     /// The position and the words of a `random.Random`, far more quickly than `getstate` has them.
     pub fn twister_state(&self, base: &Self) -> Fallible<Ref> {
         let is_base = |class: &&super::Type| unsafe {
-            CStr::from_ptr((*class.as_ptr().cast::<ffi::PyTypeObject>()).tp_name) == c"_random.Random"
+            CStr::from_ptr((*class.as_ptr().cast::<ffi::PyTypeObject>()).tp_name)
+                == c"_random.Random"
         };
         if !base.as_type().filter(is_base).is_some_and(|base| self.has_type(base)) {
             return Err(raise!(TypeError, "expected a random.Random"));

@@ -178,7 +178,7 @@ class _Pickling(Plan):
         self.is_first_entry = True
         self._has_frames = False
         self._parted: set[int] = set()
-        self._is_first_to_import: dict[str, Recipe] = {}
+        self._claims: dict[str, Recipe] = {}
         self._leaves: dict[tuple[int, str], tuple[Any, ...] | None] = {}
 
     def walk(self, root: object) -> Any:
@@ -197,7 +197,7 @@ class _Pickling(Plan):
             if hooks.persistent_id and hooks.persistent_id(value) is not None:
                 return None
             is_plain = type(value) in (list, dict, set, tuple, frozenset)
-            is_definition = isinstance(value, type) or type(value) is FunctionType
+            is_definition = issubclass(type(value), type) or type(value) is FunctionType
             if hooks.reducer_override and not is_plain and not (is_definition and hooks.cloudpickle):
                 if (reduced := hooks.reducer_override(value)) is not NotImplemented:
                     return recipes.reduced_recipe(value, reduced)
@@ -309,7 +309,7 @@ class _Pickling(Plan):
             classes = [
                 name
                 for name, value in namespace.items()
-                if isinstance(value, type)
+                if issubclass(type(value), type)
                 and value.__module__ in SCRIPTS
                 and not definitions.is_self_contained(value)
             ]
@@ -390,12 +390,12 @@ class _Pickling(Plan):
             return
         super().make_home(namespace)
         name = namespace["__name__"]
-        self._is_first_to_import[name] = Recipe(settling.is_first_to_import, (name,))
+        self._claims[name] = Recipe(settling.claim, (self.execution, name))
         for owner, variable in _homes.variables(namespace):
             self.pin(self.value_of(owner, variable), "_module_value", owner, variable)
 
     def before_frames(self) -> Iterable[Step]:
-        return [(None, *self._is_first_to_import.values())]
+        return [(None, *self._claims.values())]
 
     def _place(self, owner: Owner) -> object:
         return self.globals(owner) if isinstance(owner, dict) else owner
@@ -406,11 +406,10 @@ class _Pickling(Plan):
         if (key := (id(owner), name)) not in self._leaves:
             belongings, saved = self.execution._belongings, _homes.digest(value)
             first = belongings.baseline.get(_homes.full_name(owner, name))
-            is_same = saved is not None and saved == first and key not in belongings.variables
             module = owner["__name__"] if isinstance(owner, dict) else owner.__module__
             digests = tuple(each for each in (saved, first) if each is not None)
-            leave = self._is_first_to_import.get(module, False), digests
-            self._leaves[key] = None if is_same or not can_pickle(value) else leave
+            leave = self._claims.get(module, "busy"), digests
+            self._leaves[key] = leave if can_pickle(value) else None
         return self._leaves[key]
 
     def _module_value(self, value: Any, owner: Owner, name: str) -> Any:
@@ -418,10 +417,14 @@ class _Pickling(Plan):
             return NotImplemented
         if (leave := self._leave(owner, name, value)) is None:
             return Recipe(_homes.read, (self._place(owner), name))
-        if type(value) not in (list, dict, set):
+        if type(value) in (list, dict, set):
+            contents = value.copy()
+        elif _homes.is_all_in_dict(type(value)) and self.rule(type(value)) is False:
+            contents = vars(value).copy()
+        else:
             return NotImplemented
         arguments = self._place(owner), name, leave, type(value)
-        return Recipe(settling.container, arguments, [(settling.refill, value, value.copy())])
+        return Recipe(settling.container, arguments, [(settling.refill, value, contents)])
 
     def own_variable(self, owner: Owner, name: str, value: object) -> Iterator[Step]:
         held = () if value is ABSENT else (value,)

@@ -190,6 +190,8 @@ class Plan(abc.ABC):
             return rules[kind]
         if issubclass(kind, type):
             return self.definition
+        if (kind.__module__, kind.__name__) == ("decimal", "ContextManager"):
+            return values.decimal_manager
         if issubclass(kind, ModuleType):
             return self._module
         if issubclass(kind, enum.Enum):

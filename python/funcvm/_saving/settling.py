@@ -7,16 +7,18 @@ import contextvars
 import importlib
 import sys
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 from funcvm import _homes
 from funcvm._execution import Execution
 from funcvm._homes import ABSENT, Owner
 from funcvm._saving import building, loading
 
-Leave = tuple[bool, tuple[int, ...]]
-"""What lets a load change a module's variable: that it has just imported the module, or that the
-variable has one of these digests, which are those of its saved value and its value at the start."""
+Claim = Literal["fresh", "free", "busy"]
+"""The load has just imported the module; or it was there; or another execution is working in it."""
+Leave = tuple[Claim, tuple[int, ...]]
+"""What lets a load change a module's variable: a fresh module, or a free one in which the variable
+has one of these digests, which are those of its saved value and its value at the start."""
 
 
 def begin(execution: Execution, baseline: dict[str, int | None], may_seed: bool) -> None:
@@ -25,31 +27,34 @@ def begin(execution: Execution, baseline: dict[str, int | None], may_seed: bool)
     belongings.baseline, belongings.may_seed = baseline, may_seed
 
 
-def is_first_to_import(name: str) -> bool:
-    is_first = name not in sys.modules
-    importlib.import_module(name)
-    return is_first
+def claim(execution: Execution, name: str) -> Claim:
+    is_fresh = name not in sys.modules
+    if not execution._belongings.claim(vars(importlib.import_module(name))):
+        return "busy"
+    return "fresh" if is_fresh else "free"
 
 
 def script_globals(classes: list[str], entries: dict[str, Any]) -> dict[str, Any]:
     """The running script's if it has these classes, whose methods use them. Otherwise new ones."""
     namespace: dict[str, Any] = vars(building.script())
-    has_classes = all(isinstance(namespace.get(name), type) for name in classes)
+    has_classes = all(issubclass(type(namespace.get(name)), type) for name in classes)
     return namespace if has_classes else loading.new_globals(entries)
 
 
 def _may_change(owner: Owner, name: str, leave: Leave) -> bool:
-    return leave[0] or _homes.digest(_homes.read(owner, name)) in leave[1]
+    state, digests = leave
+    return state == "fresh" or (state == "free" and _homes.digest(_homes.read(owner, name)) in digests)
 
 
 def container(owner: Owner, name: str, leave: Leave, kind: type) -> Any:
-    """The module's own list, set or dict if that may be refilled, or else a new one."""
+    """The module's own container or instance if that may be refilled, or else a new one."""
     live = _homes.read(owner, name)
-    return live if type(live) is kind and _may_change(owner, name, leave) else kind()
+    return live if type(live) is kind and _may_change(owner, name, leave) else building.bare(kind)
 
 
 def refill(container: Any, contents: Any) -> None:
-    container.clear()
+    if type(container) in (list, dict, set):
+        container.clear()
     building.fill(container, contents)
 
 
@@ -57,7 +62,8 @@ def variable(execution: Execution, owner: Owner, name: str, leave: Leave | None,
     """Gives a variable its value: for all, if no live state is lost, or else for the execution."""
     value = held[0] if held else ABSENT
     is_new = building.is_blank(owner) if isinstance(owner, type) else not _homes.module_of(owner)
-    if is_new or (leave and (_homes.read(owner, name) is value or _may_change(owner, name, leave))):
+    is_in_place = leave and leave[0] != "busy" and _homes.read(owner, name) is value
+    if is_new or is_in_place or (leave and _may_change(owner, name, leave)):
         _homes.write(owner, name, value)
     else:
         execution._belongings.own(owner, name, value)

@@ -2,7 +2,9 @@
 
 import array
 import contextvars
+import copy
 import csv
+import enum
 import functools
 import gc
 import io
@@ -20,6 +22,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from funcvm import _native
+from funcvm._functions import inner_code
 from funcvm._saving import building, iterators, loading
 from funcvm._saving.parts import is_library_class
 from funcvm._saving.recipes import PLAIN, SPECIAL, Recipe, Step, own_recipe
@@ -27,6 +30,10 @@ from funcvm._saving.recipes import PLAIN, SPECIAL, Recipe, Step, own_recipe
 Rule = Callable[[Any], Recipe | None]
 
 CachedFunction = type(functools.cache(len))
+_OVER_MEMBERS = [
+    code for each in (enum.EnumType.__iter__, enum.EnumType.__reversed__) for code in inner_code(each.__code__)
+]
+"""The code of the generators that loop over an enum."""
 _DIALECT = "delimiter doublequote escapechar lineterminator quotechar quoting skipinitialspace"
 
 
@@ -142,9 +149,19 @@ def _table_writer(writer: Any) -> Recipe:
 
 
 def _host_generator(generator: Any) -> Recipe:
-    if generator.gi_frame is not None:
-        refuse(generator, f": {generator.__qualname__}() runs in CPython, not in the VM")
-    return iterators.EXHAUSTED
+    if generator.gi_frame is None:
+        return iterators.EXHAUSTED
+    if generator.gi_code in _OVER_MEMBERS:
+        held = generator.gi_frame.f_locals
+        if isinstance(held[".0"], Iterator):
+            members = [held["cls"][name] for name in copy.copy(held[".0"])]
+            return Recipe(iter, (members,))
+    refuse(generator, f": {generator.__qualname__}() runs in CPython, not in the VM")
+
+
+def decimal_manager(manager: Any) -> Recipe:
+    steps = [(building.set_fields, manager, *_native.opaque_fields(manager))]
+    return Recipe(sys.modules["decimal"].localcontext, (), steps)
 
 
 def _weak_table(table: Any) -> Recipe:

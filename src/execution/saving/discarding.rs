@@ -2,8 +2,8 @@
 
 use super::walk::{ByAddress, address};
 use crate::cpython::{
-    Dict, Fallible, Module, Object, Ref, Type, exception, imported_module, is_shutting_down, name, raise,
-    within_memory,
+    Dict, Fallible, Module, Object, Ref, Type, exception, imported_module, is_shutting_down, name,
+    raise, within_memory,
 };
 use crate::execution::{ExecutionState, Status};
 use crate::runtime::Generator;
@@ -67,10 +67,11 @@ fn dependants(root: &Object) -> Vec<Ref> {
         });
         next += 1;
     }
-    // A `weakref.finalize` is also in its class's registry.
+    // A `weakref.finalize` is also in its class's registry, and the callback of a reference there.
     let is_held_outside = |(object, inside): &(Ref, usize)| {
         let is_registered = is_named_finalize(object.type_of());
-        object.reference_count() > 1 + inside + usize::from(is_registered) && !is_shutting_down()
+        object.reference_count() > 1 + inside + 2 * usize::from(is_registered)
+            && !is_shutting_down()
     };
     let mut is_kept: Vec<bool> = found.iter().map(is_held_outside).collect();
     let mut pending: Vec<usize> = (1..found.len()).filter(|&number| is_kept[number]).collect();
@@ -84,11 +85,18 @@ fn dependants(root: &Object) -> Vec<Ref> {
             }
         });
     }
-    found.into_iter().zip(is_kept).filter(|(_, is_kept)| !is_kept).map(|((one, _), _)| one).collect()
+    found
+        .into_iter()
+        .zip(is_kept)
+        .filter(|(_, is_kept)| !is_kept)
+        .map(|((one, _), _)| one)
+        .collect()
 }
 
 /// The search ends at modules and their globals, which lead to all that there is, and at the
 /// registry of `weakref.finalize`, which keeps nothing alive for its own sake.
 fn is_boundary(object: &Object) -> bool {
-    object.cast::<Module>().is_some() || object.as_type().is_some_and(is_named_finalize) || object.exactly::<Dict>().is_some_and(Dict::is_of_a_module)
+    object.cast::<Module>().is_some()
+        || object.as_type().is_some_and(is_named_finalize)
+        || object.exactly::<Dict>().is_some_and(Dict::is_of_a_module)
 }

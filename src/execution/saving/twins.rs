@@ -141,7 +141,10 @@ impl Walk {
     }
 
     fn store(&self, dict: &Dict, event: &Event) -> Fallible {
-        event.parts.chunks(2).try_for_each(|pair| dict.set(&self.twin(&pair[0]), &self.twin(&pair[1])))
+        event
+            .parts
+            .chunks(2)
+            .try_for_each(|pair| dict.set(&self.twin(&pair[0]), &self.twin(&pair[1])))
     }
 
     /// Does for a copy what the event says.
@@ -151,12 +154,10 @@ impl Walk {
             Action::Make(Shape::List) => List::new(std::iter::empty())?.erase(),
             Action::Make(Shape::Dict) => Dict::new()?.erase(),
             Action::Make(Shape::Set) => Set::new()?.erase(),
-            Action::Make(Shape::Instance) => {
-                self.twin(&event.parts[0]).as_type().map_or_else(
-                    || Err(raise!(TypeError, "the twin of a class is no class")),
-                    |class| class.new_instance(),
-                )?
-            }
+            Action::Make(Shape::Instance) => self.twin(&event.parts[0]).as_type().map_or_else(
+                || Err(raise!(TypeError, "the twin of a class is no class")),
+                |class| class.new_instance(),
+            )?,
             Action::Make(_) if event.parts.iter().all(|part| self.twin(part).is(part)) => {
                 original.clone()
             }
@@ -203,7 +204,9 @@ impl Walk {
             let node = &self.nodes[number];
             // Each reference that was followed is also in an event.
             let is_held_outside = node.original.reference_count() > 1 + 2 * node.reached as usize;
-            if is_held_outside && plan.call_method(name!("is_saved"), &[&node.original])?.is_true()? {
+            if is_held_outside
+                && plan.call_method(name!("is_saved"), &[&node.original])?.is_true()?
+            {
                 self.nodes[number].standing = Standing::Plain;
                 continue;
             }
@@ -223,7 +226,8 @@ impl Walk {
     /// a pickler that saves them in order does not recurse.
     fn stand_ins(&mut self, plan: &Object) -> Fallible<Ref> {
         let tools = plan.attribute(name!("tools"))?;
-        let &[call, new, fill, list, dict, set, frozenset] = tools.expect::<Tuple>()?.items() else {
+        let &[call, new, fill, list, dict, set, frozenset] = tools.expect::<Tuple>()?.items()
+        else {
             return Err(raise!(ValueError, "a plan has seven tools"));
         };
         let in_order = List::new(std::iter::empty())?;

@@ -11,8 +11,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 use super::part;
 use super::twins::{Action, Event, Shape};
 use crate::cpython::{
-    Dict, Fallible, Int, List, Object, Raised, Ref, Set, Tuple, name, none, not_implemented,
-    raise,
+    Dict, Fallible, Int, List, Object, Raised, Ref, Set, Tuple, name, none, not_implemented, raise,
 };
 
 /// A pickler recurses, so it is handed no value that nests deeper than this.
@@ -34,8 +33,12 @@ pub enum Standing {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     /// There is no twin before the arguments have theirs.
-    Unmade { attempts: u32 },
-    Unfinished { visit: usize },
+    Unmade {
+        attempts: u32,
+    },
+    Unfinished {
+        visit: usize,
+    },
     Finished,
 }
 
@@ -207,7 +210,10 @@ impl Walk {
             Phase::Unmade { attempts } => {
                 if attempts > MOST_ATTEMPTS && !object.is_exactly::<Tuple>() {
                     let kind = object.type_name();
-                    return Err(raise!(TypeError, "a '{kind}' object can only be made from itself"));
+                    return Err(raise!(
+                        TypeError,
+                        "a '{kind}' object can only be made from itself"
+                    ));
                 }
                 node.phase = Phase::Unmade { attempts: attempts + 1 };
                 self.begin(number, object, guide)
@@ -295,7 +301,8 @@ impl Walk {
             _ => self.nodes[node].standing = Standing::Answered,
         }
         let arguments = part::<Tuple>(arguments)?.items().iter().map(|each| each.owned());
-        let mut visit = Visit::new(node, Action::Call, Vec::from_iter(make.unless_none().map(Object::owned)));
+        let mut visit =
+            Visit::new(node, Action::Call, Vec::from_iter(make.unless_none().map(Object::owned)));
         visit.parts.extend(arguments);
         if make.is_none() {
             (visit.action, visit.next) = (Action::Adopt, visit.parts.len());

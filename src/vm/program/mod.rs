@@ -140,7 +140,8 @@ impl Program {
 
     /// In the metered form, whether this is in the copy of a block that is paid for in advance.
     pub fn is_in_whole_block(&self, cursor: Cursor) -> bool {
+        // The second copy starts with the `Step` of the first instruction, which can raise too.
         let both = self.steps.first().zip(cursor.index_in(&self.operations));
-        both.is_some_and(|(&(first, _), index)| index < first as usize)
+        both.is_some_and(|(&(first, _), index)| index + 1 < first as usize)
     }
 }
