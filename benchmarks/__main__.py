@@ -7,7 +7,16 @@ import traceback
 from dataclasses import replace
 from importlib.util import find_spec
 
-from benchmarks import budgets, compiler, footprint, introspection, programs, saving, tools, wrappers
+from benchmarks import (
+    budgets,
+    compiler,
+    footprint,
+    introspection,
+    programs,
+    saving,
+    tools,
+    wrappers,
+)
 from benchmarks.engines import RIVALS
 from benchmarks.measure import FUNCVM, HOST, Group, measure
 from benchmarks.table import Table

@@ -11,6 +11,7 @@ from benchmarks.measure import FUNCVM, HOST, Group, Trial, Workload, timed
 
 COUNT = 30_000
 SCRIPT = f"""
+from funcvm import suspend
 class Particle:
     def __init__(self, number):
         self.name, self.mass, self.place = f"p{{number}}", number / 7, [number, -number]
@@ -30,8 +31,8 @@ def round_trip(value: object) -> object:
 def trial(action: Callable[[Any], object], *, is_data_alone: bool = False) -> Trial:
     """The class is put in the script, where `pickle` looks for it."""
     script = vars(sys.modules["__main__"])
-    script["suspend"] = funcvm.suspend
-    funcvm.exec(SCRIPT, script)
+    if "simulate" not in script:
+        funcvm.exec(SCRIPT, script)
     execution = funcvm.start(script["simulate"])
     execution.run()
     subject = execution.request if is_data_alone else execution
@@ -45,7 +46,9 @@ def saving() -> Group:
         ("fork", round_trip, funcvm.Execution.fork),
     ]
     workloads = [
-        Workload(name, {HOST: partial(trial, plain, is_data_alone=True), FUNCVM: partial(trial, ours)})
+        Workload(
+            name, {HOST: partial(trial, plain, is_data_alone=True), FUNCVM: partial(trial, ours)}
+        )
         for name, plain, ours in rows
     ]
     title = (

@@ -76,7 +76,9 @@ def test_forks_draw_alike_only_once_it_has_seeded(header, seeding, distinct, def
     assert len({each.result for each in forks if each.run()}) == distinct
 
 
-@pytest.mark.parametrize("held", ["os.environ", "os.environb", "os.environ.get", "os.environ.items()"])
+@pytest.mark.parametrize(
+    "held", ["os.environ", "os.environb", "os.environ.get", "os.environ.items()"]
+)
 def test_the_environment_is_not_saved(held, define, monkeypatch):
     monkeypatch.setenv("SAMPLE_TOKEN", "not-for-the-file")
     names = define(f"import os\nheld = {held}\ndef job(): yield held")

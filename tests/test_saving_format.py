@@ -61,9 +61,7 @@ def generator(define):
 
 def test_newer_format(generator, define):
     for value in (generator, generator.gi_code, define("def f(): pass")["f"]):
-        with pytest.raises(
-            pickle.UnpicklingError, match="format 3, and this funcvm reads up to 2"
-        ):
+        with pytest.raises(pickle.UnpicklingError, match="format 3, and this funcvm reads up to 2"):
             pickle.loads(saved_as(value, format=3))
 
 

@@ -125,5 +125,10 @@ def test_a_closed_file_is_not_touched(mode, duplicate, write):
         pass
     path.write_text("kept")
     twin = duplicate(file)
-    assert (type(twin), twin.closed, twin.name, twin.mode) == (type(file), True, file.name, file.mode)
+    assert (type(twin), twin.closed, twin.name, twin.mode) == (
+        type(file),
+        True,
+        file.name,
+        file.mode,
+    )
     assert path.read_text() == "kept"

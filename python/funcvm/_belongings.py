@@ -22,7 +22,9 @@ _GETTERS = [setting.get for setting in SETTINGS.values()]
 _SEEDING_NAMES = frozenset({"seed", "setstate", "set_state"})
 _IN_PLACE = threading.RLock()
 """Held while variables are in place, as the threads of a process share their modules."""
-_AT_WORK: "weakref.WeakKeyDictionary[Belongings, list[dict[str, Any]]]" = weakref.WeakKeyDictionary()
+_AT_WORK: "weakref.WeakKeyDictionary[Belongings, list[dict[str, Any]]]" = (
+    weakref.WeakKeyDictionary()
+)
 """For each unfinished execution, the globals of the user's modules that it changes in place."""
 
 

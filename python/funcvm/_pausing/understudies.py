@@ -14,7 +14,7 @@ Saved executions hold these functions' code, and find its globals here by name. 
 may be removed, or change its parameters.
 """
 
-# ruff: noqa: SIM105, SIM110, SIM113, B007
+# ruff: noqa: SIM113
 import functools
 from collections.abc import Callable, Iterator
 from itertools import repeat

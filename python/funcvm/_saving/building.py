@@ -211,7 +211,11 @@ def add_attributes(instance: object, attributes: dict[str, Any]) -> None:
 
 
 def context_variable(name: str, *default: object) -> contextvars.ContextVar[Any]:
-    return contextvars.ContextVar(name, default=default[0]) if default else contextvars.ContextVar(name)
+    return (
+        contextvars.ContextVar(name, default=default[0])
+        if default
+        else contextvars.ContextVar(name)
+    )
 
 
 def set_in_context(context: contextvars.Context, variable: Any, value: object) -> None:

@@ -84,7 +84,9 @@ class _Copier(Plan):
     def borrowed_globals(self, namespace: dict[str, Any]) -> Recipe | None:
         if id(namespace) in self.memo:
             return verbatim(self.memo[id(namespace)])
-        return verbatim(namespace) if self.execution is None or _homes.module_of(namespace) else None
+        return (
+            verbatim(namespace) if self.execution is None or _homes.module_of(namespace) else None
+        )
 
     def new_globals(self, namespace: dict[str, Any]) -> Recipe:
         """They start with the old values, each of which is copied once some code names it."""
@@ -105,7 +107,9 @@ class _Copier(Plan):
         if kind.__module__ in ("_hashlib", "_blake2", "_sha3"):
             return lambda value: Recipe(kind.copy, (verbatim(value),))  # type: ignore[attr-defined]
         is_ours = kind.__module__ == "funcvm" or kind in _native.namesake_classes()
-        is_known = kind in values.RULES or kind is CachedFunction or issubclass(kind, (type, enum.Enum))
+        is_known = (
+            kind in values.RULES or kind is CachedFunction or issubclass(kind, (type, enum.Enum))
+        )
         if hasattr(kind, "__deepcopy__") and not (is_ours or is_known):
             return self._by_its_own_method
         return None
@@ -172,8 +176,12 @@ class _Copier(Plan):
         if not self._has_state(value):
             return self.home_uses(value)
         if isinstance(value, type):
-            return Recipe(building.blank_class, definitions.outline_of(value), self.class_steps(value))
-        return values.cached_function(value) if type(value) is CachedFunction else self.function(value)
+            return Recipe(
+                building.blank_class, definitions.outline_of(value), self.class_steps(value)
+            )
+        return (
+            values.cached_function(value) if type(value) is CachedFunction else self.function(value)
+        )
 
     def _has_state(self, value: Any) -> bool:
         """Whether a function, a cached function or a class must be copied."""

@@ -78,7 +78,9 @@ def virtual_subclasses(kind: type) -> list[type]:
 def enum_member(member: Any) -> Recipe:
     kind = type(member)
     base = static_base(kind)
-    contents = () if base is object else getattr(base, "__getnewargs__", lambda it: (it._value_,))(member)
+    contents = (
+        () if base is object else getattr(base, "__getnewargs__", lambda it: (it._value_,))(member)
+    )
     steps = [(building.add_attributes, member, {**vars(member)})]
     return Recipe(building.enum_member, (kind, member._name_, member._value_, *contents), steps)
 
@@ -95,8 +97,12 @@ def has_own_state(function: Any) -> bool:
 
 def has_behaviour_or_data(kind: type) -> bool:
     """Whether the class itself has VM methods or class variables."""
-    is_written = (type(each) is Function for each in methods_of(kind) if each.__name__ != "__annotate__")
-    return not isinstance(kind, enum.EnumType) and (any(is_written) or bool(_homes.class_variables(kind)))
+    is_written = (
+        type(each) is Function for each in methods_of(kind) if each.__name__ != "__annotate__"
+    )
+    return not isinstance(kind, enum.EnumType) and (
+        any(is_written) or bool(_homes.class_variables(kind))
+    )
 
 
 def is_self_contained(kind: type) -> bool:
@@ -107,10 +113,15 @@ def is_self_contained(kind: type) -> bool:
 def _uses_variables(kind: type, method: Any) -> bool:
     namespace, code = method.__globals__, method.__code__
     is_generated = type(method) is not Function and code.co_filename.startswith("<string")
-    if is_generated or namespace.get("__name__") != kind.__module__ or code.co_name == "__annotate__":
+    if (
+        is_generated
+        or namespace.get("__name__") != kind.__module__
+        or code.co_name == "__annotate__"
+    ):
         return False
     used = {name: namespace[name] for name in global_names(code) if name in namespace}
     return bool({*code.co_freevars} - {"__class__"}) or any(
-        _homes.is_data(name, value) or (type(value) in FUNCTION_TYPES and value.__globals__ is namespace)
+        _homes.is_data(name, value)
+        or (type(value) in FUNCTION_TYPES and value.__globals__ is namespace)
         for name, value in used.items()
     )

@@ -147,7 +147,9 @@ def _matches(iterator: Any) -> Recipe | None:
         return EXHAUSTED
     if not vars(re)["_parser"].parse(pattern.pattern, pattern.flags).getwidth()[0]:
         raise TypeError("cannot pickle the finditer of a pattern that can match nothing")
-    return Recipe(pattern.finditer, (text, (start - beginning) // width, (end - beginning) // width))
+    return Recipe(
+        pattern.finditer, (text, (start - beginning) // width, (end - beginning) // width)
+    )
 
 
 def _tee(branch: Any) -> Recipe:

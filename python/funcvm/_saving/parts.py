@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from funcvm import _native
 from funcvm._functions import FUNCTION_TYPES, copy_attributes, inner_code
 from funcvm._homes import SCRIPTS, is_users_own
-from funcvm._native import AsyncGenerator, Code, Coroutine, Function, Generator
+from funcvm._native import AsyncGenerator, Code, Coroutine, Generator
 
 GENERATORS = (Generator, Coroutine, AsyncGenerator)
 

@@ -54,7 +54,10 @@ class Hooks:
     """What a pickler does in its own way. It holds the pickler only weakly, as that holds it."""
 
     def __init__(self, pickler: Any) -> None:
-        self.cloudpickle, self.dill = library_of(pickler, "cloudpickle"), library_of(pickler, "dill")
+        self.cloudpickle, self.dill = (
+            library_of(pickler, "cloudpickle"),
+            library_of(pickler, "dill"),
+        )
         self.shares_script = bool(self.dill) and not pickler._recurse
         self.forgets_arrays = type(pickler).__name__ == "NumpyPickler"
         stock = self.cloudpickle.CloudPickler if self.cloudpickle else None

@@ -32,7 +32,9 @@ Reduced = tuple[Any, ...]
 
 _TYPES = sys.modules["types"]
 _UNNAMED_CLASSES = {
-    id(kind): name for name, kind in vars(_TYPES).items() if isinstance(kind, type) and is_static(kind)
+    id(kind): name
+    for name, kind in vars(_TYPES).items()
+    if isinstance(kind, type) and is_static(kind)
 }
 
 
@@ -42,13 +44,26 @@ def reduce(original: Any) -> Reduced | str:
         raise pickle.PicklingError
     if type(original) is Function and is_found_by_name(original):
         hooks = picklers.Hooks(caller) if (caller := picklers.calling_pickler()) else None
-        if not hooks or not (hooks.cloudpickle or hooks.dill) or _is_importable(original.__module__, hooks):
-            is_owned = any(each.plan.walker.answer(original) not in (None, original) for each in _sessions())
+        if (
+            not hooks
+            or not (hooks.cloudpickle or hooks.dill)
+            or _is_importable(original.__module__, hooks)
+        ):
+            is_owned = any(
+                each.plan.walker.answer(original) not in (None, original) for each in _sessions()
+            )
             if not is_owned:
                 return original.__qualname__
     entry = _Entry(original)
     header = _Session.current()
-    return building.made, (header, _Later(entry.make)), _Later(entry.fill), None, None, building.same
+    return (
+        building.made,
+        (header, _Later(entry.make)),
+        _Later(entry.fill),
+        None,
+        None,
+        building.same,
+    )
 
 
 class _Later:
@@ -77,7 +92,9 @@ class _Entry:
                 self._stand_ins = [each for walked in plan.take(original) for each in walked]
             except BaseException:
                 # The traceback may keep it alive, and the next pickler must not find it.
-                _this_thread.sessions = [each for each in _this_thread.sessions if each() is not session]
+                _this_thread.sessions = [
+                    each for each in _this_thread.sessions if each() is not session
+                ]
                 raise
             finally:
                 plan.execution = plan.saved = None
@@ -187,7 +204,12 @@ class _Pickling(Plan):
     def is_saved(self, value: object) -> bool:
         """To find out is slow for a pickler in C, so it is only done where a twin would do harm."""
         kind = type(value)
-        if self.saved is None and not is_static(kind) and is_found_by_name(kind) and kind is not Recipe:
+        if (
+            self.saved is None
+            and not is_static(kind)
+            and is_found_by_name(kind)
+            and kind is not Recipe
+        ):
             self.saved = self.find_saved()
         return id(value) in (self.saved or ())
 
@@ -198,7 +220,11 @@ class _Pickling(Plan):
                 return None
             is_plain = type(value) in (list, dict, set, tuple, frozenset)
             is_definition = issubclass(type(value), type) or type(value) is FunctionType
-            if hooks.reducer_override and not is_plain and not (is_definition and hooks.cloudpickle):
+            if (
+                hooks.reducer_override
+                and not is_plain
+                and not (is_definition and hooks.cloudpickle)
+            ):
                 if (reduced := hooks.reducer_override(value)) is not NotImplemented:
                     return recipes.reduced_recipe(value, reduced)
         return super().special(value)
@@ -284,7 +310,9 @@ class _Pickling(Plan):
     def _code(self, code: Code) -> Recipe:
         *saved, (constants, *names) = parts = _native.code_parts(code)
         tables = (*map(_in_order, constants),), *names
-        return Recipe(loading.code, (sys.version_info[:2], code_seal(parts), *saved, tables), (), ANSWERED)
+        return Recipe(
+            loading.code, (sys.version_info[:2], code_seal(parts), *saved, tables), (), ANSWERED
+        )
 
     # Globals, functions and classes.
 
@@ -322,7 +350,11 @@ class _Pickling(Plan):
         if place.make is settling.script_globals and self.execution:
             yield settling.variable, self.execution, place, name, None, *[value][value is ABSENT :]
             return
-        if type(value) is _thread.LockType and id(namespace) in self._modules and not value.locked():
+        if (
+            type(value) is _thread.LockType
+            and id(namespace) in self._modules
+            and not value.locked()
+        ):
             self.pin(value, "_free_lock")
         elif type(value) in (set, frozenset) and not self._has_frames:
             self.pin(value, "_in_order")

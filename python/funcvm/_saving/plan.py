@@ -19,7 +19,7 @@ import pickle
 import random
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -176,16 +176,20 @@ class Plan(abc.ABC):
         )
 
     def _general_rule(self, kind: type) -> Rule | bool:
-        rules: dict[type, Rule] = {
-            **dict.fromkeys((Function, FunctionType, values.CachedFunction), self.definition),
-            **dict.fromkeys(GENERATORS, self._generator),
-            **dict.fromkeys(_AWAITABLES, self._awaitable),
-            **dict.fromkeys(_SEQUENCE_ITERATORS, self._sequence_iterator),
-            **dict.fromkeys(_WEAK, self._weak_reference),
-            CellType: self._cell,
-            Execution: self._execution,
-            contextvars.Token: self._token,
-        } if kind not in values.RULES else values.RULES
+        rules: dict[type, Rule] = (
+            {
+                **dict.fromkeys((Function, FunctionType, values.CachedFunction), self.definition),
+                **dict.fromkeys(GENERATORS, self._generator),
+                **dict.fromkeys(_AWAITABLES, self._awaitable),
+                **dict.fromkeys(_SEQUENCE_ITERATORS, self._sequence_iterator),
+                **dict.fromkeys(_WEAK, self._weak_reference),
+                CellType: self._cell,
+                Execution: self._execution,
+                contextvars.Token: self._token,
+            }
+            if kind not in values.RULES
+            else values.RULES
+        )
         if kind in rules:
             return rules[kind]
         if issubclass(kind, type):
@@ -201,7 +205,11 @@ class Plan(abc.ABC):
     def _singletons(self, kind: type) -> dict[int, str]:
         """The instances that the class's own module names, if that is a library's or they are empty."""
         module = sys.modules.get(str(kind.__module__))
-        is_exempt = kind in values.RULES or kind in loading.OWN_CLASSES or issubclass(kind, (type, enum.Enum))
+        is_exempt = (
+            kind in values.RULES
+            or kind in loading.OWN_CLASSES
+            or issubclass(kind, (type, enum.Enum))
+        )
         if module is None or is_exempt or kind.__module__ in (*_homes.SCRIPTS, "builtins"):
             return {}
         named = [(name, value) for name, value in [*vars(module).items()] if type(value) is kind]
@@ -333,8 +341,14 @@ class Plan(abc.ABC):
             namespace = getattr(sys.modules.get(str(value.__module__)), "__dict__", {})
             steps = itertools.chain([(None, *value.__bases__)], self.class_uses(value))
             return recipes.kept(steps) if self.is_home(namespace) else None
-        functions = [each for each in definitions.functions_in(value) if self.is_home(each.__globals__)]
-        return recipes.kept(itertools.chain(*map(self.function_uses, functions))) if functions else None
+        functions = [
+            each for each in definitions.functions_in(value) if self.is_home(each.__globals__)
+        ]
+        return (
+            recipes.kept(itertools.chain(*map(self.function_uses, functions)))
+            if functions
+            else None
+        )
 
     def _module(self, module: ModuleType) -> Recipe | None:
         name, namespace = module.__name__, vars(module)
@@ -396,7 +410,10 @@ class Plan(abc.ABC):
     def frame_function(self, function: Any) -> object:
         """All that a frame needs of its function. It goes by value, as the source may be edited."""
         if id(function) not in self._frame_functions:
-            self._frame_functions[id(function)] = function, self.function(function, is_for_frame=True)
+            self._frame_functions[id(function)] = (
+                function,
+                self.function(function, is_for_frame=True),
+            )
         return self._frame_functions[id(function)][1]
 
     def frame(self, frame: FrameParts) -> Recipe:
@@ -434,7 +451,9 @@ class Plan(abc.ABC):
         return Recipe(loading.generator, (None, parts.code), steps(), ANSWERED)
 
     def _awaitable(self, awaitable: object) -> Recipe:
-        return Recipe(loading.awaitable, (None, *(_native.awaitable_parts(awaitable) or ())), (), ANSWERED)
+        return Recipe(
+            loading.awaitable, (None, *(_native.awaitable_parts(awaitable) or ())), (), ANSWERED
+        )
 
     def _execution(self, execution: Execution) -> Recipe:
         parts = ExecutionParts.of(execution)

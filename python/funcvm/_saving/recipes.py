@@ -107,10 +107,14 @@ def _markers(kind: type) -> dict[int, Recipe]:
     }
 
 
-def _marked_instance(slots: list[tuple[str, Any]], markers: dict[int, Recipe], value: Any) -> Recipe:
+def _marked_instance(
+    slots: list[tuple[str, Any]], markers: dict[int, Recipe], value: Any
+) -> Recipe:
     recipe, attributes = instance(value, slots), own_dict(value)
     held = attributes.items() if isinstance(attributes, dict) else ()
-    more = [(building.set_slot, value, name, markers[id(it)]) for name, it in held if id(it) in markers]
+    more = [
+        (building.set_slot, value, name, markers[id(it)]) for name, it in held if id(it) in markers
+    ]
     return recipe._replace(steps=[*recipe.steps, *more])
 
 

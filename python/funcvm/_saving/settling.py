@@ -43,7 +43,9 @@ def script_globals(classes: list[str], entries: dict[str, Any]) -> dict[str, Any
 
 def _may_change(owner: Owner, name: str, leave: Leave) -> bool:
     state, digests = leave
-    return state == "fresh" or (state == "free" and _homes.digest(_homes.read(owner, name)) in digests)
+    return state == "fresh" or (
+        state == "free" and _homes.digest(_homes.read(owner, name)) in digests
+    )
 
 
 def container(owner: Owner, name: str, leave: Leave, kind: type) -> Any:
@@ -58,7 +60,9 @@ def refill(container: Any, contents: Any) -> None:
     building.fill(container, contents)
 
 
-def variable(execution: Execution, owner: Owner, name: str, leave: Leave | None, *held: Any) -> None:
+def variable(
+    execution: Execution, owner: Owner, name: str, leave: Leave | None, *held: Any
+) -> None:
     """Gives a variable its value: for all, if no live state is lost, or else for the execution."""
     value = held[0] if held else ABSENT
     is_new = building.is_blank(owner) if isinstance(owner, type) else not _homes.module_of(owner)

@@ -31,7 +31,9 @@ Rule = Callable[[Any], Recipe | None]
 
 CachedFunction = type(functools.cache(len))
 _OVER_MEMBERS = [
-    code for each in (enum.EnumType.__iter__, enum.EnumType.__reversed__) for code in inner_code(each.__code__)
+    code
+    for each in (enum.EnumType.__iter__, enum.EnumType.__reversed__)
+    for code in inner_code(each.__code__)
 ]
 """The code of the generators that loop over an enum."""
 _DIALECT = "delimiter doublequote escapechar lineterminator quotechar quoting skipinitialspace"
@@ -102,7 +104,9 @@ def _type_variable(value: Any) -> Recipe | None:
     if hasattr(value, "has_default") and value.has_default():
         options["default"] = value.__default__
     if type(value) is typing.TypeVar:
-        options |= {name: getattr(value, f"__{name}__") for name in ("bound", "covariant", "contravariant")}
+        options |= {
+            name: getattr(value, f"__{name}__") for name in ("bound", "covariant", "contravariant")
+        }
     arguments = value.__name__, *getattr(value, "__constraints__", ())
     return Recipe(building.with_keywords, (type(value), arguments, options))
 
@@ -205,7 +209,11 @@ def numpy_array(value: Any, whole: Rule) -> Recipe | None:
             order = "C" if value.flags.c_contiguous else "F"
             layout = value.dtype, "r", value.offset, value.shape, order
             return Recipe(numpy.memmap, (str(value.filename), *layout))
-    if owner is value or not value.size or type(value) not in (numpy.ndarray, numpy.memmap, numpy.recarray):
+    if (
+        owner is value
+        or not value.size
+        or type(value) not in (numpy.ndarray, numpy.memmap, numpy.recarray)
+    ):
         return whole(value)
     if isinstance(owner, numpy.ndarray) and not owner.flags.forc:
         # Its axes are in some other order, which only this keeps.
