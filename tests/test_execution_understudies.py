@@ -56,14 +56,17 @@ def test_it_takes_the_steps_that_it_would_under_the_host(statement):
 
 
 def is_in_short_callback(execution):
-    """A call of a generator function, or of `__iter__` by `map` and its like."""
+    """A call of a generator function, or of `__iter__` by `map` and its like, or a finalizer."""
     innermost = execution.frames[-1]
-    return innermost.instruction.offset < 8 or innermost.code.co_name == "__iter__"
+    is_closing = any(isinstance(value, GeneratorExit) for value in innermost.stack)
+    return innermost.instruction.offset < 8 or innermost.code.co_name == "__iter__" or is_closing
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, lambda it: pickle.loads(pickle.dumps(it))])
 @pytest.mark.parametrize("statement", statements(OPEN))
 def test_it_can_be_saved_at_any_step(statement, duplicate):
+    if "cached_property" in statement and sys.version_info < (3, 12):
+        pytest.skip("it holds a lock, so a pause in it is parked")
     names = defined(funcvm.exec, statement)
     execution, expected = funcvm.start(names["main"]), on_host(statement, with_tracebacks=False)
     execution.allowance = 0

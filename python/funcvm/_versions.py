@@ -31,3 +31,6 @@ COMPENSATES_ALL_SUMS = sys.version_info >= (3, 14)
 
 TUPLE_ASKS_FOR_LENGTH = sys.version_info < (3, 14)
 """`tuple` asks an iterable how many items it has."""
+
+LOCKS_CACHED_PROPERTIES = sys.version_info < (3, 12)
+"""A `cached_property` holds a lock while it calls its function."""

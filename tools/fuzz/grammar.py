@@ -87,6 +87,7 @@ TABLES["compound"] = [
     *each("($value in $lazy)", "first(0, *$lazy)", "len(dict(enumerate($lazy)))", weight=0.4),
     *each("len({*map(int, $lazy)})", "len(''.join(map(str, $lazy)))", weight=0.3),
     *each("partial($key, $value)()", "cache($key)($small)", "reduce(max, $lazy, $value)", weight=0.4),
+    *each("sum([Sum($small), $value])", "max(Sum($small), Sum($small)).n", weight=0.3),
     *each("ask($small)", "abs(Sum($small))", "len(f'{Sum($small)}')", "Sum($small).other", weight=0.6),
     *each("$object.low($value)", "$object.low(a=$value)", weight=4, needs="low"),
     *each("$object.high($value, $value)", "$object.high($value)", weight=3, needs="high"),

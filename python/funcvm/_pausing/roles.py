@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
-from funcvm import _native
+from funcvm import _native, _versions
 from funcvm._functions import inner_code
 from funcvm._native import Code, Coroutine, Generator
 
@@ -73,8 +73,10 @@ def _code_with_twins() -> Iterator[CodeType]:
     """The standard library's functions in Python whose job is to call the program's."""
     manager, stack = contextlib._GeneratorContextManager, contextlib.ExitStack
     methods = manager.__enter__, manager.__exit__, stack.enter_context, stack.__exit__, stack.close
-    for method in (*methods, contextlib.closing.__exit__, functools.cached_property.__get__):
+    for method in (*methods, contextlib.closing.__exit__):
         yield method.__code__
+    if not _versions.LOCKS_CACHED_PROPERTIES:
+        yield functools.cached_property.__get__.__code__
     for maker in (contextlib.ContextDecorator.__call__, stack._create_cb_wrapper):  # type: ignore[attr-defined]
         yield from inner_code(maker.__code__)
     for code in inner_code(functools.singledispatch.__code__):
