@@ -1,6 +1,7 @@
 """Interrupts a script at many steps, and prints as JSON what came of each interruption.
 
-`interrupting.py save SCRIPT` runs it in the current folder, pickling and forking it on the way.
+`interrupting.py save SCRIPT HOME` runs it in the current folder, and pickles and forks it.
+Its globals are a new dict, or those of `__main__` if HOME is `script`.
 `interrupting.py load` finishes each pickle, in a process that has never seen the script.
 """
 
@@ -12,6 +13,7 @@ import pickle
 import shutil
 import sys
 import traceback
+import types
 from pathlib import Path
 
 import funcvm
@@ -54,11 +56,14 @@ def count_steps(code):
     return execution.steps
 
 
-def save(script):
+def save(script, home):
     code = funcvm.compile(Path(script).read_text(encoding="utf-8"), script)
     with contextlib.chdir(shutil.copytree(".", STORE / "rehearsal")):
         stride = in_child(lambda: count_steps(code)) // STOPS + 1
-    execution, report = funcvm.start(code), {}
+    if home == "script":
+        sys.modules["__main__"] = types.ModuleType("__main__")
+    namespace = vars(sys.modules["__main__"]) if home == "script" else None
+    execution, report = funcvm.start(code, namespace), {}
     while not execution.run(stride):
         stop, printed = STORE / str(execution.steps), sys.stdout.getvalue()
         ways = {"fork": execution.fork, "reload": lambda: pickle.loads(pickle.dumps(execution))}

@@ -8,6 +8,8 @@ import pytest
 
 import funcvm
 
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+
 MANAGERS = """
     import contextlib, funcvm, re, tempfile
     log = []

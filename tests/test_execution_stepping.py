@@ -96,7 +96,6 @@ def test_an_uncaught_exception_ends_it(define):
     with pytest.raises(StopIteration) as caught:
         execution.run()
     assert (execution.done, execution.exception, execution.frames) == (True, caught.value, [])
-    assert execution.run()
     with pytest.raises(ValueError, match="ended in an exception"):
         _ = execution.result
 

@@ -36,8 +36,9 @@ def output(folder, *arguments, seed):
     return result.stdout
 
 
+@pytest.mark.parametrize("home", ["dict", "script"])
 @pytest.mark.parametrize("script", IDIOMS, ids=lambda path: path.stem)
-def test_idiom(script, tmp_path):
+def test_idiom(script, home, tmp_path):
     shutil.copy(script.with_name("_helper.py"), tmp_path)
     expected = output(tmp_path, script, seed="1")
     for name in ("saving", "loading"):
@@ -45,7 +46,7 @@ def test_idiom(script, tmp_path):
     shutil.copy(script.with_name("_helper.py"), tmp_path / "saving")
     shutil.copy(script.with_name("_helper.py"), tmp_path / "loading")
     driver = TESTS / "interrupting.py"
-    outcomes = json.loads(output(tmp_path / "saving", driver, "save", script, seed="2"))
+    outcomes = json.loads(output(tmp_path / "saving", driver, "save", script, home, seed="2"))
     loads = json.loads(output(tmp_path / "loading", driver, "load", seed="3"))
     allowed = re.search("^# refused: (.*)", script.read_text(encoding="utf-8"), re.MULTILINE)
     for place, outcome in (outcomes | loads).items():

@@ -145,7 +145,7 @@ def test_the_hooks_of_a_pickler_apply_to_what_frames_hold(base, hook, define):
 REPEATED = """
 import cloudpickle, funcvm, pickle, sys
 names = {"NORTH": 1, "SOUTH": 2, "EAST": 3, "WAYS": {"left", "right", "back"}}
-funcvm.exec("def f(way): return NORTH + SOUTH * EAST if way in {'up', 'down', 'in'} else WAYS", names)
+funcvm.exec("def f(x): return NORTH + SOUTH * EAST if x in {'up', 'down', 'in'} else WAYS", names)
 for _ in range(int(sys.argv[1])): names["f"]("up")
 print(cloudpickle.dumps(names["f"]).hex(), pickle.dumps(names["f"]).hex())
 """

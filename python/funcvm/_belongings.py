@@ -102,7 +102,7 @@ class Belongings:
 
     def _with_settings(self, turn: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
         outer = [get() for get in _GETTERS]
-        displaced = self.modules and {name: sys.modules.get(name) for name in self.modules}
+        displaced = {name: sys.modules.get(name) for name in self.modules}
         sys.modules.update(self.modules)
         for name, own in self.settings.items():
             SETTINGS[name].put(own)

@@ -96,7 +96,7 @@ def full_name(owner: Owner, name: str) -> str:
 
 
 def digest(value: object, most_parts: int = sys.maxsize) -> int | None:
-    """A number that is the same for equal data in any process, or None for what is no plain data."""
+    """A number that is the same for equal data in any process. None if it is no plain data."""
     total, parts, seen = 0, [value], set()
     for part in parts:
         kind = type(part)

@@ -40,23 +40,41 @@ def _put_random(state: Twister, generator: Any = _GLOBAL_GENERATOR) -> None:
     generator.setstate((3, (*array.array("I", key), position), spare))
 
 
+_numpy_states: dict[bytes, Twister] = {}
+"""The latest state, by the memory of its generator."""
+
+
 def _get_numpy() -> Twister | None:
     """None until it is imported, and while it has another algorithm."""
-    get_state = getattr(sys.modules.get("numpy.random"), "get_state", None)
-    if get_state is None or (state := get_state(legacy=False))["bit_generator"] != "MT19937":
+    module: Any = sys.modules.get("numpy.random")
+    if (
+        not hasattr(module, "get_state")
+        or type(source := module.get_bit_generator()) is not module.MT19937
+    ):
         return None
-    inner = state["state"]
-    return inner["key"].tobytes(), inner["pos"], (state["has_gauss"], state["gauss"])
+    # `get_state` takes ten times as long as a step, so it is only asked after a change.
+    address = source.ctypes.state_address
+    memory = sys.modules["ctypes"].string_at(address, 4 * (_WORDS + 1))
+    if (known := _numpy_states.get(memory)) is None:
+        _, key, position, *spare = module.get_state()
+        known = key.tobytes(), position, (*spare,)
+        _numpy_states.clear()
+        # Drawing a spare normal variate leaves that memory as it is.
+        if not spare[0]:
+            _numpy_states[memory] = known
+    return known
 
 
 def _put_numpy(state: Twister | None) -> None:
     import numpy
 
+    _numpy_states.clear()
     if state is None:
         numpy.random.seed()
     else:
-        key, position, spare = state
-        numpy.random.set_state(("MT19937", numpy.frombuffer(key, "uint32"), position, *spare))
+        key, position, (has_spare, spare) = state
+        words = numpy.frombuffer(key, numpy.uint32)
+        numpy.random.set_state(("MT19937", words, position, has_spare, spare))
 
 
 STREAMS = ("stdin", "stdout", "stderr")

@@ -105,7 +105,7 @@ fn discard(generator: &Bound<'_, PyAny>) -> PyResult<()> {
     if this.state.get() == GeneratorState::Running {
         return Err(raise!(ValueError, "{} already executing", this.kind.noun()).into());
     }
-    disarm(object)?;
+    disarm(object, &[])?;
     if this.is_resumable() {
         this.finish();
     }

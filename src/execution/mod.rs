@@ -215,7 +215,7 @@ impl ExecutionState {
         if self.status.get() != Status::Paused {
             return;
         }
-        clean_up(0, || saving::discarding::disarm(self));
+        clean_up(0, || saving::discarding::disarm(self, &self.job.pacer.carrier.parked_frames()));
         if self.is_parked() {
             self.halt_parked();
         }

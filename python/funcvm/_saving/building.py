@@ -127,7 +127,7 @@ def new_module(name: str, file: str | None, path: list[str] | None) -> ModuleTyp
     module = ModuleType(name)
     if file:
         spec = importlib.util.spec_from_file_location(name, file, submodule_search_locations=path)
-        module.__spec__, module.__loader__ = spec, spec and spec.loader
+        vars(module).update(__spec__=spec, __loader__=spec and spec.loader)
     if path is not None:
         module.__path__ = path
     vars(module)["__builtins__"] = vars(sys.modules["builtins"])
@@ -237,7 +237,7 @@ def fill_cache(cached: Any, calls: list[tuple[Any, Any, Any]], hits: int, misses
 def closed_file(name: object, mode: str, encoding: str | None, is_buffered: bool) -> Any:
     """A file like one that has been closed. The file of that name is not touched."""
     with open(os.devnull, mode.replace("x", "w"), -is_buffered, encoding) as file:
-        raw = getattr(getattr(file, "buffer", file), "raw", file)
+        raw: Any = getattr(getattr(file, "buffer", file), "raw", file)
         raw.name = name
     return file
 
@@ -281,11 +281,12 @@ def cycle(rest: Iterator[Any], saved: list[Any]) -> Iterator[Any]:
 
 
 def group(parent: Any, key: object) -> Any:
-    return type(next(itertools.groupby("a"))[1])(parent, key)
+    kind: Any = type(next(itertools.groupby("a"))[1])
+    return kind(parent, key)
 
 
 def tee(block: object, index: int) -> Any:
-    [branch] = itertools.tee((), 1)
+    branch: Iterator[Any] = itertools.tee((), 1)[0]
     _native.set_opaque_fields(branch, ((block,),))
     return advanced(branch, index)
 
@@ -294,6 +295,6 @@ def array_view(owner: Any, offset: int, kind: type, *layout: Any) -> Any:
     import numpy
 
     shape, strides, dtype, is_writeable = layout
-    view = numpy.ndarray.__new__(kind, shape, dtype, owner, offset, strides)  # type: ignore[type-var]
+    view: Any = numpy.ndarray.__new__(kind, shape, dtype, owner, offset, strides)
     view.flags.writeable = is_writeable and view.flags.writeable
     return view

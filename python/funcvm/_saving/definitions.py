@@ -37,7 +37,7 @@ def attributes_of(function: Any) -> dict[str, object]:
 
 def submodules(code: Any, values: list[object]) -> list[ModuleType]:
     """Those that the code reaches as attributes of a package, and so needs imported."""
-    pending = [value for value in values if issubclass(type(value), ModuleType)]
+    pending: list[Any] = [value for value in values if issubclass(type(value), ModuleType)]
     found: list[ModuleType] = []
     names = pending and {name: None for inner in nested_code(code) for name in inner.co_names}
     while pending:

@@ -79,7 +79,8 @@ def _accumulate(iterator: Any) -> Recipe:
 
 def _batched(iterator: Any) -> Recipe:
     source, size, *strict = opaque_fields(iterator)
-    make = functools.partial(type(iterator), strict=True) if any(strict) else type(iterator)
+    kind: Any = type(iterator)
+    make = functools.partial(kind, strict=True) if any(strict) else kind
     return Recipe(make, (*source, size)) if source else EXHAUSTED
 
 

@@ -7,7 +7,7 @@ import pickle
 import sys
 import weakref
 from collections.abc import Container
-from types import FrameType, ModuleType
+from types import BuiltinFunctionType, FrameType, ModuleType
 from typing import Any
 
 from funcvm import _native
@@ -26,7 +26,7 @@ def calling_pickler() -> Any:
 
 
 def pickler_that_saved(marker: object) -> tuple[Any, Container[int]]:
-    """It comes with the ids of all that it has saved. One in C shows itself only to the collector."""
+    """It comes with the ids of all that it has saved. Only the collector can find one in C."""
     caller = calling_pickler()
     if caller is not None and id(marker) in (memo := _memo_of(caller)):
         return caller, memo
@@ -75,7 +75,7 @@ class Hooks:
     def _own(pickler: Any, name: str, *stock: object) -> Any:
         hook = getattr(pickler, name, None)
         function = getattr(hook, "__func__", hook)
-        if type(hook) is type(len) and hook.__self__ is pickler:  # type: ignore[union-attr]
+        if isinstance(hook, BuiltinFunctionType) and hook.__self__ is pickler:
             return None
         if hook is None or any(function is getattr(kind, name, None) for kind in stock):
             return None

@@ -220,13 +220,10 @@ class _Pickling(Plan):
                 return None
             is_plain = type(value) in (list, dict, set, tuple, frozenset)
             is_definition = issubclass(type(value), type) or type(value) is FunctionType
-            if (
-                hooks.reducer_override
-                and not is_plain
-                and not (is_definition and hooks.cloudpickle)
-            ):
-                if (reduced := hooks.reducer_override(value)) is not NotImplemented:
-                    return recipes.reduced_recipe(value, reduced)
+            is_exempt = is_plain or (is_definition and hooks.cloudpickle)
+            override = None if is_exempt else hooks.reducer_override
+            if override and (reduced := override(value)) is not NotImplemented:
+                return recipes.reduced_recipe(value, reduced)
         return super().special(value)
 
     def borrowed(self, value: object, module: str, path: str) -> Recipe:
@@ -235,9 +232,9 @@ class _Pickling(Plan):
 
     def own_rule(self, kind: type) -> Rule | None:
         numpy, hooks = sys.modules.get("numpy"), self.hooks
-        if (reducer := hooks.reducers.get(kind)) and kind not in _TYPES_OF_METHODS:
-            if not (numpy and issubclass(kind, numpy.ndarray)):
-                return lambda value: recipes.reduced_recipe(value, reducer(value))
+        is_array = numpy is not None and issubclass(kind, numpy.ndarray)
+        if (reducer := hooks.reducers.get(kind)) and not (is_array or kind in _TYPES_OF_METHODS):
+            return lambda value: recipes.reduced_recipe(value, reducer(value))
         rules: dict[type, Rule] = {
             Code: self._code,
             object: self._by_any_name,
@@ -246,7 +243,7 @@ class _Pickling(Plan):
         }
         if kind in rules:
             return rules[kind]
-        if numpy and issubclass(kind, numpy.ndarray):
+        if is_array:
             return lambda value: values.numpy_array(value, self._whole_array)
         if kind in (_thread.LockType, _thread.RLock) and kind in hooks.known_classes:
             return lambda _: None

@@ -35,6 +35,7 @@ from funcvm._saving.parts import (
     CannotSave,
     FrameParts,
     GeneratorParts,
+    functions_in,
     global_names,
     is_library_class,
     own_dict,
@@ -47,7 +48,7 @@ from funcvm._settings import STREAMS
 _IDENTITY = ("__name__", "__package__", "__path__", "__file__")
 _IMPORT_SYSTEM = ("__builtins__", "__loader__", "__spec__", "__path__")
 _REACHING_ALL = frozenset({"globals", "eval", "exec"})
-_SEQUENCE_ITERATORS = (type(iter([])), type(reversed([])))
+_SEQUENCE_ITERATORS: tuple[type, ...] = (type(iter([])), type(reversed([])))
 _WEAK = (weakref.ref, weakref.ProxyType, weakref.CallableProxyType)
 _DECIMAL_VARIABLES = ("current_context", "decimal_context")
 """What `decimal` calls its context variable, when it is written in C and in Python."""
@@ -123,7 +124,7 @@ class Plan(abc.ABC):
 
     @abc.abstractmethod
     def inherited_value(self, variable: object, value: object) -> object:
-        """What stands for a value that the execution's context has from its caller's, or `ABSENT`."""
+        """What stands for a value that the context has from the caller's, or else `ABSENT`."""
 
     # What the walk asks.
 
@@ -203,7 +204,7 @@ class Plan(abc.ABC):
         return recipes.rule_of_class(kind)
 
     def _singletons(self, kind: type) -> dict[int, str]:
-        """The instances that the class's own module names, if that is a library's or they are empty."""
+        """The instances that the class's module names, if it is a library or they are empty."""
         module = sys.modules.get(str(kind.__module__))
         is_exempt = (
             kind in values.RULES
@@ -222,7 +223,7 @@ class Plan(abc.ABC):
     # Globals, functions and classes.
 
     def globals(self, namespace: dict[str, Any]) -> Recipe:
-        """What stands for the globals of a function. Owned ones start empty, and `uses` fills them."""
+        """What stands for a function's globals. Owned ones start empty, and `uses` fills them."""
         if id(namespace) not in self._namespaces:
             if module := self._modules.get(id(namespace)):
                 recipe = Recipe(vars, (module,))
@@ -342,7 +343,7 @@ class Plan(abc.ABC):
             steps = itertools.chain([(None, *value.__bases__)], self.class_uses(value))
             return recipes.kept(steps) if self.is_home(namespace) else None
         functions = [
-            each for each in definitions.functions_in(value) if self.is_home(each.__globals__)
+            each for each in functions_in(value) if self.is_home(each.__globals__)
         ]
         return (
             recipes.kept(itertools.chain(*map(self.function_uses, functions)))

@@ -158,7 +158,7 @@ def reduced_recipe(value: Any, reduced: Any, standing: int = PLAIN) -> Recipe | 
         steps.append((building.add_pairs, value, [*pairs]))
     if state is not None:
         steps.append((fill or building.set_state, value, state))
-    return Recipe(make, tuple(arguments), steps, standing)
+    return Recipe(make, tuple(arguments or ()), steps, standing)
 
 
 def own_recipe(value: Any, members: set[str] | None = None) -> Recipe | None:

@@ -103,7 +103,7 @@ def context(
 
 
 def token(execution: Execution, is_used: bool, each: Any, *old: object) -> object:
-    """The variable is left with no value, unless the token is one that would take its value away."""
+    """The variable is left with no value, unless the token would take its value away."""
 
     def make() -> object:
         first = each.set(*old or [None])

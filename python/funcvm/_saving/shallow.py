@@ -35,7 +35,7 @@ class _Copier:
         return twin
 
     def advanceable(self, value: Any) -> Any:
-        """A copy that can advance without moving the original, or the value if it is no iterator."""
+        """A copy that advances without moving the original, or the value if it is no iterator."""
         if id(value) in self._copies:
             return self._copies[id(value)][1]
         if type(value) in GENERATORS:
@@ -53,7 +53,7 @@ class _Copier:
         if not (recipe := RULES.get(type(value), own_recipe)(value)) or recipe.make is None:
             return value
         twin = self._note(value, recipe.make(*self._inside(recipe.arguments, is_data=True)))
-        for function, *arguments in recipe.steps:  # type: ignore[misc]
+        for function, *arguments in (step for step in recipe.steps if isinstance(step, tuple)):
             function(*self._inside((*arguments,)))
         return twin
 

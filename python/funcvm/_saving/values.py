@@ -207,8 +207,8 @@ def numpy_array(value: Any, whole: Rule) -> Recipe | None:
             refuse(owner, f" while {owner.filename!r} is open for writing")
         if owner is value:
             order = "C" if value.flags.c_contiguous else "F"
-            layout = value.dtype, "r", value.offset, value.shape, order
-            return Recipe(numpy.memmap, (str(value.filename), *layout))
+            options = value.dtype, "r", value.offset, value.shape, order
+            return Recipe(numpy.memmap, (str(value.filename), *options))
     if (
         owner is value
         or not value.size

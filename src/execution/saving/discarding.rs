@@ -2,16 +2,17 @@
 
 use super::walk::{ByAddress, address};
 use crate::cpython::{
-    Dict, Fallible, Module, Object, Ref, Type, exception, imported_module, is_shutting_down, name,
-    raise, within_memory,
+    Dict, Fallible, Module, Object, Ref, Slot, Type, exception, imported_module, is_shutting_down,
+    name, raise, within_memory,
 };
 use crate::execution::{ExecutionState, Status};
-use crate::runtime::Generator;
+use crate::runtime::{Frame, Generator};
 
 /// Sees to it that nothing cleans up after the generators and temporary resources that die with
 /// `root`'s contents. Those that something else holds too are left alone, until the process ends.
-pub fn disarm(root: &Object) -> Fallible {
-    for object in within_memory(0, || Ok(dependants(root)))? {
+/// `parked` are frames of the root's that it does not show the collector.
+pub fn disarm(root: &Object, parked: &[Frame]) -> Fallible {
+    for object in within_memory(0, || Ok(dependants(root, parked)))? {
         if Generator::of_any_kind(&object).is_some() || object.is_suspendable_of_host() {
             object.skip_finalizer();
         } else if is_weak_finalizer(&object)? {
@@ -49,14 +50,14 @@ fn is_weak_finalizer(object: &Object) -> Fallible<bool> {
 }
 
 /// The objects that only `root` keeps alive, found as the cycle collector finds garbage.
-fn dependants(root: &Object) -> Vec<Ref> {
+fn dependants(root: &Object, parked: &[Frame]) -> Vec<Ref> {
     // Each comes with the number of its references that are from the others.
     let mut found = vec![(root.owned(), 0)];
     let mut numbers = ByAddress::from_iter([(address(root), 0)]);
     let mut next = 0;
     while let Some(holder) = found.get(next).map(|(holder, _)| holder.clone()) {
         crate::memory::check();
-        holder.for_each_referent(&mut |object| {
+        let mut count = |object: &Object| {
             if object.can_hold_others() && !is_boundary(object) {
                 let number = *numbers.entry(address(object)).or_insert_with(|| {
                     found.push((object.owned(), 0));
@@ -64,7 +65,13 @@ fn dependants(root: &Object) -> Vec<Ref> {
                 });
                 found[number].1 += 1;
             }
-        });
+        };
+        holder.for_each_referent(&mut count);
+        // A generator shows its own frame.
+        for frame in parked.iter().filter(|it| next == 0 && !it.link().get().is_generator()) {
+            let slots = frame.variables().iter().chain(frame.stack());
+            slots.filter_map(Slot::get).for_each(|value| count(&value));
+        }
         next += 1;
     }
     // A `weakref.finalize` is also in its class's registry, and the callback of a reference there.
