@@ -1,11 +1,19 @@
 """Interrupts a script at many steps, and prints as JSON what came of each interruption.
 
 `interrupting.py save SCRIPT HOME` runs it in the current folder, and pickles and forks it.
-Its globals are a new dict, or those of `__main__` if HOME is `script`.
 `interrupting.py load` finishes each pickle, in a process that has never seen the script.
+
+| HOME | What is started |
+|---|---|
+| `dict` | The script's code, with new globals |
+| `script` | The script's code, with the globals of `__main__` |
+| `function` | A function of `__main__` that has the script's last statements |
+| `module` | The same function in an importable module |
 """
 
+import ast
 import contextlib
+import importlib
 import io
 import json
 import os
@@ -45,25 +53,49 @@ def finish(execution, folder):
     sys.stdout.seek(start := len(sys.stdout.getvalue()))
     with contextlib.chdir(folder):
         execution.run()
+    # An execution that finishes leaves its modules imported.
+    sys.modules.pop("_helper", None)
     printed = sys.stdout.getvalue()[start:]
     sys.stdout.truncate(sys.stdout.seek(start))
     return printed
 
 
-def count_steps(code):
-    execution = funcvm.start(code)
+def with_main(source):
+    """The source with all that follows its last definition or import moved into a function."""
+    body = ast.parse(source).body
+    kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    split = max((at + 1 for at, node in enumerate(body) if isinstance(node, kinds)), default=0)
+    nodes = [node for statement in body[:split] for node in ast.walk(statement)]
+    shared = sorted({node.id for node in nodes if isinstance(node, ast.Name)})
+    [main] = ast.parse(f"def main():\n global {', '.join([*shared, 'main'])}").body
+    main.body += body[split:]
+    return ast.unparse(ast.Module([*body[:split], main], []))
+
+
+def begin(script, home):
+    source = Path(script).read_text(encoding="utf-8")
+    if home == "dict":
+        return funcvm.start(funcvm.compile(source, script))
+    if home == "module":
+        Path("job.py").write_text(with_main(source), encoding="utf-8")
+        with funcvm.importing("job"):
+            return funcvm.start(importlib.import_module("job").main)
+    sys.modules["__main__"] = module = types.ModuleType("__main__")
+    if home == "script":
+        return funcvm.start(funcvm.compile(source, script), vars(module))
+    funcvm.exec(with_main(source), vars(module))
+    return funcvm.start(module.main)
+
+
+def count_steps(execution):
     execution.run()
     return execution.steps
 
 
 def save(script, home):
-    code = funcvm.compile(Path(script).read_text(encoding="utf-8"), script)
+    execution, report = begin(script, home), {}
     with contextlib.chdir(shutil.copytree(".", STORE / "rehearsal")):
-        stride = in_child(lambda: count_steps(code)) // STOPS + 1
-    if home == "script":
-        sys.modules["__main__"] = types.ModuleType("__main__")
-    namespace = vars(sys.modules["__main__"]) if home == "script" else None
-    execution, report = funcvm.start(code, namespace), {}
+        stride = in_child(lambda: count_steps(execution)) // STOPS + 1
     while not execution.run(stride):
         stop, printed = STORE / str(execution.steps), sys.stdout.getvalue()
         ways = {"fork": execution.fork, "reload": lambda: pickle.loads(pickle.dumps(execution))}
@@ -84,7 +116,8 @@ def save(script, home):
 
 def load():
     def resume(path):
-        printed, execution = pickle.loads(path.read_bytes())
+        with funcvm.importing("job") if os.path.exists("job.py") else contextlib.nullcontext():
+            printed, execution = pickle.loads(path.read_bytes())
         return printed + finish(execution, path.with_name("load"))
 
     import funcvm._saving.loading  # noqa: F401

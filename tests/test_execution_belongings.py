@@ -185,3 +185,24 @@ def test_settings_that_its_module_was_given_before_the_start(write, importable):
     loaded = pickle.loads(saved)
     assert loaded.run() and loaded.result == (100, {"unit": "m"})
     assert (module.RATE, vars(module.SETTINGS)) == (1, {})
+
+
+@pytest.mark.parametrize("save", [funcvm.Execution.fork, pickle.dumps])
+def test_data_of_its_module_that_cannot_be_copied_is_not_silently_shared(save, write, importable):
+    source = """
+        import threading
+        STATE = {"lock": threading.Lock(), "count": 0}
+        def collect(): STATE["count"] += 1
+    """
+    write("sample_study.py", source)
+    with pytest.raises(pickle.PicklingError, match="global variable 'STATE' of collect"):
+        save(funcvm.start(import_study().collect))
+
+
+def test_a_generator_of_its_module(write, importable):
+    write("sample_study.py", "SOURCE = (n for n in range(3))\ndef collect(): return [*SOURCE]")
+    execution = funcvm.start(import_study().collect)
+    while not execution.step():
+        for twin in (execution.fork(), pickle.loads(pickle.dumps(execution))):
+            assert twin.run() and twin.result == [0, 1, 2]
+    assert execution.result == [0, 1, 2]

@@ -36,17 +36,18 @@ def output(folder, *arguments, seed):
     return result.stdout
 
 
-@pytest.mark.parametrize("home", ["dict", "script"])
+@pytest.mark.parametrize("home", ["dict", "script", "function", "module"])
 @pytest.mark.parametrize("script", IDIOMS, ids=lambda path: path.stem)
 def test_idiom(script, home, tmp_path):
     shutil.copy(script.with_name("_helper.py"), tmp_path)
     expected = output(tmp_path, script, seed="1")
-    for name in ("saving", "loading"):
-        (tmp_path / name).mkdir()
+    (tmp_path / "saving").mkdir()
     shutil.copy(script.with_name("_helper.py"), tmp_path / "saving")
-    shutil.copy(script.with_name("_helper.py"), tmp_path / "loading")
     driver = TESTS / "interrupting.py"
     outcomes = json.loads(output(tmp_path / "saving", driver, "save", script, home, seed="2"))
+    (tmp_path / "loading").mkdir()
+    for source in (tmp_path / "saving").glob("*.py"):
+        shutil.copy(source, tmp_path / "loading")
     loads = json.loads(output(tmp_path / "loading", driver, "load", seed="3"))
     allowed = re.search("^# refused: (.*)", script.read_text(encoding="utf-8"), re.MULTILINE)
     for place, outcome in (outcomes | loads).items():
@@ -54,4 +55,4 @@ def test_idiom(script, home, tmp_path):
             assert re.search(allowed[1], outcome["refused"]), place
         else:
             assert outcome == expected, f"{place}: {outcome}"
-    assert len(loads) >= (1 if allowed else 12)
+    assert len(loads) >= (0 if allowed else 5)

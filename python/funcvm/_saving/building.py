@@ -21,7 +21,7 @@ from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from funcvm import _native
-from funcvm._saving.parts import is_found_by_name, is_static, static_base
+from funcvm._saving.parts import is_found_by_name, is_static, needs_only_its_class, static_base
 
 
 def same(value: Any, *_loaded_first: object) -> Any:
@@ -146,7 +146,7 @@ def blank_class(
         owner: vars(owner)["__init_subclass__"]
         for base in bases
         for owner in base.__mro__
-        if "__init_subclass__" in vars(owner) and not (is_static(owner) or is_found_by_name(owner))
+        if "__init_subclass__" in vars(owner) and not _hook_runs_again(owner)
     }
     try:
         for owner in hooks:
@@ -159,6 +159,12 @@ def blank_class(
     if isinstance(made, abc.ABCMeta):
         vars(abc)["_abc_init"](made)
     return made
+
+
+def _hook_runs_again(owner: type) -> bool:
+    """That of an importable class gets to know of a subclass, if it can do without its keywords."""
+    hook = vars(owner)["__init_subclass__"]
+    return is_static(owner) or (is_found_by_name(owner) and needs_only_its_class(hook))
 
 
 def known_class(in_script: bool, tracker: tuple[str, str, bool] | None, *parts: Any) -> type:

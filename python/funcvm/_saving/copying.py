@@ -25,18 +25,15 @@ from funcvm._saving.parts import (
     GENERATORS,
     FrameParts,
     functions_in,
-    is_found_by_name,
     is_static,
 )
-from funcvm._saving.pickling import can_pickle
+from funcvm._saving.pickling import is_resource
 from funcvm._saving.plan import Plan
 from funcvm._saving.recipes import Recipe, Step, verbatim
 from funcvm._saving.values import CachedFunction, Rule
 
 Memo = dict[Any, Any]
 
-_MOST_ITEMS_TRIED = 100
-"""A longer container of a module is taken for data, which spares a fork a second walk over it."""
 _SHARED = {
     *(complex, range, object, Code, contextvars.ContextVar, types.EllipsisType),
     *(types.CodeType, types.TracebackType, types.FrameType, types.NotImplementedType),
@@ -84,9 +81,10 @@ class _Copier(Plan):
     def borrowed_globals(self, namespace: dict[str, Any]) -> Recipe | None:
         if id(namespace) in self.memo:
             return verbatim(self.memo[id(namespace)])
-        return (
-            verbatim(namespace) if self.execution is None or _homes.module_of(namespace) else None
+        is_live = _homes.module_of(namespace) and not (
+            self._runs_script and _homes.is_script(namespace)
         )
+        return verbatim(namespace) if self.execution is None or is_live else None
 
     def new_globals(self, namespace: dict[str, Any]) -> Recipe:
         """They start with the old values, each of which is copied once some code names it."""
@@ -138,13 +136,12 @@ class _Copier(Plan):
                 self.pin(self.value_of(*variable), "_module_value")
 
     def _module_value(self, value: Any) -> Any:
-        """One that cannot be copied, such as a connection or a lock, is of the outside world."""
-        is_bulk = type(value) in (list, dict, set) and len(value) > _MOST_ITEMS_TRIED
-        return NotImplemented if is_bulk or can_pickle(value) else None
+        is_shared = self.own_rule(type(value)) is None and is_resource(value)
+        return None if is_shared else NotImplemented
 
     def meet(self, frame: FrameParts) -> None:
         super().meet(frame)
-        if self.execution and _homes.is_script(frame.function.__globals__):
+        if self.execution and self.is_script(frame.function.__globals__):
             self.make_home(frame.function.__globals__)
         self._runs_a_body |= frame.namespace is not None
         self._own_cells.update(map(id, frame.own_cells()))
@@ -190,11 +187,11 @@ class _Copier(Plan):
                 self._classes[id(value)] = value, self._class_has_state(value)
             return self._classes[id(value)][1]
         if not (functions := functions_in(value)):
-            return not is_found_by_name(value)
+            return not self.is_named(value)
         innermost = functions[-1]
         namespace = innermost.__globals__
         is_made_by_a_library = type(innermost) is FunctionType and "__spec__" not in namespace
-        if self.is_owned(namespace) and not (is_made_by_a_library and is_found_by_name(value)):
+        if self.is_owned(namespace) and not (is_made_by_a_library and self.is_named(value)):
             return True
         free = dict(zip(innermost.__code__.co_freevars, innermost.__closure__ or (), strict=True))
         if "__class__" in free:
@@ -204,7 +201,7 @@ class _Copier(Plan):
             )
         if self.is_home(namespace) and "." not in innermost.__qualname__.rpartition("<locals>.")[2]:
             return type(value) is CachedFunction or any(map(definitions.has_own_state, functions))
-        if is_found_by_name(value):
+        if self.is_named(value):
             return False
         if type(innermost) is Function or (self.execution and type(value) is CachedFunction):
             return bool(free) or (self.execution is not None and type(value) is CachedFunction)
@@ -220,7 +217,7 @@ class _Copier(Plan):
         )
 
     def _class_has_state(self, kind: type) -> bool:
-        if is_static(kind) or is_found_by_name(kind) or isinstance(kind, enum.EnumType):
+        if is_static(kind) or self.is_named(kind) or isinstance(kind, enum.EnumType):
             return False
         if any(map(self._has_state, (*kind.__bases__, type(kind)))):
             return True

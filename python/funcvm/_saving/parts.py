@@ -2,6 +2,7 @@
 
 import dis
 import functools
+import inspect
 import pickle
 import sys
 from collections.abc import Iterator
@@ -158,3 +159,12 @@ def is_static(kind: type) -> bool:
 
 def static_base(kind: type) -> Any:
     return next(filter(is_static, kind.__mro__))
+
+
+def needs_only_its_class(method: Any) -> bool:
+    """Whether a `__new__` or an `__init_subclass__` can be called with no further arguments."""
+    try:
+        inspect.signature(getattr(method, "__func__", method)).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -31,6 +31,7 @@ Reduced = tuple[Any, ...]
 """What `__reduce__` returns."""
 
 _TYPES = sys.modules["types"]
+_MODULES_OF_DATA = ("builtins", "collections", "funcvm", "itertools", "numpy", "types")
 _UNNAMED_CLASSES = {
     id(kind): name
     for name, kind in vars(_TYPES).items()
@@ -173,6 +174,12 @@ def can_pickle(value: object) -> bool:
     except Exception:
         return False
     return True
+
+
+def is_resource(value: object) -> bool:
+    """Whether a module's variable holds a part of the outside world, such as a connection."""
+    kind = type(value)
+    return kind.__module__ not in _MODULES_OF_DATA and is_library_class(kind) and not can_pickle(value)
 
 
 class _Discard:
@@ -319,7 +326,7 @@ class _Pickling(Plan):
 
     def borrowed_globals(self, namespace: dict[str, Any]) -> Recipe | None:
         module = _homes.module_of(namespace)
-        if self.hooks.shares_script and not self._has_frames and _homes.is_script(namespace):
+        if self.hooks.shares_script and not self._has_frames and self.is_script(namespace):
             return Recipe(loading.module_globals, ("__main__",))
         if module is None or not _is_importable(module.__name__, self.hooks):
             return None
@@ -330,7 +337,7 @@ class _Pickling(Plan):
 
     def new_globals(self, namespace: dict[str, Any]) -> Recipe:
         recipe = super().new_globals(namespace)
-        if self.execution and _homes.is_script(namespace):
+        if self.execution and self.is_script(namespace):
             classes = [
                 name
                 for name, value in namespace.items()
@@ -406,7 +413,7 @@ class _Pickling(Plan):
 
     def _class(self, kind: type) -> Recipe:
         outline, tracker = definitions.outline_of(kind), None
-        in_script = kind.__module__ in SCRIPTS and is_found_by_name(kind)
+        in_script = kind.__module__ in SCRIPTS and self.is_named(kind)
         if cloudpickle := self.hooks.cloudpickle:
             key = cloudpickle._get_or_create_tracker_id(kind)
             tracker = cloudpickle.__name__, key, definitions.is_self_contained(kind)
@@ -438,7 +445,7 @@ class _Pickling(Plan):
             module = owner["__name__"] if isinstance(owner, dict) else owner.__module__
             digests = tuple(each for each in (saved, first) if each is not None)
             leave = self._claims.get(module, "busy"), digests
-            self._leaves[key] = leave if can_pickle(value) else None
+            self._leaves[key] = None if is_resource(value) else leave
         return self._leaves[key]
 
     def _module_value(self, value: Any, owner: Owner, name: str) -> Any:

@@ -37,6 +37,7 @@ from funcvm._saving.parts import (
     GeneratorParts,
     functions_in,
     global_names,
+    is_found_by_name,
     is_library_class,
     own_dict,
 )
@@ -82,6 +83,7 @@ class Plan(abc.ABC):
         """The owned ones, by the id of their globals."""
         self._homes: dict[int, dict[str, Any]] = {}
         """The live globals in which the execution has variables of its own."""
+        self._runs_script = False
         self._variables: set[tuple[int, str]] = set()
         self._methods_to_come: set[int] = set()
         self._frame_functions: dict[int, tuple[object, Recipe]] = {}
@@ -269,9 +271,19 @@ class Plan(abc.ABC):
         if value is not ABSENT:
             yield operator.setitem, self.globals(namespace), name, value
 
+    def is_script(self, namespace: dict[str, Any]) -> bool:
+        """Whether they are the running script's globals, unless the execution is that script."""
+        return _homes.is_script(namespace) and not self._runs_script
+
+    def is_named(self, value: Any) -> bool:
+        """Whether a function or class is found by its name, in a module that is not owned."""
+        return is_found_by_name(value) and not (
+            self._runs_script and value.__module__ in _homes.SCRIPTS
+        )
+
     def is_home(self, namespace: dict[str, Any]) -> bool:
         return self.execution is not None and (
-            id(namespace) in self._homes or _homes.is_script(namespace)
+            id(namespace) in self._homes or self.is_script(namespace)
         )
 
     def function_uses(self, function: Any) -> Iterator[Step]:
@@ -342,9 +354,7 @@ class Plan(abc.ABC):
             namespace = getattr(sys.modules.get(str(value.__module__)), "__dict__", {})
             steps = itertools.chain([(None, *value.__bases__)], self.class_uses(value))
             return recipes.kept(steps) if self.is_home(namespace) else None
-        functions = [
-            each for each in functions_in(value) if self.is_home(each.__globals__)
-        ]
+        functions = [each for each in functions_in(value) if self.is_home(each.__globals__)]
         return (
             recipes.kept(itertools.chain(*map(self.function_uses, functions)))
             if functions
@@ -427,9 +437,11 @@ class Plan(abc.ABC):
         namespace = frame.function.__globals__
         if self.execution is None or not (module := _homes.module_of(namespace)):
             return
-        if _homes.is_users_own(namespace) and not _homes.is_script(namespace):
+        if _homes.is_script(namespace):
+            self._runs_script |= frame.namespace is namespace
+        elif _homes.is_users_own(namespace):
             self.make_home(namespace)
-        elif not _homes.is_script(namespace):
+        else:
             # The frame may be about to change a value that it has loaded, which must be no copy.
             for name in global_names(frame.function.__code__):
                 if _homes.is_data(name, value := namespace.get(name)):

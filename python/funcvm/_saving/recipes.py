@@ -2,7 +2,6 @@
 
 import copyreg
 import functools
-import inspect
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +9,13 @@ from types import MemberDescriptorType
 from typing import Any, NamedTuple
 
 from funcvm._saving import building, loading
-from funcvm._saving.parts import is_library_class, is_static, own_dict, static_base
+from funcvm._saving.parts import (
+    is_library_class,
+    is_static,
+    needs_only_its_class,
+    own_dict,
+    static_base,
+)
 
 PLAIN, SPECIAL, ANSWERED = range(3)
 """A pickler that is handed the object itself does the same; fails or loses something; asks us."""
@@ -77,7 +82,7 @@ def rule_of_class(kind: type) -> Callable[[Any], Recipe | None] | bool:
     slots = _slots(kind)
     # These would be run on an instance that is still empty, or without their arguments.
     is_fragile = members & {"__new__", "__getattr__", "__getattribute__"}
-    if "__new__" in members and is_library_class(kind) and _needs_no_arguments(kind.__new__):
+    if "__new__" in members and is_library_class(kind) and needs_only_its_class(kind.__new__):
         # As for `pickle`, the library gets to know of the new instance.
         return lambda value: instance(value, slots)._replace(make=building.new)
     if markers := _markers(kind):
@@ -86,14 +91,6 @@ def rule_of_class(kind: type) -> Callable[[Any], Recipe | None] | bool:
         is_plain = not is_fragile and not members & {"__setattr__", "__hash__"}
         return functools.partial(instance, slots=slots, standing=PLAIN if is_plain else SPECIAL)
     return "__hash__" in members
-
-
-def _needs_no_arguments(new: Callable[..., object]) -> bool:
-    try:
-        inspect.signature(new).bind(None)
-    except (TypeError, ValueError):
-        return False
-    return True
 
 
 def _markers(kind: type) -> dict[int, Recipe]:
