@@ -83,12 +83,18 @@ TABLES["compound"] = [
     *each("max($items, key=$key, default=$value)", weight=0.7),
     # What an execution can pause in, by running its own versions of the host's builtins.
     *each("sum($lazy)", "sum($lazy, $value)", "any($lazy)", "all($lazy)", weight=0.5),
-    *each("min($lazy, default=$value)", "next(iter($lazy), $value)", "next(iter($lazy))", weight=0.4),
+    *each(
+        "min($lazy, default=$value)", "next(iter($lazy), $value)", "next(iter($lazy))", weight=0.4
+    ),
     *each("($value in $lazy)", "first(0, *$lazy)", "len(dict(enumerate($lazy)))", weight=0.4),
     *each("len({*map(int, $lazy)})", "len(''.join(map(str, $lazy)))", weight=0.3),
-    *each("partial($key, $value)()", "cache($key)($small)", "reduce(max, $lazy, $value)", weight=0.4),
+    *each(
+        "partial($key, $value)()", "cache($key)($small)", "reduce(max, $lazy, $value)", weight=0.4
+    ),
     *each("sum([Sum($small), $value])", "max(Sum($small), Sum($small)).n", weight=0.3),
-    *each("ask($small)", "abs(Sum($small))", "len(f'{Sum($small)}')", "Sum($small).other", weight=0.6),
+    *each(
+        "ask($small)", "abs(Sum($small))", "len(f'{Sum($small)}')", "Sum($small).other", weight=0.6
+    ),
     *each("$object.low($value)", "$object.low(a=$value)", weight=4, needs="low"),
     *each("$object.high($value, $value)", "$object.high($value)", weight=3, needs="high"),
     *each("$owner.low($value)", "$owner.$field", weight=0.3, needs="low"),
@@ -288,7 +294,9 @@ TABLES["statement"] = [
     *each("$class_statement", weight=1, needs="define"),
 ]
 TABLES["subject"] = each("$value", "$items", "table", "$object")
-TABLES["manager"] = each("Manager($value)", "Manager($value, swallows=True)", "Guard($value)", "scope($value)")
+TABLES["manager"] = each(
+    "Manager($value)", "Manager($value, swallows=True)", "Guard($value)", "scope($value)"
+)
 TABLES["trouble"] = [
     *each("$simple", "if $test: raise $error($value)", "$value + fail($error)", weight=2),
     *each("raise ExceptionGroup('group', [$error(1), $error(2)])", weight=0.5),

@@ -14,7 +14,7 @@ Saved executions hold these functions' code, and find its globals here by name. 
 may be removed, or change its parameters.
 """
 
-# ruff: noqa: SIM105, SIM110, SIM113, B007
+# ruff: noqa: SIM113
 import functools
 from collections.abc import Callable, Iterator
 from itertools import repeat
@@ -295,7 +295,7 @@ def reduce(function: Method, iterable: Any, result: Any = _Nothing, /) -> Any:
 
 
 def add_up(iterable: Any, /, start: Any = 0) -> Any:
-    """The host goes through stages, each for one kind of total, and never back to an earlier one."""
+    """The host goes through stages, each for one kind of total, and never back to an earlier."""
     iterator = iter(iterable)
     if type(start) is not int and issubclass(type(start), (str, bytes, bytearray)):
         return call(sum, (), start)
