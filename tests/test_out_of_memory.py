@@ -76,10 +76,6 @@ def busy(): return [*count(300), *(i for i in range(300))]
 ''', vm)
 generator, call, execution = vm["count"](1000), vm["stream"]().asend(None), funcvm.start(vm["busy"])
 next(generator), execution.run(500)
-def halt():
-    halted = _native.start_call(vm["stuck"], (), {})
-    try: _native.advance_execution(halted, "end", 9, 9, [("file", 1)])
-    except funcvm.BudgetExceeded: pass
 def action(): ACTION
 with contextlib.suppress(SyntaxError, TypeError): action()
 for count in range(2000):
@@ -110,7 +106,6 @@ print(refusals > 0)
         ("_native.generator_parts(generator), _native.awaitable_parts(call)", False),
         ("_native.frame_workspace(generator.gi_code, generator.gi_frame.f_lasti // 2)", False),
         ("execution.steps, execution.done, _native.execution_calls(execution._state)", False),
-        ("halt()", False),
         ("funcvm.compile(SOURCE.encode())", True),
         ("pickle.dumps(code)", True),
         ("funcvm.exec(pickle.loads(saved), {})", True),
@@ -126,3 +121,33 @@ def test_each_of_the_hosts_allocations_may_fail(action, makes_host_functions, py
         pytest.skip("this host crashes if it has no memory for a function")
     result = fail_each(action)
     assert (result.stdout, result.stderr, result.returncode) == ("True\n", "", 0)
+
+
+FAIL_EACH_ALLOCATION_OF_A_TURN = """
+import _testcapi, funcvm, os, resource
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+funcvm.exec("def spin(_):\\n while True: pass\\ndef stuck(): sorted([1], key=spin)", vm := {})
+def halt(count):
+    state = funcvm.start(vm["stuck"])._state
+    _testcapi.set_nomemory(count, count + 1)
+    try: funcvm._native.advance_execution(state, "end", 99, 1e9, 9, 18, [("file", 1)])
+    except funcvm.BudgetExceeded: return 0
+    except MemoryError: return 2
+    # The host turns the odd MemoryError into another.
+    except Exception as error: return int("internal error" in str(error))
+    finally: _testcapi.remove_mem_hooks()
+halt(10**6)
+for count in range(200):
+    if (child := os.fork()) == 0:
+        os._exit(halt(count))
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+"""
+
+
+def test_only_greenlet_aborts_if_an_allocation_of_a_turn_fails(python):
+    """It does if it cannot copy the native stack, as the manual says."""
+    pytest.importorskip("_testcapi")
+    result = python("-X", "dev", "-c", FAIL_EACH_ALLOCATION_OF_A_TURN)
+    endings = result.stdout.split()
+    assert {*endings} - {"-6"} == {"0", "2"} and endings[-1] == "0", result.stderr
+    assert endings.count("-6") == result.stderr.count("Failed low-level slp_switch")
