@@ -7,6 +7,7 @@ import pickle
 import signal
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -156,6 +157,17 @@ def test_it_belongs_to_its_thread_while_it_is_parked(parked):
         assert pool.submit(lambda: execution.frames[-1].code.co_name).result() == "swap"
     names["stop"].append(True)
     assert execution.run() and execution.result == "b"
+
+
+def test_dropped_by_another_thread_it_is_freed_at_the_next_turn_of_its_own(parked):
+    held = threading.Event()
+    reference, (*kept, names) = weakref.ref(held), parked(held)
+    del held
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(kept.clear).result()
+    assert started("pass").run()
+    gc.collect()
+    assert (reference(), names["log"]) == (None, [])
 
 
 def test_it_may_outlive_its_thread_and_the_interpreter(python):

@@ -9,7 +9,8 @@ use std::thread::ThreadId;
 
 use super::{ExecutionState, Job};
 use crate::cpython::{
-    Fallible, Field, Lazy, Object, Raised, Ref, Thread, Tuple, builtin, guard, import, name, none,
+    Fallible, Field, Global, Lazy, Object, Raised, Ref, Thread, Tuple, builtin, guard, import,
+    name, none,
 };
 use crate::runtime::Frame;
 
@@ -32,6 +33,12 @@ struct Parked {
     greenlet: Ref,
     thread: ThreadId,
     frames: Vec<Frame>,
+}
+
+impl Parked {
+    fn is_of_this_thread(&self) -> bool {
+        self.thread == std::thread::current().id()
+    }
 }
 
 /// What is needed of the `greenlet` package.
@@ -82,6 +89,7 @@ fn current_greenlet() -> Fallible<Ref> {
 
 /// Takes one turn on a carrier. Gives the result, if the execution has returned.
 pub fn carry(state: &ExecutionState) -> Fallible<Option<Ref>> {
+    kill_orphans();
     let (this, driver) = (&state.job.pacer.carrier, current_greenlet()?);
     // A parked carrier that something else has killed has left its outcome already.
     if let Some(outcome) = this.outcome.take() {
@@ -166,7 +174,7 @@ impl Carrier {
     }
 
     pub fn can_go_on_here(&self) -> bool {
-        self.parked.borrow().as_ref().is_none_or(|it| it.thread == std::thread::current().id())
+        self.parked.borrow().as_ref().is_none_or(Parked::is_of_this_thread)
     }
 
     /// Ends the turn where it is, and returns in the next. Gives false if there will be none.
@@ -187,8 +195,19 @@ impl Carrier {
         waited.map_err(Raised::clear).unwrap_or(false)
     }
 
-    /// Forgets a parked greenlet. It is killed when its own thread gets round to that.
+    /// Forgets a parked greenlet, which kills it. Another thread's waits for that thread's next turn.
     pub fn let_go(&self) {
-        drop(self.parked.take());
+        if let Some(parked) = self.parked.take().filter(|parked| !parked.is_of_this_thread()) {
+            ORPHANS.borrow_mut().push(parked);
+        }
     }
+}
+
+/// Parked greenlets that only their own threads can kill. One whose thread has ended is kept for
+/// good: from 3.15 greenlet would release what its frames hold, as if they were the host's.
+static ORPHANS: Global<RefCell<Vec<Parked>>> = Global::new(RefCell::new(Vec::new()));
+
+fn kill_orphans() {
+    let own: Vec<_> = ORPHANS.borrow_mut().extract_if(.., |it| it.is_of_this_thread()).collect();
+    drop(own);
 }
