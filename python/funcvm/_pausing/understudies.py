@@ -295,7 +295,7 @@ def reduce(function: Method, iterable: Any, result: Any = _Nothing, /) -> Any:
 
 
 def add_up(iterable: Any, /, start: Any = 0) -> Any:
-    """The host goes through stages, each for one kind of total, and never back to an earlier one."""
+    """The host goes through stages, each for one kind of total, and never back to an earlier."""
     iterator = iter(iterable)
     if type(start) is not int and issubclass(type(start), (str, bytes, bytearray)):
         return call(sum, (), start)
