@@ -61,10 +61,14 @@ def finish(execution, folder):
 
 
 def with_main(source):
-    """The source with all that follows its last definition or import moved into a function."""
+    """The source with all that follows its last definition or import moved into a function.
+
+    An import of `_helper` moves too, as an execution only owns a module that it imports itself.
+    """
     body = ast.parse(source).body
     kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-    split = max((at + 1 for at, node in enumerate(body) if isinstance(node, kinds)), default=0)
+    stays = [isinstance(node, kinds) and "_helper" not in ast.unparse(node) for node in body]
+    split = max((at + 1 for at in range(len(body)) if stays[at]), default=0)
     nodes = [node for statement in body[:split] for node in ast.walk(statement)]
     shared = sorted({node.id for node in nodes if isinstance(node, ast.Name)})
     [main] = ast.parse(f"def main():\n global {', '.join([*shared, 'main'])}").body
@@ -120,7 +124,8 @@ def load():
             printed, execution = pickle.loads(path.read_bytes())
         return printed + finish(execution, path.with_name("load"))
 
-    import funcvm._saving.loading  # noqa: F401
+    # Once here, not once in each child.
+    import funcvm._saving.loading
 
     paths = STORE.glob("*/saved")
     return {f"load at {path.parent.name}": in_child(lambda p=path: resume(p)) for path in paths}

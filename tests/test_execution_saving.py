@@ -255,6 +255,36 @@ def test_a_fork_rebuilds_what_pickle_cannot(define):
         assert finish(execution.fork())[0] == repr((True, {"key": 2}, 1))
 
 
+@every_way
+@pytest.mark.parametrize(
+    "manager",
+    [
+        "contextlib.chdir('..')",
+        "warnings.catch_warnings()",
+        "mock.patch('os.getlogin', len)",
+        "mock.patch.dict(os.environ, PATCHED='yes')",
+    ],
+)
+def test_a_change_to_the_process_stops_a_save_while_it_is_in_force(manager, duplicate, define):
+    source = f"""
+        import contextlib, funcvm, os, warnings
+        from unittest import mock
+        def main():
+            with {manager}:
+                funcvm.suspend("inside")
+            funcvm.suspend("after")
+    """
+    execution = funcvm.start(define(source)["main"])
+    execution.run()
+    try:
+        with pytest.raises(pickle.PicklingError, match="its change to the process is in force"):
+            duplicate(execution)
+    finally:
+        execution.send(None)
+        execution.run()
+    assert duplicate(execution).request == "after"
+
+
 def test_the_saved_sample():
     """It is the "generators" program, which Python 3.13 paused in the inner `countdown`."""
     execution = pickle.loads(SAMPLE.read_bytes())

@@ -95,8 +95,11 @@ def full_name(owner: Owner, name: str) -> str:
     return f"{owner.__module__}.{owner.__qualname__}.{name}"
 
 
-def digest(value: object, most_parts: int = sys.maxsize) -> int | None:
-    """A number that is the same for equal data in any process. None if it is no plain data."""
+def digest(value: object, most_parts: int = sys.maxsize, *, is_in_set: bool = False) -> int | None:
+    """A number that is the same for equal data in any process. None if it is no plain data.
+
+    The items of a set are read one by one, so they must be immutable, which rules out cycles.
+    """
     total, parts, seen = 0, [value], set()
     for part in parts:
         kind = type(part)
@@ -105,6 +108,8 @@ def digest(value: object, most_parts: int = sys.maxsize) -> int | None:
             text = hex(item) if kind is int else "" if part is ABSENT else repr(part)
         elif issubclass(kind, (type, *FUNCTION_TYPES)):
             text = item.__qualname__
+        elif is_in_set and not issubclass(kind, (tuple, frozenset)):
+            return None
         elif id(part) in seen and kind not in (tuple, frozenset):
             text = "again"
         else:
@@ -123,7 +128,7 @@ def _parts_of(value: Any, room: int) -> list[Any] | None:
         if len(value) > room:
             return None
         if issubclass(kind, (set, frozenset)):
-            digests: list[Any] = [digest(item, room) for item in value]
+            digests: list[Any] = [digest(item, room, is_in_set=True) for item in value]
             return None if None in digests else sorted(digests)
         return [*value, *value.values()] if issubclass(kind, dict) else [*value]
     return [object.__getattribute__(value, "__dict__")] if is_all_in_dict(kind) else None

@@ -163,7 +163,11 @@ impl ExecutionState {
         self.status.set(Status::Running);
         meter.set_steps(self.steps.get());
         let frames = || self.frames().into_iter().map(|paused| paused.frame).collect();
-        let outcome = within_memory(0, || Ok(pacer.begin(turn, self.steps.get(), frames)))
+        let begin = || {
+            pacer.begin(turn, self.steps.get(), frames);
+            Ok(())
+        };
+        let outcome = within_memory(0, begin)
             .and_then(|()| guard(|| self.in_own_surroundings(|| self.take_turn())));
         self.steps.set(meter.steps());
         match outcome {

@@ -41,7 +41,7 @@ def assign_roles() -> None:
         (str, "join", understudies.join),
     ]:
         _native.assign_role(vars(kind)[name], "consumer", (understudy, kind))
-    for original, *details in [
+    for converter, *details in [
         (abs, understudies.result_of, "__abs__"),
         (bool, understudies.truth_of, "__bool__", "__len__"),
         (float, understudies.float_of, "__float__"),
@@ -55,11 +55,11 @@ def assign_roles() -> None:
         (round, understudies.result_of, "__round__"),
         (str, understudies.str_of, "__str__", "__repr__"),
     ]:
-        _native.assign_role(original, "converter", tuple(details))
+        _native.assign_role(converter, "converter", tuple(details))
     _native.assign_role(next, "next", ())
-    for kind in (Generator, Coroutine):
-        _native.assign_role(kind.send, "send", ())
-        _native.assign_role(kind.throw, "throw", ())
+    for resumable in (Generator, Coroutine):
+        _native.assign_role(resumable.send, "send", ())
+        _native.assign_role(resumable.throw, "throw", ())
     _native.assign_role(functools.partial, "partial", ())
     sample = functools.lru_cache(3)(int)
     for _ in range(3):

@@ -396,7 +396,7 @@ def sort(items: list[Any], /, *, key: Any = None, reverse: Any = False) -> None:
         items[:] = own
     if is_modified:
         own = [0]
-        own.sort(key=own.append)
+        own.sort(key=own.append)  # type: ignore[arg-type]
     return None
 
 

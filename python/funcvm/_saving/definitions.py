@@ -7,7 +7,7 @@ from types import GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from funcvm import _homes
-from funcvm._functions import FUNCTION_TYPES
+from funcvm._functions import FUNCTION_TYPES, contents
 from funcvm._native import Function
 from funcvm._saving import building
 from funcvm._saving.parts import functions_in, global_names, nested_code, static_base
@@ -78,21 +78,31 @@ def virtual_subclasses(kind: type) -> list[type]:
 def enum_member(member: Any) -> Recipe:
     kind = type(member)
     base = static_base(kind)
-    contents = (
+    arguments = (
         () if base is object else getattr(base, "__getnewargs__", lambda it: (it._value_,))(member)
     )
     steps = [(building.add_attributes, member, {**vars(member)})]
-    return Recipe(building.enum_member, (kind, member._name_, member._value_, *contents), steps)
+    return Recipe(building.enum_member, (kind, member._name_, member._value_, *arguments), steps)
 
 
 def has_own_state(function: Any) -> bool:
     """Whether it has cells, defaults or attributes that running it could change."""
+    free = {*function.__code__.co_freevars} - {"__class__", "__classdict__"}
+    return bool(free) or _has_own_values(function)
+
+
+def _has_own_values(function: Any) -> bool:
     defaults = *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
-    return bool(
-        {*function.__code__.co_freevars} - {"__class__", "__classdict__"}
-        or any(type(value) not in _homes.ATOMS for value in defaults)
-        or any(not name.startswith("__") for name in vars(function))
+    return any(type(value) not in _homes.ATOMS for value in defaults) or any(
+        not name.startswith("__") for name in vars(function)
     )
+
+
+def holds_data(function: Any) -> bool:
+    """Whether it is the user's code, and has state other than the functions that it encloses."""
+    cells = function.__closure__ or ()
+    has_data = any(_homes.is_data("", value) for cell in cells for value in contents(cell))
+    return _homes.is_users_own(function.__globals__) and (has_data or _has_own_values(function))
 
 
 def has_behaviour_or_data(kind: type) -> bool:

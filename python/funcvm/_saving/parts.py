@@ -10,7 +10,7 @@ from types import CellType
 from typing import Any, NamedTuple
 
 from funcvm import _native
-from funcvm._functions import FUNCTION_TYPES, copy_attributes, inner_code
+from funcvm._functions import FUNCTION_TYPES, contents, copy_attributes, inner_code
 from funcvm._homes import SCRIPTS, is_users_own
 from funcvm._native import AsyncGenerator, Code, Coroutine, Generator
 
@@ -38,6 +38,11 @@ class FrameParts(NamedTuple):
             return f"variable {code._variable_names[slot]!r} of {code.co_qualname}()"
         line = code._instructions()[self.instruction][-1][0]
         return f"a value that {code.co_qualname}() is using at line {line}"
+
+    def held(self) -> list[Any]:
+        """The values of its slots, with each cell's contents in the cell's place."""
+        slots = self.slots.values()
+        return [each for it in slots for each in (contents(it) if type(it) is CellType else [it])]
 
     def own_cells(self) -> list[CellType]:
         """The cells that this call has made, and not taken from its closure."""

@@ -18,10 +18,17 @@ from types import FunctionType, ModuleType, NoneType
 from typing import Any
 
 from funcvm import _homes, _native
+from funcvm._functions import FUNCTION_TYPES
 from funcvm._homes import ABSENT, SCRIPTS, Owner
 from funcvm._native import Code, Function
 from funcvm._saving import building, definitions, loading, picklers, recipes, settling, values
-from funcvm._saving.parts import FrameParts, is_found_by_name, is_library_class, is_static
+from funcvm._saving.parts import (
+    FrameParts,
+    functions_in,
+    is_found_by_name,
+    is_library_class,
+    is_static,
+)
 from funcvm._saving.plan import Plan
 from funcvm._saving.recipes import ANSWERED, PLAIN, Recipe, Step, verbatim
 from funcvm._saving.seals import code_seal
@@ -179,7 +186,9 @@ def can_pickle(value: object) -> bool:
 def is_resource(value: object) -> bool:
     """Whether a module's variable holds a part of the outside world, such as a connection."""
     kind = type(value)
-    return kind.__module__ not in _MODULES_OF_DATA and is_library_class(kind) and not can_pickle(value)
+    return (
+        kind.__module__ not in _MODULES_OF_DATA and is_library_class(kind) and not can_pickle(value)
+    )
 
 
 class _Discard:
@@ -396,7 +405,7 @@ class _Pickling(Plan):
         is_class = isinstance(value, type)
         if is_class and type(value) in copyreg.dispatch_table:
             return recipes.own_recipe(value)
-        if self._goes_by_name(value) and not self._is_changing_cache(value):
+        if self._goes_by_name(value) and not self._is_changing(value):
             return self.home_uses(value)
         if type(value) is CachedFunction:
             return values.cached_function(value)
@@ -407,9 +416,18 @@ class _Pickling(Plan):
             return None
         return self._class(value) if is_class else self.function(value)
 
-    def _is_changing_cache(self, value: Any) -> bool:
+    def _is_changing(self, value: Any) -> bool:
+        """Whether it is a function of the execution's module with data that an import lacks."""
+        if type(value) not in (CachedFunction, *FUNCTION_TYPES):
+            return False
         namespace = getattr(sys.modules.get(value.__module__), "__dict__", {})
-        return type(value) is CachedFunction and self.is_home(namespace)
+        return self.is_home(namespace) and (
+            type(value) is CachedFunction
+            or (
+                namespace.get(value.__qualname__) is value
+                and any(map(definitions.holds_data, functions_in(value)))
+            )
+        )
 
     def _class(self, kind: type) -> Recipe:
         outline, tracker = definitions.outline_of(kind), None
@@ -440,7 +458,8 @@ class _Pickling(Plan):
         """See `settling.Leave`. It is None for a variable that is borrowed."""
         assert self.execution
         if (key := (id(owner), name)) not in self._leaves:
-            belongings, saved = self.execution._belongings, _homes.digest(value)
+            belongings = self.execution._belongings
+            saved = _homes.digest(value) if _homes.is_data(name, value) else None
             first = belongings.baseline.get(_homes.full_name(owner, name))
             module = owner["__name__"] if isinstance(owner, dict) else owner.__module__
             digests = tuple(each for each in (saved, first) if each is not None)
@@ -469,7 +488,7 @@ class _Pickling(Plan):
                 yield building.set_member, owner, name, value
             else:
                 yield settling.variable, self.execution, owner, name, None, *held
-        elif not held or not _homes.is_data(name, value):
+        elif not held or not (_homes.is_data(name, value) or self._is_changing(value)):
             yield from [(None, value)] if callable(value) and self._goes_by_name(value) else ()
         elif leave := self._leave(owner, name, value):
             yield settling.variable, self.execution, self._place(owner), name, leave, value

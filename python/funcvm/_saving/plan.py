@@ -199,6 +199,8 @@ class Plan(abc.ABC):
             return self.definition
         if (kind.__module__, kind.__name__) == ("decimal", "ContextManager"):
             return values.decimal_manager
+        if is_in_force := values.PATCHES.get((kind.__module__, kind.__name__)):
+            return functools.partial(values.patch, is_in_force)
         if issubclass(kind, ModuleType):
             return self._module
         if issubclass(kind, enum.Enum):
@@ -417,6 +419,8 @@ class Plan(abc.ABC):
                 yield None, value
         yield f"the namespace of {frame.function.__qualname__}"
         yield None, frame.namespace, self.frame_function(frame.function)
+        if modules := definitions.submodules(frame.function.__code__, frame.held()):
+            yield building.same, *modules
 
     def frame_function(self, function: Any) -> object:
         """All that a frame needs of its function. It goes by value, as the source may be edited."""

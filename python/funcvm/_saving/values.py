@@ -25,7 +25,7 @@ from funcvm import _native
 from funcvm._functions import inner_code
 from funcvm._saving import building, iterators, loading
 from funcvm._saving.parts import is_library_class
-from funcvm._saving.recipes import PLAIN, SPECIAL, Recipe, Step, own_recipe
+from funcvm._saving.recipes import PLAIN, SPECIAL, Recipe, Step, instance, own_recipe
 
 Rule = Callable[[Any], Recipe | None]
 
@@ -54,6 +54,18 @@ def _method(method: types.MethodType) -> Recipe:
         # A library's method need not be found by its own qualified name.
         return Recipe(getattr, (receiver, name), (), PLAIN)
     return Recipe(loading.method, (function, receiver), (), PLAIN if is_found else SPECIAL)
+
+
+def _builtin_method(method: Any) -> Recipe | None:
+    """One that `super()` gave is got that way again, as its name leads to the override."""
+    receiver, name = method.__self__, method.__name__
+    for owner in (
+        *type(receiver).__mro__,
+        *(receiver.__mro__ if isinstance(receiver, type) else ()),
+    ):
+        if name in vars(owner) and getattr(super(owner, receiver), name, None) == method:
+            return Recipe(getattr, (Recipe(super, (owner, receiver)), name))
+    return own_recipe(method)
 
 
 def cached_function(cached: Any) -> Recipe:
@@ -168,6 +180,29 @@ def decimal_manager(manager: Any) -> Recipe:
     return Recipe(sys.modules["decimal"].localcontext, (), steps)
 
 
+def _catches_warnings(manager: Any) -> bool:
+    if (context := getattr(manager, "_saved_context", None)) is not None:
+        return manager._module._get_context() is not context
+    return getattr(manager, "_filters", manager._module.filters) is not manager._module.filters
+
+
+PATCHES: dict[tuple[str, str], Callable[[Any], object]] = {
+    ("contextlib", "chdir"): lambda manager: manager._old_cwd,
+    ("unittest.mock", "_patch"): lambda manager: hasattr(manager, "temp_original"),
+    ("unittest.mock", "_patch_dict"): lambda manager: manager._original is not None,
+    ("warnings", "catch_warnings"): _catches_warnings,
+    ("_py_warnings", "catch_warnings"): _catches_warnings,
+}
+"""Context managers that change what is borrowed, each with a test of whether it has done so."""
+
+
+def patch(is_in_force: Callable[[Any], object], manager: object) -> Recipe:
+    """A copy would go on without the change, or undo it a second time."""
+    if is_in_force(manager):
+        refuse(manager, " while its change to the process is in force")
+    return instance(manager)
+
+
 def _weak_table(table: Any) -> Recipe:
     return Recipe(type(table), (), [(type(table).update, table, [*table.items()])])
 
@@ -175,6 +210,10 @@ def _weak_table(table: Any) -> Recipe:
 def _weak_method(reference: Any) -> Recipe:
     if (method := reference()) is None:
         return Recipe(building.weak_reference, (False,))
+    name = getattr(method, "__name__", "")
+    if getattr(method.__self__, name, None) == method:
+        # Only the function that its class has will stay alive, and that may not be the twin.
+        method = Recipe(getattr, (method.__self__, name))
     return Recipe(weakref.WeakMethod, (method,))
 
 
@@ -247,6 +286,7 @@ RULES: dict[type, Rule] = {
     },
     **dict.fromkeys((typing.TypeVar, typing.ParamSpec, typing.TypeVarTuple), _type_variable),
     **dict.fromkeys((typing.ParamSpecArgs, typing.ParamSpecKwargs), _of_attributes("__origin__")),
+    **dict.fromkeys((types.BuiltinMethodType, types.MethodWrapperType), _builtin_method),
     **dict.fromkeys((classmethod, staticmethod), _of_attributes("__func__")),
     **dict.fromkeys((types.GetSetDescriptorType, types.MemberDescriptorType), _descriptor),
     **dict.fromkeys((io.TextIOWrapper, io.FileIO, io.BufferedRandom), _file),

@@ -1,6 +1,7 @@
 //! What becomes of the events of a [walk](super::walk): copies, or stand-ins for a pickler.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 
 use super::walk::{Guide, Standing, Walk, address, identity};
 use crate::cpython::{
@@ -240,8 +241,8 @@ impl Walk {
             }
             let mut instance = |state: &[&Object]| {
                 let class = node.original.type_of();
-                if !classes.contains_key(&address(class)) {
-                    classes.insert(address(class), Tuple::of(&[&self.twin(class)])?.erase());
+                if let Entry::Vacant(entry) = classes.entry(address(class)) {
+                    entry.insert(Tuple::of(&[&self.twin(class)])?.erase());
                 }
                 match (&classes[&address(class)], state) {
                     (arguments, [state]) => Deferred::of(&[new, arguments, state]),
