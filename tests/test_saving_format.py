@@ -1,16 +1,23 @@
 """Saved state is stored data: old state still loads, and bad state is refused.
 
-saved/format-1.pickle was written once, by Python 3.13, and must never be written again. It holds
-each program of saving_programs.py half way through, beside what CPython yielded from there on.
+The samples in saved/ were written once, by Python 3.13, and must never be written again.
+
+- format-1.pickle holds each program of saving_programs.py half way through, beside what CPython
+  yielded from there on.
+- format-2.zip holds a folder for each of some scripts of idioms/: a stop that interrupting.py
+  saved, the files that it needs, and what CPython printed.
 """
 
 import contextlib
 import gc
 import io
+import json
 import pickle
 import pickletools
 import random
+import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -18,8 +25,10 @@ import pytest
 from funcvm import _native
 from funcvm._saving import loading
 from saving_programs import GENERATORS, events
+from test_saving_idioms import TESTS, output
 
 FORMAT_1 = Path(__file__).with_name("saved") / "format-1.pickle"
+FORMAT_2 = FORMAT_1.with_name("format-2.zip")
 
 
 def test_format_1():
@@ -32,6 +41,16 @@ def test_format_1():
     assert read() == 11
     assert calculate(7, 2) == saved["calculated"]
     assert {*saved["opcodes"]} <= {row[:2] for row in _native.opcode_table()}
+
+
+@pytest.mark.parametrize("case", [*zipfile.Path(FORMAT_2).iterdir()], ids=lambda case: case.name)
+def test_format_2(case, tmp_path):
+    if case.name.endswith("-3.13") and sys.version_info[:2] != (3, 13):
+        pytest.skip("holds the bytecode or the private classes of Python 3.13")
+    shutil.unpack_archive(FORMAT_2, tmp_path)
+    folder = tmp_path / case.name / "loading"
+    [printed] = json.loads(output(folder, TESTS / "interrupting.py", "load", seed="3")).values()
+    assert printed == (case / "expected.txt").read_text(encoding="utf-8")
 
 
 def saved_as(value, format=loading.FORMAT, host=sys.version_info[:2]):
