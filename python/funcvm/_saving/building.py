@@ -17,11 +17,25 @@ import re
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNamespace
+from types import (
+    CellType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 from funcvm import _native
-from funcvm._saving.parts import is_found_by_name, is_static, needs_only_its_class, static_base
+from funcvm._saving.parts import (
+    class_member,
+    is_found_by_name,
+    is_static,
+    needs_only_its_class,
+    static_base,
+)
 
 
 def same(value: Any, *_loaded_first: object) -> Any:
@@ -190,6 +204,14 @@ def script() -> Any:
 
 def is_blank(kind: type) -> bool:
     return _BLANK in vars(kind)
+
+
+def own_method(function: Any, receiver: Any, name: str) -> Any:
+    """The class may be the running script's, whose function then takes the saved one's place."""
+    owner = receiver if isinstance(receiver, type) else type(receiver)
+    found: Any = None if any(map(is_blank, owner.__mro__)) else class_member(owner, name)
+    found = getattr(found, "__func__", found)
+    return MethodType(found if type(found) is type(function) else function, receiver)
 
 
 def set_member(kind: type, name: str, value: object) -> None:

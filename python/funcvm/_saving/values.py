@@ -24,8 +24,8 @@ from typing import Any
 from funcvm import _native
 from funcvm._functions import inner_code
 from funcvm._saving import building, iterators, loading
-from funcvm._saving.parts import is_library_class
-from funcvm._saving.recipes import PLAIN, SPECIAL, Recipe, Step, instance, own_recipe
+from funcvm._saving.parts import class_member, is_library_class
+from funcvm._saving.recipes import PLAIN, Recipe, Step, instance, own_recipe
 
 Rule = Callable[[Any], Recipe | None]
 
@@ -48,12 +48,13 @@ def _method(method: types.MethodType) -> Recipe:
     function, receiver = method.__func__, method.__self__
     name = getattr(function, "__name__", "")
     owner = receiver if isinstance(receiver, type) else type(receiver)
-    found = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), None)
-    is_found = getattr(found, "__func__", found) is function
-    if is_found and is_library_class(owner):
+    found = class_member(owner, name)
+    if getattr(found, "__func__", found) is not function:
+        return Recipe(loading.method, (function, receiver))
+    if is_library_class(owner):
         # A library's method need not be found by its own qualified name.
         return Recipe(getattr, (receiver, name), (), PLAIN)
-    return Recipe(loading.method, (function, receiver), (), PLAIN if is_found else SPECIAL)
+    return Recipe(building.own_method, (function, receiver, name), (), PLAIN)
 
 
 def _builtin_method(method: Any) -> Recipe | None:
@@ -210,10 +211,6 @@ def _weak_table(table: Any) -> Recipe:
 def _weak_method(reference: Any) -> Recipe:
     if (method := reference()) is None:
         return Recipe(building.weak_reference, (False,))
-    name = getattr(method, "__name__", "")
-    if getattr(method.__self__, name, None) == method:
-        # Only the function that its class has will stay alive, and that may not be the twin.
-        method = Recipe(getattr, (method.__self__, name))
     return Recipe(weakref.WeakMethod, (method,))
 
 
