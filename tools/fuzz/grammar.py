@@ -283,7 +283,7 @@ TABLES["statement"] = [
         "with $manager, $manager as $write:$block",
     ),
     *each("try:$risky\nexcept* $error:$sealed\nexcept* $caught as error:$sealed", weight=0.5),
-    *each("async with $manager as $write:$risky\n    $jump", weight=4, needs="await"),
+    *each("async with $async_manager as $write:$risky\n    $jump", weight=4, needs="await"),
     *each(
         "match $subject:\n  case $pattern:$block\n  case $pattern if $test:$block",
         "match $subject:\n  case $pattern if $test:$block\n  case _:$block",
@@ -294,9 +294,8 @@ TABLES["statement"] = [
     *each("$class_statement", weight=1, needs="define"),
 ]
 TABLES["subject"] = each("$value", "$items", "table", "$object")
-TABLES["manager"] = each(
-    "Manager($value)", "Manager($value, swallows=True)", "Guard($value)", "scope($value)"
-)
+TABLES["async_manager"] = each("Manager($value)", "Manager($value, swallows=True)", "Guard($value)")
+TABLES["manager"] = [*TABLES["async_manager"], *each("scope($value)")]
 TABLES["trouble"] = [
     *each("$simple", "if $test: raise $error($value)", "$value + fail($error)", weight=2),
     *each("raise ExceptionGroup('group', [$error(1), $error(2)])", weight=0.5),

@@ -109,13 +109,24 @@ fn on_floats(left: f64, op: BinaryOp, right: f64) -> Option<Constant> {
         BinaryOp::Sub => left - right,
         BinaryOp::Mult => left * right,
         BinaryOp::Div if right != 0.0 => left / right,
-        // With positive operands, Python's remainder is the one that truncates.
-        BinaryOp::Mod if left > 0.0 && right > 0.0 => left % right,
+        BinaryOp::Mod if are_finite && right != 0.0 => floored(left, right).1,
+        BinaryOp::FloorDiv if are_finite && right != 0.0 => floored(left, right).0,
         // Overflow raises, and what underflow does depends on the C library.
         BinaryOp::Pow if are_finite => Some(left.powf(right)).filter(|power| power.is_normal())?,
         _ => return None,
     };
     (!result.is_nan()).then_some(Constant::Float(result))
+}
+
+/// The whole quotient, and a remainder that has the sign of the divisor.
+fn floored(left: f64, right: f64) -> (f64, f64) {
+    let rest = left % right;
+    let whole = (left - rest) / right;
+    let overshoots = rest != 0.0 && (rest < 0.0) != (right < 0.0);
+    let (whole, rest) = if overshoots { (whole - 1.0, rest + right) } else { (whole, rest) };
+    // The division may have missed a whole number by a little. A half goes down.
+    let nearest = whole.floor() + f64::from(whole - whole.floor() > 0.5);
+    (nearest.copysign(left / right), rest.copysign(right))
 }
 
 /// Only sums and differences, since the last bits of a product depend on how the host was built.
