@@ -237,7 +237,9 @@ def test_builtins():
     assert Binder(sorted)([], reverse=1) == {"iterable": [], "key": None, "reverse": 1}
     assert Binder("".split)(maxsplit=1) == {"sep": None, "maxsplit": 1}
     assert outcome(Binder(len)) == "len() missing 1 required positional argument: 'obj'"
-    assert Binder(enum.Enum("Colour", "RED"))(1)["value"] == 1
+    # From 3.14 an enum declares the signature `(*values)`.
+    name, value = ("values", (1,)) if sys.version_info >= (3, 14) else ("value", 1)
+    assert Binder(enum.Enum("Colour", "RED"))(1)[name] == value
     with pytest.raises(ValueError, match="parameters of <class 'dict'> cannot be known"):
         Binder(dict)
     with pytest.raises(TypeError, match="42 is not a callable"):

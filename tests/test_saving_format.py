@@ -8,8 +8,6 @@ The samples in saved/ were written once, by Python 3.13, and must never be writt
   saved, the files that it needs, and what CPython printed.
 """
 
-import contextlib
-import gc
 import io
 import json
 import pickle
@@ -150,25 +148,36 @@ def test_damaged_frame(generator, damage):
         Unpickler(io.BytesIO(pickle.dumps(generator))).load()
 
 
-@pytest.mark.filterwarnings("ignore")
+LOAD_EACH = """
+import contextlib, pickle, sys
+refused = 0
+with open("damaged", "rb") as file:
+    pickles = pickle.load(file)
+for damaged in pickles:
+    try:
+        loaded = pickle.loads(damaged)
+    except Exception:
+        refused += 1
+    else:
+        with contextlib.suppress(Exception):
+            list(loaded)
+print(refused, file=sys.__stdout__)
+"""
+
+
 @pytest.mark.parametrize("name", ["handlers", "cells", "operands on the stack", "delegation"])
-def test_mixed_up_numbers_and_references_never_crash(name, define):
-    """Such damage leaves a pickle well formed, so it reaches funcvm."""
+def test_mixed_up_numbers_and_references_never_crash(name, define, python, tmp_path):
+    """Such damage leaves a pickle well formed, so it reaches funcvm.
+
+    It may then set an attribute of anything that the pickle names, so another process loads it.
+    """
     original = define(GENERATORS[name])["program"]()
     next(original), next(original)
-    saved, chance, refused = pickle.dumps(original), random.Random(1), 0
+    saved, chance = pickle.dumps(original), random.Random(1)
     numbered = ("BINGET", "BININT", "BININT1")
     places = [at + 1 for opcode, _, at in pickletools.genops(saved) if opcode.name in numbered]
-    for place in places:
-        damaged = saved[:place] + bytes([chance.randrange(256)]) + saved[place + 1 :]
-        try:
-            loaded = pickle.loads(damaged)
-        except Exception:
-            refused += 1
-        else:
-            with contextlib.suppress(Exception):
-                list(loaded)
-    assert refused > len(places) / 2
-    # Half-run copies may object to being closed, which must not trouble another test.
-    original = loaded = None
-    gc.collect()
+    damaged = [saved[:at] + bytes([chance.randrange(256)]) + saved[at + 1 :] for at in places]
+    (tmp_path / "damaged").write_bytes(pickle.dumps(damaged))
+    result = python("-c", LOAD_EACH)
+    assert result.returncode == 0, result.stderr
+    assert int(result.stdout) > len(places) / 2

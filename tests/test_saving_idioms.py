@@ -24,7 +24,8 @@ def output(folder, *arguments, seed):
     home = str(Path(funcvm.__file__).parents[1])
     variables = {"PYTHONPATH": home, "PYTHONHASHSEED": seed, "PYTHONUTF8": "1"}
     result = subprocess.run(
-        [sys.executable, "-W", "ignore::DeprecationWarning", *arguments],
+        # The driver's children exit abruptly, and leave tqdm's semaphore to the tracker.
+        [sys.executable, "-Wignore::DeprecationWarning", "-Wignore:resource_tracker", *arguments],
         cwd=folder,
         env={**os.environ, **variables, "OPENBLAS_NUM_THREADS": "1"},
         capture_output=True,

@@ -23,7 +23,7 @@ dill.extend(False)
 HOLD = "def hold(value):\n while True: yield value"
 
 CLASSES = """
-    import cloudpickle, dataclasses, dill, io, joblib, pickle
+    import cloudpickle, dataclasses, dill, io, joblib, pickle, sys
     class Base:
         def hello(self): return "base"
     class Child(Base):
@@ -43,7 +43,8 @@ CLASSES = """
         return bump, lambda: total
     def factorial(n): return n * factorial(n - 1) if n else 1
     if __name__ == "__main__":
-        for pickler in (cloudpickle, dill):
+        # dill cannot write CPython's own functions on 3.15.
+        for pickler in (cloudpickle, dill) if sys.version_info < (3, 15) else (cloudpickle,):
             kind, child = pickler.loads(pickler.dumps((Child, Child())))
             print(kind().hello(), child.hello(), child.kind, type(child) is kind, kind is Child)
             bump, read = pickler.loads(pickler.dumps(counter()))

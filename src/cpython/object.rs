@@ -162,6 +162,16 @@ impl Object {
         self.type_of().is(class) || self.type_of().is_subclass_of(class)
     }
 
+    /// The collector stops following its references, so all that it holds stays alive.
+    pub fn hide_from_collector(&self) {
+        // SAFETY: only an object that is tracked is untracked.
+        unsafe {
+            if ffi::PyObject_GC_IsTracked(self.as_ptr()) != 0 {
+                ffi::PyObject_GC_UnTrack(self.as_ptr().cast());
+            }
+        }
+    }
+
     pub fn type_name(&self) -> String {
         self.type_of().name()
     }

@@ -10,7 +10,7 @@ use std::thread::ThreadId;
 use super::{ExecutionState, Job};
 use crate::cpython::{
     Fallible, Field, Global, Lazy, Object, Raised, Ref, Thread, Tuple, builtin, guard, import,
-    name, none,
+    is_shutting_down, name, none,
 };
 use crate::runtime::Frame;
 
@@ -38,6 +38,11 @@ struct Parked {
 impl Parked {
     fn is_of_this_thread(&self) -> bool {
         self.thread == std::thread::current().id()
+    }
+
+    /// While the host shuts down, greenlet frees one without unwinding it.
+    fn can_be_killed(&self) -> bool {
+        self.is_of_this_thread() && !is_shutting_down()
     }
 }
 
@@ -197,17 +202,19 @@ impl Carrier {
 
     /// Forgets a parked greenlet, which kills it. Another thread's waits for that thread's next turn.
     pub fn let_go(&self) {
-        if let Some(parked) = self.parked.take().filter(|parked| !parked.is_of_this_thread()) {
+        if let Some(parked) = self.parked.take().filter(|parked| !parked.can_be_killed()) {
+            // From 3.15 the collector would follow it to frames that are about to be released.
+            parked.greenlet.hide_from_collector();
             ORPHANS.borrow_mut().push(parked);
         }
     }
 }
 
-/// Parked greenlets that only their own threads can kill. One whose thread has ended is kept for
-/// good: from 3.15 greenlet would release what its frames hold, as if they were the host's.
+/// Parked greenlets that only their own threads can kill. One that has outlived its thread is kept
+/// for good: from 3.15 greenlet would release what its frames hold, as if they were the host's.
 static ORPHANS: Global<RefCell<Vec<Parked>>> = Global::new(RefCell::new(Vec::new()));
 
 fn kill_orphans() {
-    let own: Vec<_> = ORPHANS.borrow_mut().extract_if(.., |it| it.is_of_this_thread()).collect();
+    let own: Vec<_> = ORPHANS.borrow_mut().extract_if(.., |it| it.can_be_killed()).collect();
     drop(own);
 }

@@ -61,7 +61,8 @@ def members_of(kind: type) -> dict[str, Any]:
         if name not in (*_NEEDED_FIRST, "_abc_impl", "__slotnames__")
         and not (
             type(member) in (GetSetDescriptorType, MemberDescriptorType)
-            and member.__objclass__ is kind
+            # From 3.15 classes share the descriptors of `__dict__` and `__weakref__`.
+            and member.__objclass__ in (kind, object)
         )
     }
 

@@ -19,6 +19,7 @@ import weakref
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from contextlib import ContextDecorator
 from typing import Any
 
 from funcvm import _native
@@ -271,7 +272,9 @@ def _of_referents(make: Callable[..., object]) -> Rule:
 
 
 def _descriptor(value: Any) -> Recipe:
-    return Recipe(building.member_of, (value.__objclass__, value.__name__))
+    """From 3.15 all classes share those of `__dict__` and `__weakref__`, so any can give them."""
+    owner, name = value.__objclass__, value.__name__
+    return Recipe(building.member_of, (owner if name in vars(owner) else ContextDecorator, name))
 
 
 RULES: dict[type, Rule] = {
