@@ -63,6 +63,22 @@ def test_steps_between_lines(name):
         assert line_steps(our_code) == line_steps(their_code), their_code
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "if p:\n  return (\n   'a'\n  )",
+        "with p:\n  return (\n   'a'\n  )",
+        "p([x for x in [1,\n 2]])",
+        "p(x for x in {1,\n 2})",
+        "p(not (\n p < 1))",
+    ],
+)
+def test_steps_of_a_statement_over_several_lines(statement):
+    source = f"def f(p):\n {statement}"
+    for our_code, their_code in pairs(verdict(funcvm, source)[0], verdict(builtins, source)[0]):
+        assert line_steps(our_code) == line_steps(their_code)
+
+
 def family(instruction):
     """The instruction's name in 3.12's vocabulary, and its position."""
     renamed = {"CALL_KW": "CALL", "IMPORT_NAME_EAGER": "IMPORT_NAME"}

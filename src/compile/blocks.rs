@@ -73,6 +73,11 @@ impl<'a> Compiler<'a> {
         let on_same_line = value.filter(|value| value.span.line == span.line);
         match value {
             Some(value) if constant.is_none() => self.expression(value)?,
+            Some(value) if on_same_line.is_none() => {
+                self.at(value.span);
+                self.op(Nop);
+                self.at(span);
+            }
             _ => self.at(on_same_line.map_or(span, |value| value.span)),
         }
         if constant.is_some() || on_same_line.is_none() {

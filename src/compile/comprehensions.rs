@@ -59,7 +59,7 @@ impl<'a> Compiler<'a> {
         self.make_function(code, 0);
         let first = &comprehension.clauses[0];
         let is_blamed = scope.is_generator && self.version.blames_whole_generator();
-        self.iterator_at(first, if is_blamed { span } else { first.iter.span }, span)?;
+        self.first_iterator(first, if is_blamed { span } else { first.iter.span }, span)?;
         self.counted(Call, 0);
         if scope.is_coroutine && !scope.is_generator {
             self.await_value(Awaited::Expression);
@@ -77,15 +77,25 @@ impl<'a> Compiler<'a> {
     }
 
     fn iterator(&mut self, clause: &ForClause, span: Span) -> Outcome {
-        self.iterator_at(clause, clause.iter.span, span)
+        self.read_only_iterable(&clause.iter)?;
+        self.begin_iterating(clause, clause.iter.span, span);
+        Ok(())
     }
 
-    fn iterator_at(&mut self, clause: &ForClause, blamed: Span, span: Span) -> Outcome {
-        self.read_only_iterable(&clause.iter)?;
+    fn first_iterator(&mut self, clause: &ForClause, blamed: Span, span: Span) -> Outcome {
+        if self.version.builds_first_iterables() {
+            self.expression(&clause.iter)?;
+        } else {
+            self.read_only_iterable(&clause.iter)?;
+        }
+        self.begin_iterating(clause, blamed, span);
+        Ok(())
+    }
+
+    fn begin_iterating(&mut self, clause: &ForClause, blamed: Span, span: Span) {
         self.at_iterable(blamed, span);
         self.op(if clause.is_async { GetAiter } else { GetIter });
         self.at_operand(span);
-        Ok(())
     }
 
     /// Generates the loop of one clause, whose iterator is on top, with the later ones inside it.
@@ -194,7 +204,7 @@ impl<'a> Compiler<'a> {
         span: Span,
     ) -> Outcome {
         let [failed, end] = self.labels();
-        self.iterator(&whole.clauses[0], span)?;
+        self.first_iterator(&whole.clauses[0], whole.clauses[0].iter.span, span)?;
         let Borrowed { saved, overrides, hidden } = self.borrow_variables(scope);
         if !saved.is_empty() {
             self.swap(saved.len() + 1);

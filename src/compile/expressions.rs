@@ -125,7 +125,16 @@ impl Compiler<'_> {
         if operator == UnaryOp::Not && self.opposite_comparison(operand)? {
             return Ok(());
         }
-        self.expression(operand)?;
+        match &operand.kind {
+            ExprKind::Compare { left, comparisons }
+                if operator == UnaryOp::Not
+                    && comparisons.len() == 1
+                    && self.version.blames_not_for_its_comparison() =>
+            {
+                self.comparison(left, comparisons, operand.span)?;
+            }
+            _ => self.expression(operand)?,
+        }
         match operator {
             UnaryOp::Invert => self.op(UnaryInvert),
             UnaryOp::Not => self.op(UnaryNot),

@@ -133,6 +133,11 @@ impl Version {
         self < Self::V3_14
     }
 
+    /// In the value `not a < b`, the comparison has the position of the whole.
+    pub(super) fn blames_not_for_its_comparison(self) -> bool {
+        self >= Self::V3_13
+    }
+
     /// A real operand is not made complex first, which shows in the sign of a zero.
     pub(super) fn keeps_real_operands_real(self) -> bool {
         self >= Self::V3_14
@@ -175,6 +180,11 @@ impl Version {
 
     /// A generator expression starts on the line of its first iterable.
     pub(super) fn starts_generators_at_iterables(self) -> bool {
+        self >= Self::V3_15
+    }
+
+    /// A list or set that a comprehension's first `for` loops over is not made a constant.
+    pub(super) fn builds_first_iterables(self) -> bool {
         self >= Self::V3_15
     }
 

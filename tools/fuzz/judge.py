@@ -148,6 +148,14 @@ def refusal(source: str) -> str | None:
     return None
 
 
+def _has_comparable_events(record: list[str]) -> bool:
+    """From 3.15 they differ where a generator expression gets its iterator. See docs/tools.md."""
+    text = "\n".join(record)
+    has_failed = re.search(r"(exception (\S+) \w+\n)return \2 None\n\1", text)
+    may_call_method = "call __iter__" in text and "call <genexpr>" in text
+    return sys.version_info < (3, 15) or not (has_failed or may_call_method)
+
+
 def difference(source: str) -> str | None:
     """How the VM's run of a program differs from the host's. Call it under `controlled`."""
     try:
@@ -158,6 +166,8 @@ def difference(source: str) -> str | None:
     finding = _compare(observe(builtins.exec, theirs), code, WAYS)
     for way, listener in LISTENERS.items():
         expected = observe(heard_by(listener, builtins.exec), host_code(source))
+        if not _has_comparable_events(expected):
+            break
         ways = {way: heard_by(listener, funcvm.exec)}
         finding = finding or _compare(expected, code, ways)
     if finding or "alarm" not in source:

@@ -15,7 +15,7 @@ Listener = Callable[[], contextlib.AbstractContextManager[None]]
 Runner = Callable[[Any, dict[str, Any]], object]
 TOOL = 3
 # Instructions and jumps are each engine's own. Whether the host tells of the end of a generator,
-# by STOP_ITERATION or by RAISE, depends on how warm the loop is.
+# by STOP_ITERATION or by an exception, depends on how warm the loop is.
 MONITORED = [
     *("PY_START", "PY_RESUME", "PY_RETURN", "PY_YIELD", "PY_THROW", "PY_UNWIND", "LINE"),
     *("CALL", "C_RETURN", "C_RAISE", "RAISE", "RERAISE", "EXCEPTION_HANDLED"),
@@ -46,7 +46,8 @@ def _hook(frame: FrameType, event: str, argument: Any) -> Any:
     if frame.f_code.co_filename != world.FILENAME:
         return None
     shown = _describe(argument[1] if event == "exception" else argument, frame.f_code)
-    _record(frame, event, frame.f_lineno, shown)
+    if (event, shown) != ("exception", "StopIteration"):
+        _record(frame, event, frame.f_lineno, shown)
     return _hook
 
 
