@@ -71,6 +71,24 @@ with open("saved", "wb") as file: cloudpickle.dump(rates.job(), file)
     assert python("-c", load).stdout == "200\n"
 
 
+def test_cloudpickle_gives_back_a_type_variable(define):
+    names = define("import typing\nT = typing.TypeVar('T')\ndef get(): return T")
+    assert pickle.loads(cloudpickle.dumps(names["get"]))() is names["T"]
+
+
+def test_a_module_that_is_registered_with_cloudpickle_goes_by_value(python, write):
+    write("rates.py", "def rate(): return 7")
+    save = """
+import cloudpickle, funcvm, os, rates
+cloudpickle.register_pickle_by_value(rates)
+with open("saved", "wb") as file: cloudpickle.dump(funcvm.eval("lambda: rates.rate()"), file)
+os.remove("rates.py")
+"""
+    assert python("-c", save).stderr == ""
+    load = "import pickle\nwith open('saved', 'rb') as file: print(pickle.load(file)())"
+    assert python("-c", load).stdout == "7\n"
+
+
 SHIPPED = """
     import dataclasses, funcvm, joblib
     @dataclasses.dataclass

@@ -15,7 +15,7 @@ import threading
 import weakref
 from collections.abc import Callable, Container, Iterable, Iterator
 from types import FunctionType, ModuleType, NoneType
-from typing import Any
+from typing import Any, TypeVar
 
 from funcvm import _homes, _native
 from funcvm._functions import FUNCTION_TYPES
@@ -259,6 +259,9 @@ class _Pickling(Plan):
         }
         if kind in rules:
             return rules[kind]
+        if kind is TypeVar and hooks.cloudpickle:
+            # It knows those that it has sent before.
+            return lambda _: None
         if is_array:
             return lambda value: values.numpy_array(value, self._whole_array)
         if kind in (_thread.LockType, _thread.RLock) and kind in hooks.known_classes:
@@ -267,6 +270,14 @@ class _Pickling(Plan):
         if is_installed and hasattr(kind, "__deepcopy__") and is_library_class(kind):
             return None if issubclass(kind, type) else self._whole_if_possible
         return None
+
+    def _module(self, module: ModuleType) -> Recipe | None:
+        """cloudpickle saves one that is registered with it to go by value."""
+        is_registered = module.__name__ not in SCRIPTS and not _is_importable(
+            module.__name__, self.hooks
+        )
+        is_owned = id(vars(module)) in self._modules
+        return None if is_registered and not is_owned else super()._module(module)
 
     def _whole_array(self, array: Any) -> Recipe | None:
         if array.dtype.hasobject:
