@@ -81,6 +81,8 @@ WAYS: dict[str, Runner] = {
 INTERRUPTED_WAYS: dict[str, Runner] = {"interrupted": funcvm.exec, "metered": _metered}
 if shuffle_forms(0) is not None:
     WAYS["shuffled"] = INTERRUPTED_WAYS["shuffled and interrupted"] = _shuffled
+if world.CLOSES_IN_ITS_OWN_WAY:
+    LISTENERS.clear()
 
 
 @contextlib.contextmanager

@@ -15,8 +15,10 @@ from typing import Any, Self
 FILENAME = "<fuzz>"
 # Once its code is warm, this host blames an unbound local on the instruction before the load.
 MISPLACES_UNBOUND_LOCALS = sys.version_info < (3, 12)
-# This host keeps the arguments of `f(*x)` and `f(**x)` alive for longer than the later ones do.
-FINALIZES_LATE = sys.version_info < (3, 12)
+# 3.12.3 alone may keep the variables of a generator that it has closed. See docs/fuzzing.md.
+CLOSES_IN_ITS_OWN_WAY = sys.version_info[:3] == (3, 12, 3)
+# 3.11 keeps the arguments of `f(*x)` and `f(**x)` alive for longer than the later ones do.
+FINALIZES_LATE = sys.version_info < (3, 12) or CLOSES_IN_ITS_OWN_WAY
 
 events: list[str] = []
 _thunks: list[Callable[[], object]] = []
