@@ -22,6 +22,11 @@ def contents(cell: types.CellType) -> tuple[()] | tuple[Any]:
         return ()
 
 
+def class_member(kind: type, name: str) -> Any:
+    """What the class has or inherits under the name, or else None. No descriptor is asked."""
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
+
+
 def copy_attributes(original: Any, twin: Any) -> None:
     """Gives `twin` what the constructor of functions does not take on every host."""
     # Reading deferred annotations would evaluate them.

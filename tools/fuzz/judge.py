@@ -152,10 +152,12 @@ def refusal(source: str) -> str | None:
 
 def _has_comparable_events(record: list[str]) -> bool:
     """From 3.15 they differ where a generator expression gets its iterator. See docs/tools.md."""
+    if sys.version_info < (3, 15):
+        return True
     text = "\n".join(record)
     has_failed = re.search(r"(exception (\S+) \w+\n)return \2 None\n\1", text)
     may_call_method = "call __iter__" in text and "call <genexpr>" in text
-    return sys.version_info < (3, 15) or not (has_failed or may_call_method)
+    return not (has_failed or may_call_method)
 
 
 def difference(source: str) -> str | None:

@@ -11,7 +11,7 @@ import types
 from inspect import Signature
 from typing import Any, Generic, NamedTuple, get_origin
 
-from funcvm._functions import FUNCTION_TYPES
+from funcvm._functions import FUNCTION_TYPES, class_member
 from funcvm._hops import Hop, hop_of
 from funcvm._introspection.making import make_function
 from funcvm._versions import HAS_PLACEHOLDER, PARTIALMETHOD_ATTRIBUTE
@@ -179,20 +179,16 @@ class _Finder(NamedTuple):
 
     def special_method(self, cls: type, name: str, instance: object) -> Routes | None:
         """Looks on the class alone, as the interpreter does. One written in C has no routes."""
-        method = _class_attribute(cls, name)
+        method = class_member(cls, name)
         if isinstance(method, _NATIVE_METHOD_TYPES):
             return None
-        if bind := _class_attribute(type(method), "__get__"):
+        if bind := class_member(type(method), "__get__"):
             method = bind(method, instance, cls)
         return self.routes(method)
 
 
-def _class_attribute(cls: type, name: str) -> Any:
-    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
-
-
 def _is_called_as(callee: object, cls: type) -> bool:
-    return _class_attribute(type(callee), "__call__") is vars(cls)["__call__"]
+    return class_member(type(callee), "__call__") is vars(cls)["__call__"]
 
 
 def _is_subscripted_class(callee: object) -> bool:

@@ -29,13 +29,8 @@ from types import (
 from typing import Any
 
 from funcvm import _native
-from funcvm._saving.parts import (
-    class_member,
-    is_found_by_name,
-    is_static,
-    needs_only_its_class,
-    static_base,
-)
+from funcvm._functions import class_member
+from funcvm._saving.parts import is_found_by_name, is_static, needs_only_its_class, static_base
 
 
 def same(value: Any, *_loaded_first: object) -> Any:

@@ -156,11 +156,6 @@ def own_dict(instance: object) -> object:
         return None
 
 
-def class_member(kind: type, name: str) -> Any:
-    """What the class has or inherits under the name, or else None. No descriptor is asked."""
-    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
-
-
 def is_static(kind: type) -> bool:
     """Whether the class is written in C and cannot be changed."""
     immutable_type_flag = 1 << 8

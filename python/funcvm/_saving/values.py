@@ -23,9 +23,9 @@ from contextlib import ContextDecorator
 from typing import Any
 
 from funcvm import _native
-from funcvm._functions import inner_code
+from funcvm._functions import class_member, inner_code
 from funcvm._saving import building, iterators, loading
-from funcvm._saving.parts import class_member, is_library_class
+from funcvm._saving.parts import is_library_class
 from funcvm._saving.recipes import PLAIN, Recipe, Step, instance, own_recipe
 
 Rule = Callable[[Any], Recipe | None]
