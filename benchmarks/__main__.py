@@ -4,7 +4,9 @@ import argparse
 import platform
 import sys
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 from benchmarks import (
@@ -12,6 +14,7 @@ from benchmarks import (
     compiler,
     footprint,
     introspection,
+    processes,
     programs,
     saving,
     tools,
@@ -21,8 +24,14 @@ from benchmarks.engines import RIVALS
 from benchmarks.measure import FUNCVM, HOST, Group, measure
 from benchmarks.table import Table
 
-GROUPS = [
-    programs.kernels,
+GROUPS: list[Callable[[], Group]] = [
+    partial(programs.group, "kernels", "Calls"),
+    partial(programs.group, "fresh_kernels", "Calls, in longer programs of other shapes"),
+    partial(programs.group, "everyday", "What ordinary code does between calls"),
+    partial(processes.warm_group, "libraries"),
+    partial(processes.cold_group, "libraries"),
+    partial(processes.warm_group, "held_out"),
+    partial(processes.cold_group, "held_out"),
     programs.pyperformance,
     budgets.budgets,
     budgets.pauses,

@@ -8,7 +8,7 @@ from typing import Any
 import funcvm
 from benchmarks.engines import Program, in_funcvm
 from benchmarks.measure import FUNCVM, HOST, Group, Sample, Trial, Workload, timed
-from benchmarks.programs import kernel_programs, pyperformance_programs
+from benchmarks.programs import programs_in, pyperformance_programs
 
 STEPS_PER_TURN = 100_000
 SLICE = 1000
@@ -47,7 +47,7 @@ def budgets() -> Group:
             f"{program.name}+",
             {HOST: partial(in_funcvm, program), FUNCVM: partial(budgeted, program)},
         )
-        for program in [*kernel_programs(), *pyperformance_programs()]
+        for program in [*programs_in("kernels"), *pyperformance_programs()]
     ]
     title = f"Pausing every {STEPS_PER_TURN:,} steps, against an ordinary run in the VM"
     return Group("budgets", title, workloads, baseline="ordinary", has_mean=True)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.engines import BUILDS, Program
 from benchmarks.measure import FUNCVM, HOST, Group, Sample, Trial, Workload, measure
-from benchmarks.programs import kernel_programs
+from benchmarks.programs import programs_in
 from benchmarks.table import Table
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -69,7 +69,7 @@ def main() -> None:
         Workload(
             program.name, {name: partial(trial, home, program) for name, home in homes.items()}
         )
-        for program in kernel_programs()
+        for program in programs_in("kernels")
     ]
     title = "Millions of machine instructions in ordinary calls, against a build with no meter"
     table = Table(Group("metering", title, workloads, "M", "unmetered", has_mean=True), [*homes])

@@ -1,4 +1,4 @@
-"""Whole programs: our call-heavy kernels, and twelve from the pyperformance package."""
+"""Whole programs: our own small ones, and twelve from the pyperformance package."""
 
 import time
 from importlib import import_module
@@ -120,8 +120,8 @@ def witness():
 TIME_THEMSELVES = {"raytrace", "nbody", "spectral_norm", "hexiom", "generators", "coroutines"}
 
 
-def kernel_programs() -> list[Program]:
-    paths = sorted(Path(__file__).with_name("kernels").glob("*.py"))
+def programs_in(folder: str) -> list[Program]:
+    paths = sorted(Path(__file__).with_name(folder).glob("*.py"))
     return [Program(path.stem, path.read_text(encoding="utf-8")) for path in paths]
 
 
@@ -136,9 +136,9 @@ def pyperformance_programs() -> list[Program]:
     return programs
 
 
-def kernels() -> Group:
-    workloads = [program.workload() for program in kernel_programs()]
-    return Group("kernels", "Calls", workloads, has_mean=True)
+def group(folder: str, title: str) -> Group:
+    workloads = [program.workload() for program in programs_in(folder)]
+    return Group(folder, title, workloads, has_mean=True)
 
 
 def pyperformance() -> Group:

@@ -24,10 +24,10 @@ class Table:
         costs = [f"{group.baseline if each == HOST else each} {group.unit}" for each in self.costed]
         print(f"\n{group.title}\n")
         self.line(group.name, [*costs, *self.ratios])
-        print(f"|{'-' * 24}|" + f"{'-' * 15}:|" * (len(costs) + len(self.ratios)))
+        print(f"|{'-' * 29}|" + f"{'-' * 15}:|" * (len(costs) + len(self.ratios)))
 
     def line(self, name: str, cells: Sequence[str]) -> None:
-        print(f"| {name:22} |" + "".join(f" {cell:>14} |" for cell in cells), flush=True)
+        print(f"| {name:27} |" + "".join(f" {cell:>14} |" for cell in cells), flush=True)
 
     def add(self, name: str, costs: dict[str, float]) -> None:
         scale = SCALES[self.group.unit]
