@@ -207,22 +207,14 @@ def test_hint_for_the_wrong_order_of_decorators():
 
 def test_vm_code_can_give_its_function_the_code_that_cpython_compiled(define):
     namespace = define("""
-        import colorsys
+        import colorsys, functools
         def lazy(*args): pass
         def other(): pass
-        exec(compile("def real(a, b): return a * b * scale", "<generated>", "exec"), made := {})
+        code = compile("def real(a, b): return a * b * scale", "<generated>", "exec")
+        functools.partial(exec)(code, made := {})
         lazy.__code__, other.__code__, scale = made["real"].__code__, colorsys._v.__code__, 10
         ONE_SIXTH = 1
         twin = __import__("funcvm").adopt(made["real"])
     """)
     assert namespace["lazy"](2, 3) == 60 and namespace["other"](1, 2, 0.5) == 4
     assert type(namespace["lazy"].__code__) is type(namespace["twin"].__code__) is funcvm.Code
-
-
-def test_the_source_that_vm_code_compiles_goes_with_the_code(define):
-    source = "".join(["lambda: ", "1"])
-    before = sys.getrefcount(source)
-    code = define("def make(source): return compile(source, '', 'eval')")["make"](source)
-    assert sys.getrefcount(source) == before + 1
-    del code
-    assert sys.getrefcount(source) == before

@@ -119,7 +119,8 @@ def test_the_code_that_the_host_sees_cannot_be_run(run):
 
 def test_a_trace_function_cannot_move_a_frame(run):
     source = """
-        exec(compile("def hook():\\n    raise KeyError", "hook", "exec"))
+        from functools import partial
+        partial(exec)("def hook():\\n    raise KeyError")
         def moved():
             for item in [1]:
                 try:

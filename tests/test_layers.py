@@ -34,7 +34,7 @@ MAY_IMPORT = {
 
 # The parts of the package, from the bottom. Each may import only those of earlier rows.
 PACKAGE_LAYERS = [
-    {"_assertions", "_native", "_origins", "_report", "_versions"},
+    {"_assertions", "_native", "_report", "_versions"},
     {"_functions", "_hops", "_rebind", "_recompiling"},
     {"_homes", "_listing", "_loaders", "_settings"},
     {"_adopt", "_belongings", "_frames", "_importing", "_introspection"},
@@ -126,7 +126,7 @@ def test_the_extension_imports_nothing_of_the_package():
 def test_the_package_hands_over_the_helpers_that_are_asked_for():
     sources = [*rust_code("").values(), *(path.read_text("utf-8") for path in MODULES.values())]
     asked = set(re.findall(r'\bhelper\((?:name!\()?"(\w+)"', "".join(sources)))
-    assert asked == {*funcvm._HELPER_HOMES, "remember"}
+    assert asked == {*funcvm._HELPER_HOMES}
     assert all(callable(funcvm._native.helper(name)) for name in asked)
 
 

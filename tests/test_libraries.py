@@ -126,11 +126,11 @@ def test_the_sampling_profiler_follows_frames_that_end(same):
 )
 def test_a_debugger_unbinds_a_variable(same, cause):
     program = f"""
-        import ctypes, sys
+        import ctypes, functools, sys
         def unbind(frame):
             del frame.f_locals["victim"]
             ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 1)
-        on_host = eval(compile("lambda: unbind(sys._getframe(1))", "host", "eval"))
+        on_host = functools.partial(eval)("lambda: unbind(sys._getframe(1))")
         class Unbinder:
             def __init__(self, depth=1): self.depth = depth
             def act(self, *_): unbind(sys._getframe(self.depth))

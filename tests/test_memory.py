@@ -52,8 +52,8 @@ def test_a_burst_gives_its_memory_back(same, make):
 @pytest.mark.parametrize("start", ["tracemalloc.start()", "call_on_host(tracemalloc.start)"])
 def test_tracemalloc_knows_where_each_object_was_made(same, start):
     program = f"""
-        import tracemalloc
-        call_on_host = eval(compile("lambda function: function()", "host", "eval"))
+        import functools, tracemalloc
+        call_on_host = functools.partial(eval)("lambda function: function()")
         def items():
             yield
         def make(seed):

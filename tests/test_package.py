@@ -21,7 +21,7 @@ def test_import_loads_no_python_feature(python):
     source = "import sys, funcvm; print(*sys.modules)"
     loaded = set(python("-S", "-c", source).stdout.split())
     ours = {name for name in loaded if "funcvm" in name}
-    assert ours == {"funcvm", "funcvm._native", "funcvm._origins"}
+    assert ours == {"funcvm", "funcvm._native"}
     assert not loaded & {"ast", "dis", "inspect", "re", "typing"}
 
 

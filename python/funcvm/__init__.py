@@ -3,7 +3,7 @@
 PYTEST_DONT_REWRITE: pytest would warn that it came too late for a package that ships a plugin.
 """
 
-from funcvm import _native, _origins
+from funcvm import _native
 from funcvm._native import (
     AsyncGenerator,
     Binder,
@@ -95,8 +95,7 @@ class _Helpers(dict[str, object]):
         return self.setdefault(name, getattr(_load(_HELPER_HOMES[name]), name))
 
 
-# `remember` is loaded now, since the programs that need it may restrict or watch their imports.
-_native.receive_helpers(_Helpers(remember=_origins.remember))
+_native.receive_helpers(_Helpers())
 
 # What is written in Python loads at first use, which keeps `import funcvm` cheap. For the same
 # reason this flag does not come from `typing`.

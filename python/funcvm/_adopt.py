@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
-from funcvm import _assertions, _native, _origins
+from funcvm import _assertions, _native
 from funcvm._functions import copy_attributes, inner_code
 from funcvm._listing import get_instructions
 
@@ -36,8 +36,7 @@ def adopt(function: _Adoptable) -> _Adoptable:
     if type(original) is _native.Function:
         twin = original
     elif type(original) is types.FunctionType:
-        source = source_around(original.__code__, original)
-        twin = twin_with(_recompile(original.__code__, source), original)
+        twin = twin_with(adopt_code(original.__code__, original), original)
     elif type(original) is types.MethodType:
         twin = types.MethodType(adopt(original.__func__), original.__self__)
     elif type(original) in (classmethod, staticmethod):
@@ -62,16 +61,14 @@ def twin_with(code: _native.Code, function: types.FunctionType) -> _native.Funct
     return twin
 
 
-def adopt_code(code: types.CodeType) -> _native.Code:
-    """What a VM function runs once VM code has set its `__code__` to CPython's."""
-    return _native.behind_launcher(code) or _recompile(code, source_around(code))
+def adopt_code(code: types.CodeType, function: types.FunctionType | None = None) -> _native.Code:
+    """What a twin runs, as does a VM function once VM code has set its `__code__` to CPython's."""
+    return _native.vm_code_for(code) or _recompile(code, source_around(code, function))
 
 
-def source_around(code: types.CodeType, function: types.FunctionType | None = None) -> str | bytes:
-    """The text of the file, cell, interactive input or call of `compile` that holds `code`."""
+def source_around(code: types.CodeType, function: types.FunctionType | None = None) -> str:
+    """The text of the file, cell or interactive input that holds `code`."""
     name, filename = code.co_qualname, code.co_filename
-    if source := _origins.source_of(code):
-        return source
     try:
         if function and filename.startswith("<frozen ") and "__file__" in function.__globals__:
             with tokenize.open(function.__globals__["__file__"]) as file:
@@ -82,7 +79,7 @@ def source_around(code: types.CodeType, function: types.FunctionType | None = No
         raise OSError(f"cannot adopt {name}: {reason}") from error
 
 
-def _recompile(original: types.CodeType, source: str | bytes) -> _native.Code:
+def _recompile(original: types.CodeType, source: str) -> _native.Code:
     """Compile the whole file, since a function's meaning depends on the blocks around it."""
     name, filename = original.co_qualname, original.co_filename
     changed = ValueError(f"cannot adopt {name}: the source in {filename} no longer matches it")
@@ -102,7 +99,7 @@ def _recompile(original: types.CodeType, source: str | bytes) -> _native.Code:
     return code.replace(co_flags=code.co_flags | original.co_flags & inspect.CO_ITERABLE_COROUTINE)
 
 
-def _locate(original: types.CodeType, source: str | bytes, flags: int) -> dis.Positions | None:
+def _locate(original: types.CodeType, source: str, flags: int) -> dis.Positions | None:
     """The span of the definition in `source` that CPython compiles to `original`."""
     for module in _host_compilations(original, source, flags):
         for span, candidate in namesakes(original, module, dis.get_instructions):
@@ -111,7 +108,7 @@ def _locate(original: types.CodeType, source: str | bytes, flags: int) -> dis.Po
     return None
 
 
-def _host_compilations(original: types.CodeType, source: str | bytes, flags: int) -> Iterator[Any]:
+def _host_compilations(original: types.CodeType, source: str, flags: int) -> Iterator[Any]:
     filename = original.co_filename
     yield _compile_on_host(source, filename, flags)
     # Notebooks compile one statement at a time, which can give different instructions.
@@ -123,12 +120,12 @@ def _host_compilations(original: types.CodeType, source: str | bytes, flags: int
 
 # Adopting one function of a file is often followed by adopting the next.
 @functools.lru_cache(maxsize=4)
-def _compile_on_host(source: str | bytes, filename: str, flags: int) -> Any:
+def _compile_on_host(source: str, filename: str, flags: int) -> Any:
     return compile(source, filename, "exec", flags, dont_inherit=True)
 
 
 @functools.lru_cache(maxsize=4)
-def _compile_in_vm(source: str | bytes, filename: str, flags: int) -> _native.Code:
+def _compile_in_vm(source: str, filename: str, flags: int) -> _native.Code:
     return _native.compile(source, filename, "exec", flags, dont_inherit=True)
 
 

@@ -78,7 +78,7 @@ def _translate(function: Any, vm: bool) -> Any:
 
 
 @functools.lru_cache(maxsize=4)
-def _compile(source: str | bytes, filename: str, vm: bool, is_rewritten: bool, config: Any) -> Any:
+def _compile(source: str, filename: str, vm: bool, is_rewritten: bool, config: Any) -> Any:
     engine: Any = _native if vm else builtins
     with warnings.catch_warnings(action="ignore"):
         if is_rewritten:

@@ -46,8 +46,7 @@ pub fn compile(arguments: Arguments<'_>) -> Fallible<Ref> {
     let source = source.unwrap_or(none());
     let filename = filename.unwrap_or(name!("<string>")).decode_path()?;
     let mode = COMPILE.typed::<Str>(2, mode.unwrap_or(name!("exec")), "str")?;
-    let mut flags = flags.map_or(Ok(0), small_integer)? as u32;
-    let inherits = !dont_inherit.map_or(Ok(false), Object::is_true)?;
+    let flags = read_flags(flags, dont_inherit)?;
     let optimize = optimize.map_or(Ok(-1), small_integer)?;
     feature_version.map(small_integer).transpose()?;
     let module = module.and_then(Object::unless_none);
@@ -58,9 +57,6 @@ pub fn compile(arguments: Arguments<'_>) -> Fallible<Ref> {
     if !(-1..=2).contains(&optimize) {
         return Err(raise!(ValueError, "compile(): invalid optimize value"));
     }
-    if inherits {
-        flags |= inherited_future_flags();
-    }
     if flags & ONLY_AST != 0 {
         // Nothing is compiled: the result is a tree of the host's `ast` classes.
         let (flags, optimize) = (Int::make(flags.into())?, Int::make(optimize.into())?);
@@ -70,6 +66,23 @@ pub fn compile(arguments: Arguments<'_>) -> Fallible<Ref> {
     let options =
         Options { mode: read_mode(mode)?, flags, optimize: optimize.try_into().ok(), module };
     compile_with(source, &filename, &options).map(Ref::erase)
+}
+
+/// The options of a call of the builtin that has given code.
+pub fn repeated_options(arguments: Arguments<'_>) -> Fallible<Options<'static>> {
+    let [_, _, mode, flags, dont_inherit, optimize, ..] = COMPILE.read(arguments)?;
+    Ok(Options {
+        mode: read_mode(mode.unwrap_or(none()).expect()?)?,
+        flags: read_flags(flags, dont_inherit)?,
+        optimize: optimize.map_or(Ok(-1), small_integer)?.try_into().ok(),
+        module: None,
+    })
+}
+
+fn read_flags(flags: Option<&Object>, dont_inherit: Option<&Object>) -> Fallible<u32> {
+    let flags = flags.map_or(Ok(0), small_integer)? as u32;
+    let inherits = !dont_inherit.map_or(Ok(false), Object::is_true)?;
+    Ok(if inherits { flags | inherited_future_flags() } else { flags })
 }
 
 fn read_mode(mode: &Str) -> Fallible<Mode> {

@@ -17,7 +17,8 @@ type Function = (String, u32, Vec<Vec<Parameter>>);
 #[pyfunction]
 pub fn definitions(source: &Bound<'_, PyAny>, filename: &Bound<'_, PyString>) -> PyResult<Ref> {
     let (source, filename) = (Object::from_bound(source), Object::from_bound(filename).expect()?);
-    let request = Request { source, filename, module: None, mode: Mode::Exec, flags: 0 };
+    let request =
+        Request { source, filename, module: None, mode: Mode::Exec, flags: 0, is_repeat: false };
     let list = || {
         let functions = request.pass_to(compile::definitions, 0)?.into_iter().map(function);
         functions.collect::<Fallible<Vec<_>>>()?.into_object()

@@ -1,5 +1,6 @@
 //! `exec` and `eval`.
 
+use super::origins::{has_origin, vm_code_for};
 use super::refuse_host_code;
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
@@ -36,7 +37,8 @@ pub fn exec(arguments: Arguments<'_>) -> Fallible<Ref> {
         return Err(raise!(TypeError, "locals must be a mapping or None, not {found}"));
     }
     let namespaces = Namespaces::new(globals, locals)?;
-    let source = unwrapped(source.unwrap_or(none()))?;
+    let given = source.unwrap_or(none());
+    let source = unwrapped(given)?;
     let (code, closure) = match source.cast::<Code>() {
         Some(code) => (code.to_ref(), closure_for(code, closure)?),
         None if closure.is_some() && !source.is_host_code() => {
@@ -44,7 +46,7 @@ pub fn exec(arguments: Arguments<'_>) -> Fallible<Ref> {
         }
         None => (compile_text(&*text_of(&source, "exec")?, Mode::Exec)?, None),
     };
-    namespaces.run(code, closure).map(|_| none().owned())
+    namespaces.run(given, code, closure).map(|_| none().owned())
 }
 
 pub fn eval(arguments: Arguments<'_>) -> Fallible<Ref> {
@@ -64,7 +66,8 @@ pub fn eval(arguments: Arguments<'_>) -> Fallible<Ref> {
         });
     }
     let namespaces = Namespaces::new(globals, locals)?;
-    let source = unwrapped(source.unwrap_or(none()))?;
+    let given = source.unwrap_or(none());
+    let source = unwrapped(given)?;
     let code = match source.cast::<Code>() {
         Some(code) if code.free_count > 0 => {
             return Err(raise!(
@@ -75,26 +78,28 @@ pub fn eval(arguments: Arguments<'_>) -> Fallible<Ref> {
         Some(code) => code.to_ref(),
         None => compile_text(&*without_indentation(&*text_of(&source, "eval")?)?, Mode::Eval)?,
     };
-    namespaces.run(code, None)
+    namespaces.run(given, code, None)
 }
 
-/// Whether a call of the builtin `exec` or `eval` from VM code is left to that builtin: it runs the
-/// host's code, or will be refused by a host that takes no namespaces by keyword.
+/// Whether a call of the builtin `exec` or `eval` from VM code is left to that builtin: it runs code
+/// that VM code did not compile, or will be refused by a host that takes no namespaces by keyword.
 pub fn is_for_host(arguments: Arguments<'_>, keywords: &[&str]) -> bool {
     let is_known = |name: &&Object| {
         name.cast().and_then(Str::as_str).is_some_and(|name| keywords.contains(&name))
     };
     match arguments.positional() {
-        [source, rest @ ..] if rest.len() <= 2 && !source.is_host_code() => {
+        [source, rest @ ..]
+            if rest.len() <= 2 && (!source.is_host_code() || has_origin(source)) =>
+        {
             !version::EXEC_TAKES_KEYWORDS && !arguments.names().iter().all(is_known)
         }
         _ => true,
     }
 }
 
-/// A launcher is host code that runs ours, as a loader's `get_code` gives. It counts as that code.
+/// Real code that stands for ours, as a loader's `get_code` and `compile` give, counts as ours.
 fn unwrapped(source: &Object) -> Fallible<Ref> {
-    Ok(vm::launcher::behind_launcher(source)?.map_or_else(|| source.owned(), Ref::erase))
+    Ok(vm_code_for(source)?.map_or_else(|| source.owned(), Ref::erase))
 }
 
 fn can_be_globals(object: &Object) -> bool {
@@ -126,8 +131,8 @@ impl Namespaces {
         Ok(Self { globals, locals })
     }
 
-    fn run(self, code: Ref<Code>, closure: Option<Ref<Tuple>>) -> Fallible<Ref> {
-        audit(c"exec", [&code])?;
+    fn run(self, given: &Object, code: Ref<Code>, closure: Option<Ref<Tuple>>) -> Fallible<Ref> {
+        audit(c"exec", [if given.is_host_code() { given } else { &code }])?;
         let is_function = code.has_flag(OPTIMIZED) || code.parameters.count() > 0;
         let function = vm::new_function(code, &self.globals)?;
         function.closure.set(closure);

@@ -9,6 +9,7 @@ mod function;
 mod generator;
 mod introspection;
 mod listing;
+mod origins;
 mod readers;
 mod saving;
 mod substitutes;
@@ -70,6 +71,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(receive_helpers, module)?)?;
     module.add_function(wrap_pyfunction!(helper, module)?)?;
     module.add_function(wrap_pyfunction!(behind_launcher, module)?)?;
+    module.add_function(wrap_pyfunction!(vm_code_for, module)?)?;
     module.add_function(wrap_pyfunction!(call_as_main, module)?)?;
     module.add_function(wrap_pyfunction!(crate::trace::record, module)?)?;
     module.add_function(wrap_pyfunction!(shuffle_forms, module)?)?;
@@ -145,6 +147,12 @@ fn call_as_main(function: &Bound<'_, PyAny>, arguments: &Bound<'_, PyTuple>) -> 
 #[pyfunction]
 fn behind_launcher(code: &Bound<'_, PyAny>) -> PyResult<Option<Ref<crate::runtime::Code>>> {
     Ok(crate::vm::launcher::behind_launcher(Object::from_bound(code))?)
+}
+
+/// The code that the VM runs for a launcher or for what VM code got from `compile`, or `None`.
+#[pyfunction]
+fn vm_code_for(code: &Bound<'_, PyAny>) -> PyResult<Option<Ref<crate::runtime::Code>>> {
+    Ok(origins::vm_code_for(Object::from_bound(code))?)
 }
 
 fn refuse_host_code(what: &str) -> Raised {

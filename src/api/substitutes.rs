@@ -1,10 +1,9 @@
 //! What the host's callables that take or make code, such as `exec`, do when VM code calls them.
 
-use super::{evaluation, function};
+use super::{evaluation, function, origins};
 use crate::cpython::{
     Arguments, Attention, Fallible, Object, Ref, builtin, host_type, import, name, version,
 };
-use crate::helpers::helper;
 use crate::runtime::Code;
 use crate::vm::substitute;
 
@@ -32,8 +31,12 @@ pub fn install() -> Fallible {
     substitute(original, eval);
 
     let original = builtins.attribute(name!("compile"))?;
-    let compile = builtin(c"compile", c"", &original, compile_on_host)?;
+    let compile = builtin(c"compile", c"", &original, origins::compile)?;
     substitute(original, compile);
+
+    let original = host_type!(PyCode_Type).attribute(name!("replace"))?;
+    let replace = builtin(c"replace", c"", &original, origins::replace)?;
+    substitute(original, replace);
 
     let original = host_type!(PyFunction_Type);
     let constructor =
@@ -50,23 +53,22 @@ pub fn install() -> Fallible {
     Ok(())
 }
 
-/// The host keeps the events that are set for one code object in its shim.
+/// The host keeps the events that are set for one code object in its shim. Real code that has a twin
+/// may run on either engine, so the call is made for both.
 fn with_shims(original: &Object, arguments: Arguments<'_>) -> Fallible<Ref> {
-    let mut values = arguments.values.to_vec();
-    for value in &mut values {
-        if let Some(code) = value.cast::<Code>() {
-            *value = code.shim()?.code();
-            Attention::demand();
+    let twin = match arguments.values {
+        [_, code, ..] if origins::has_origin(code) => {
+            original.call_with(arguments)?;
+            origins::vm_code_for(code)?
         }
+        _ => None,
+    };
+    let mut values = arguments.values.to_vec();
+    if let Some(value) = values.get_mut(1)
+        && let Some(code) = twin.as_deref().or(value.cast::<Code>())
+    {
+        *value = code.shim()?.code();
+        Attention::demand();
     }
     original.call_with(Arguments { values: &values, ..arguments })
-}
-
-/// The result is the host's. Its source is kept in case a VM function is given part of it to run.
-fn compile_on_host(original: &Object, arguments: Arguments<'_>) -> Fallible<Ref> {
-    let compiled = original.call_with(arguments)?;
-    if let Some(source) = arguments.first_or_named("source").filter(|_| compiled.is_host_code()) {
-        helper(name!("remember"))?.call(&[&compiled, source])?;
-    }
-    Ok(compiled)
 }

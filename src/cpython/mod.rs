@@ -7,6 +7,7 @@
 
 mod adapters;
 mod allocation;
+mod attachment;
 mod attention;
 mod bridge;
 mod caches;
@@ -56,6 +57,7 @@ pub mod version;
 
 pub use adapters::{Adapter, next_index};
 pub use allocation::{Head, Instance, Visitor, allocate, allocate_memory, free_memory};
+pub use attachment::Attachment;
 pub use attention::Attention;
 pub use bridge::with_python;
 pub use caches::Cache;

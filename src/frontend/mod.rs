@@ -32,11 +32,30 @@ pub fn compile_text(source: &Object, mode: Mode) -> Fallible<Ref<Code>> {
 }
 
 pub fn compile_with(source: &Object, filename: &Str, options: &Options<'_>) -> Fallible<Ref<Code>> {
+    audit(c"compile", [source, filename])?;
+    compile(source, filename, options, false)
+}
+
+/// Compiles what the host has compiled already, without telling audit hooks or warning again.
+pub fn compile_again(
+    source: &Object,
+    filename: &Str,
+    options: &Options<'_>,
+) -> Fallible<Ref<Code>> {
+    compile(source, filename, options, true)
+}
+
+fn compile(
+    source: &Object,
+    filename: &Str,
+    options: &Options<'_>,
+    is_repeat: bool,
+) -> Fallible<Ref<Code>> {
     let &Options { mode, flags, optimize, module } = options;
     let optimize = optimize.map_or_else(interpreter_optimization, Ok)?;
-    audit(c"compile", [source, filename])?;
     within_memory(0, || {
-        let data = Request { source, filename, module, mode, flags }.compile(optimize)?;
+        let data =
+            Request { source, filename, module, mode, flags, is_repeat }.compile(optimize)?;
         make_code(&data, &*Str::intern(filename.to_ref())?, source)
     })
 }

@@ -33,6 +33,8 @@ pub struct Request<'a> {
     pub mode: Mode,
     /// Those of the builtin `compile`.
     pub flags: u32,
+    /// Whether the host has accepted this source already, and given its warnings.
+    pub is_repeat: bool,
 }
 
 /// These must be called `within_memory`.
@@ -68,7 +70,7 @@ impl Request<'_> {
             version: host_version(),
             barry_as_flufl: self.flags & FUTURE_BARRY_AS_BDFL != 0,
             imply_dedent: self.flags & DONT_IMPLY_DEDENT == 0,
-            max_int_digits: small_integer(&digits)? as usize,
+            max_int_digits: if self.is_repeat { 0 } else { small_integer(&digits)? as usize },
         };
         let text = self.text()?;
         let (unicode, mut warnings) = (Unicode::default(), Vec::new());
@@ -102,6 +104,9 @@ impl Request<'_> {
 
     /// Issues a warning. Returns false if the filters make it an error.
     fn warn(&self, warning: &Warning) -> Fallible<bool> {
+        if self.is_repeat {
+            return Ok(true);
+        }
         let category = match warning.category {
             Category::Syntax => exception!(SyntaxWarning),
             Category::Deprecation => exception!(DeprecationWarning),

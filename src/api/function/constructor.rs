@@ -1,5 +1,6 @@
 //! Making a function by calling its class.
 
+use crate::api::origins::{has_origin, vm_code_for};
 use crate::api::refuse_host_code;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Fallible, Object, Ref, Str, Tuple, audit, host_type, none,
@@ -17,12 +18,13 @@ const FUNCTION: Signature<6> = Signature {
 };
 
 pub fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
-    let [code, globals, name, defaults, closure, keyword_defaults] =
+    let [given, globals, name, defaults, closure, keyword_defaults] =
         FUNCTION.read(arguments)?.map(|value| value.unwrap_or(none()));
-    if code.is_host_code() {
+    let twin = if has_origin(given) { vm_code_for(given)? } else { None };
+    if twin.is_none() && given.is_host_code() {
         return Err(refuse_host_code("function() argument 'code'"));
     }
-    let code = FUNCTION.typed::<Code>(0, code, "code")?;
+    let code = twin.as_deref().map_or_else(|| FUNCTION.typed::<Code>(0, given, "code"), Ok)?;
     let globals = FUNCTION.typed::<Dict>(1, globals, "dict")?;
     let name = optional::<Str>(name, "3 (name)", "string")?;
     let defaults = optional::<Tuple>(defaults, "4 (defaults)", "tuple")?;
@@ -32,7 +34,7 @@ pub fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
     }
     let keyword_defaults = optional::<Dict>(keyword_defaults, "6 (kwdefaults)", "dict")?;
     check_closure(code, closure.as_deref().map_or(&[], Tuple::items))?;
-    audit(c"function.__new__", [code])?;
+    audit(c"function.__new__", [given])?;
 
     let function = vm::new_function(code.to_ref(), globals)?;
     function.name.set(name);
@@ -44,9 +46,9 @@ pub fn construct(arguments: Arguments<'_>) -> Fallible<Ref> {
 
 /// What `types.FunctionType` does in VM code: the code decides whose function it makes.
 pub fn construct_either(arguments: Arguments<'_>) -> Fallible<Ref> {
-    match arguments.first_or_named("code").and_then(Object::cast::<Code>) {
-        Some(_) => construct(arguments),
-        None => host_type!(PyFunction_Type).call_with(arguments),
+    match arguments.first_or_named("code") {
+        Some(code) if code.cast::<Code>().is_some() || has_origin(code) => construct(arguments),
+        _ => host_type!(PyFunction_Type).call_with(arguments),
     }
 }
 

@@ -1,9 +1,10 @@
+import functools
 import sys
 import traceback
 import warnings
 
-# The builtin compile gives CPython's code, so these functions are the host's in both runs.
-exec(compile('''
+# It is host code that calls exec, so these functions are the host's in both runs.
+functools.partial(exec)(compile('''
 import types
 def host_relay(inner):
     try:

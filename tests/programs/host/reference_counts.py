@@ -1,8 +1,8 @@
 """Libraries such as NumPy and pandas go by the reference counts of their arguments."""
-import builtins, sys
+import functools, sys
 
 on_host = {"sys": sys}
-builtins.exec(compile("""
+functools.partial(exec)(compile("""
 class Counted:
     def count(self, *others): return sys.getrefcount(self)
     def __setitem__(self, key, value): print("stored in", sys.getrefcount(self))
