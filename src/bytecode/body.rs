@@ -1,9 +1,11 @@
 //! The instructions of one code object, with their source positions and exception handlers.
 
+use serde::{Deserialize, Serialize};
+
 use super::Instruction;
 
 /// A span of source. Lines count from 1, columns are UTF-8 offsets from 0, and -1 means unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub line: i32,
     pub end_line: i32,
@@ -21,7 +23,7 @@ impl Position {
 }
 
 /// Where an exception raised by the instructions `start..end` goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ExceptionHandler {
     pub start: u32,
     pub end: u32,
@@ -39,7 +41,7 @@ impl ExceptionHandler {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Body {
     pub instructions: Vec<Instruction>,
     /// One for each instruction.

@@ -1,9 +1,11 @@
 //! One instruction, and where control can go after it.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Opcode, Operand};
 
 /// An opcode and its argument. A jump's argument is the index of its target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Instruction {
     pub opcode: Opcode,
     pub argument: u32,

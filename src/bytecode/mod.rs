@@ -11,6 +11,7 @@ mod instruction;
 pub mod listing;
 mod opcode;
 mod operand;
+pub mod packing;
 #[cfg(test)]
 mod tests;
 mod unbound;

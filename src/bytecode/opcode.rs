@@ -5,6 +5,8 @@
 //! argument. As in CPython 3.12, a finished `FOR_ITER` is counted as pushing a placeholder that
 //! `END_FOR` pops, and `RETURN_GENERATOR` as pushing the value that first resumes the frame.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Operand, StackEffect};
 
 macro_rules! instructions {
@@ -12,7 +14,7 @@ macro_rules! instructions {
         $number:literal $variant:ident $name:ident($operand:ident) [$pops:expr => $pushes:expr]
         $meaning:literal
     )*})*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[repr(u8)]
         pub enum Opcode {
             $($(#[doc = $meaning] $variant = $number,)*)*

@@ -1,19 +1,16 @@
 //! The way from what `compile` is given to a code object. The compiler knows nothing of the host's
 //! objects, so this reads the source out of them, and makes them from its result.
 
-mod constants;
 mod source;
 mod tree;
 
-pub use self::constants::SourceText;
-use self::constants::make_code;
 pub use self::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request, bytes_of};
+use crate::bytecode::packing::Pack;
 use crate::cpython::{
-    Class, Fallible, Lazy, Object, Ref, Str, audit, import, inherited_future_flags, name,
-    within_memory,
+    Fallible, Lazy, Object, Ref, Str, audit, import, inherited_future_flags, name, within_memory,
 };
-use crate::runtime::Code;
 use crate::runtime::arguments::small_integer;
+use crate::runtime::{Code, unpack};
 use crate::syntax::Mode;
 
 pub struct Options<'a> {
@@ -23,6 +20,12 @@ pub struct Options<'a> {
     pub optimize: Option<u8>,
     /// The module that warning filters take the source to be.
     pub module: Option<&'a Str>,
+}
+
+impl Options<'_> {
+    fn optimization(&self) -> Fallible<u8> {
+        self.optimize.map_or_else(interpreter_optimization, Ok)
+    }
 }
 
 /// Compiles what `exec` or `eval` is given, with the future features of their caller.
@@ -51,13 +54,14 @@ fn compile(
     options: &Options<'_>,
     is_repeat: bool,
 ) -> Fallible<Ref<Code>> {
-    let &Options { mode, flags, optimize, module } = options;
-    let optimize = optimize.map_or_else(interpreter_optimization, Ok)?;
-    within_memory(0, || {
-        let data =
-            Request { source, filename, module, mode, flags, is_repeat }.compile(optimize)?;
-        make_code(&data, &*Str::intern(filename.to_ref())?, source)
-    })
+    within_memory(0, || unpack(pack(source, filename, options, is_repeat)?, filename, source))
+}
+
+/// It must be called `within_memory`.
+fn pack(source: &Object, filename: &Str, options: &Options<'_>, is_repeat: bool) -> Fallible<Pack> {
+    let &Options { mode, flags, module, .. } = options;
+    let request = Request { source, filename, module, mode, flags, is_repeat };
+    Ok(Pack::of(&request.compile(options.optimization()?)?))
 }
 
 fn interpreter_optimization() -> Fallible<u8> {

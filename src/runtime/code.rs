@@ -5,8 +5,10 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use super::frame_pool::FramePool;
+use super::unpacking::Deferred;
 use super::{Parameters, own_class};
 use crate::bytecode::Body;
 use crate::bytecode::flags::{code as flag, variable};
@@ -15,7 +17,7 @@ use crate::cpython::{
     ShimSource, Str, Tuple, Visitor, Wishes, allocate, raise, version, within_memory,
 };
 
-/// Everything that makes one code object differ from another.
+/// With its tables, everything that makes one code object differ from another.
 #[derive(Clone)]
 pub struct CodeParts {
     pub name: Ref<Str>,
@@ -26,12 +28,18 @@ pub struct CodeParts {
     pub argument_count: u32,
     pub positional_only_count: u32,
     pub keyword_only_count: u32,
-    pub constants: Ref<Tuple>,
-    /// Interned strings, as the variables' names are.
-    pub names: Ref<Tuple>,
+    /// Interned strings.
     pub variable_names: Ref<Tuple>,
-    pub variable_kinds: Rc<[u8]>,
-    pub body: Rc<Body>,
+    pub variable_kinds: SmallVec<[u8; 16]>,
+    pub body: Deferred<Body>,
+}
+
+/// The objects that the instructions refer to.
+#[derive(Clone)]
+pub struct CodeTables {
+    pub constants: Ref<Tuple>,
+    /// Interned strings.
+    pub names: Ref<Tuple>,
 }
 
 /// How many forms the VM can derive from one code object.
@@ -50,6 +58,7 @@ pub struct Code {
     pub identity: u64,
     pub free_count: usize,
     pub parts: CodeParts,
+    tables: Deferred<CodeTables>,
     /// The form that `sys.monitoring` was last found to need, and what it was asking for then.
     pub monitored_form: Cell<(Attention, Wishes, u8)>,
     shim: Lazy<Shim>,
@@ -65,7 +74,7 @@ static SHIMS: Global<RefCell<FxHashMap<usize, *const Code>>> =
 
 impl Code {
     /// The parts must be consistent, as the compiler's are: the VM trusts them.
-    pub fn new(parts: CodeParts) -> Fallible<Ref<Self>> {
+    pub(super) fn new(parts: CodeParts, tables: Deferred<CodeTables>) -> Fallible<Ref<Self>> {
         static LAST_IDENTITY: Global<Cell<u64>> = Global::new(Cell::new(0));
         LAST_IDENTITY.set(LAST_IDENTITY.get() + 1);
         allocate(Self::class(), |head| Self {
@@ -85,6 +94,7 @@ impl Code {
                 .filter(|&kind| kind & variable::FREE != 0)
                 .count(),
             parts,
+            tables,
             monitored_form: Cell::new((Attention::NEVER, Wishes::default(), 0)),
             shim: Lazy::new(),
             depths: Lazy::new(),
@@ -108,13 +118,24 @@ impl Code {
         self.parts.variable_kinds.len()
     }
 
-    pub fn constant(&self, index: u32) -> &Object {
-        self.parts.constants.items()[index as usize]
+    pub fn tables(&self) -> Fallible<&CodeTables> {
+        self.tables.get()
     }
 
+    #[inline(always)]
+    fn tables_in_use(&self) -> &CodeTables {
+        self.tables.if_unpacked().expect("code that has a shim has its tables")
+    }
+
+    /// Only for code that has its [tables](Self::tables), as any with a frame or a program does.
+    pub fn constant(&self, index: u32) -> &Object {
+        self.tables_in_use().constants.items()[index as usize]
+    }
+
+    /// Likewise.
     pub fn name_at(&self, index: u32) -> &Str {
         // SAFETY: the names are strings.
-        unsafe { self.parts.names.items()[index as usize].assume() }
+        unsafe { self.tables_in_use().names.items()[index as usize].assume() }
     }
 
     pub fn variable_name(&self, index: u32) -> &Object {
@@ -128,11 +149,11 @@ impl Code {
     }
 
     /// What a new function's `__doc__` is.
-    pub fn docstring(&self) -> &Object {
+    pub fn docstring(&self) -> Fallible<&Object> {
         let first =
-            self.parts.constants.items().first().filter(|first| first.cast::<Str>().is_some());
+            self.tables()?.constants.items().first().filter(|first| first.cast::<Str>().is_some());
         let counts = !version::FLAGS_DOCSTRINGS || self.has_flag(flag::HAS_DOCSTRING);
-        first.filter(|_| counts).map_or(crate::cpython::none(), |first| first)
+        Ok(first.filter(|_| counts).map_or(crate::cpython::none(), |first| first))
     }
 
     /// Does work that builds a few tables of this code's instructions or variables.
@@ -142,9 +163,9 @@ impl Code {
         within_memory(entries * BYTES_PER_ENTRY, work)
     }
 
-    pub fn shim_source(&self) -> ShimSource<'_> {
+    pub fn shim_source(&self) -> Fallible<ShimSource<'_>> {
         let parts = &self.parts;
-        ShimSource {
+        Ok(ShimSource {
             name: &parts.name,
             qualname: &parts.qualname,
             filename: &parts.filename,
@@ -155,10 +176,10 @@ impl Code {
                 parts.positional_only_count,
                 parts.keyword_only_count,
             ],
-            names: &parts.names,
+            names: &self.tables()?.names,
             variable_names: &parts.variable_names,
             variable_kinds: &parts.variable_kinds,
-        }
+        })
     }
 
     #[inline(always)]
@@ -168,8 +189,9 @@ impl Code {
 
     #[cold]
     fn make_shim(&self) -> Fallible<&Shim> {
+        let (source, constants) = (self.shim_source()?, &self.tables()?.constants);
         SHIMS.borrow_mut().try_reserve(1).map_err(|_| Raised::no_memory())?;
-        let make = || Shim::new(&self.shim_source(), &self.parts.body, &self.parts.constants);
+        let make = || Shim::new(&source, &self.parts.body, constants);
         let shim = self.shim.get_or_make(|| self.within_memory(make))?;
         SHIMS.borrow_mut().insert(shim.code().as_ptr().addr(), self);
         Ok(shim)

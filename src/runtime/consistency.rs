@@ -1,8 +1,6 @@
 //! Checks the parts of a code object that did not come straight from the compiler.
 
-use std::rc::Rc;
-
-use super::{Code, CodeParts};
+use super::{Code, CodeParts, CodeTables};
 use crate::bytecode::flags::{code as flag, make_function, variable};
 use crate::bytecode::{Instruction, Opcode, Operand, Tables};
 use crate::cpython::{Class, Fallible, Object, Ref, Str, Tuple, raise};
@@ -16,21 +14,21 @@ fn require(holds: bool, otherwise: &str) -> Fallible {
 
 impl Code {
     /// Makes code from parts that may contradict each other, or raises an error that says how.
-    pub fn checked(mut parts: CodeParts) -> Fallible<Ref<Self>> {
-        parts.names = interned(&parts.names)?;
+    pub fn checked(mut parts: CodeParts, mut tables: CodeTables) -> Fallible<Ref<Self>> {
+        tables.names = interned(&tables.names)?;
         parts.variable_names = interned(&parts.variable_names)?;
         parts.check_variables()?;
-        let tables = Tables {
-            constant_count: parts.constants.items().len(),
-            name_count: parts.names.items().len(),
+        let limits = Tables {
+            constant_count: tables.constants.items().len(),
+            name_count: tables.names.items().len(),
             variable_kinds: &parts.variable_kinds,
         };
-        parts.body.verify(tables).map_err(|invalid| raise!(ValueError, "code: {invalid}"))?;
+        parts.body.verify(limits).map_err(|invalid| raise!(ValueError, "code: {invalid}"))?;
         parts.check_prologue()?;
-        parts.check_constants()?;
+        parts.check_constants(&tables.constants)?;
         let counts = (parts.parameter_count() as u32, parts.variable_kinds.len() as u32);
-        Rc::make_mut(&mut parts.body).mark_unbound_loads(counts.0, counts.1);
-        Self::new(parts)
+        parts.body.mark_unbound_loads(counts.0, counts.1);
+        Self::new(parts, tables.into())
     }
 }
 
@@ -98,14 +96,14 @@ impl CodeParts {
     }
 
     /// Some instructions take a constant of one shape, as their argument or from just before them.
-    fn check_constants(&self) -> Fallible {
+    fn check_constants(&self, constants: &Tuple) -> Fallible {
         let instructions = &self.body.instructions;
         for (index, pair) in instructions.windows(2).enumerate() {
             let (load, Instruction { opcode, argument }) = (pair[0], pair[1]);
             if load.opcode.operand() != Operand::Constant || load.opcode == Opcode::ReturnConst {
                 continue;
             }
-            let constant = self.constants.items()[load.argument as usize];
+            let constant = constants.items()[load.argument as usize];
             let items = constant.exactly::<Tuple>().map(Tuple::items);
             let names = items.filter(|items| items.iter().all(|item| is_name(item)));
             let (fits, wanted) = match opcode {

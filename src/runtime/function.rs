@@ -105,11 +105,12 @@ impl Function {
     }
 
     /// The new code must have as many free variables as the closure has cells.
-    pub fn set_code(&self, code: Ref<Code>) {
+    pub fn set_code(&self, code: Ref<Code>) -> Fallible {
+        self.doc.set(Some(self.current_doc()?));
         self.name.set(Some(self.current_name()));
         self.qualname.set(Some(self.qualified_name()));
-        self.doc.set(Some(self.current_doc()));
         self.code.set(Some(code));
+        Ok(())
     }
 
     #[inline(always)]
@@ -129,8 +130,8 @@ impl Function {
         self.name.get().unwrap_or_else(|| self.code().parts.name.clone())
     }
 
-    pub fn current_doc(&self) -> Ref {
-        self.doc.get().unwrap_or_else(|| self.code().docstring().owned())
+    pub fn current_doc(&self) -> Fallible<Ref> {
+        self.doc.get().map_or_else(|| self.code().docstring().map(Object::owned), Ok)
     }
 }
 

@@ -11,15 +11,17 @@ mod function;
 mod generator;
 mod link;
 mod register;
+mod unpacking;
 
 pub use binding::{Callee, Parameters};
 pub use binding_error::suggest_keyword;
-pub use code::{Code, CodeParts, FORM_COUNT};
+pub use code::{Code, CodeParts, CodeTables, FORM_COUNT};
 pub use frame::{Frame, NewFrame};
 pub use function::Function;
 pub use generator::{Generator, GeneratorKind, GeneratorState};
 pub use link::{Attempts, Continuation, Inbox, Link, Purpose, Wait};
 pub use register::{Register, Source};
+pub use unpacking::{SourceText, unpack};
 
 /// Gives one of our structs its class, and the methods of any object.
 macro_rules! own_class {

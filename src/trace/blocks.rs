@@ -11,9 +11,8 @@ use crate::bytecode::flags::{code as flag, variable};
 use crate::bytecode::listing;
 use crate::bytecode::{Instruction, Operand};
 use crate::cpython::{Fallible, Ref, plain_struct, raise};
-use crate::frontend::SourceText;
 use crate::memory;
-use crate::runtime::Code;
+use crate::runtime::{Code, SourceText};
 
 type Span = (Option<i32>, Option<i32>, Option<i32>, Option<i32>);
 
@@ -83,8 +82,8 @@ fn copy(code: &Code, viewer: &Viewer) -> Fallible<Block> {
 
 fn operand(code: &Code, instruction: Instruction, viewer: &Viewer) -> Fallible<String> {
     let subject = match listing::reference(instruction) {
-        ("constant", index) => viewer.brief(code.constant(index))?,
-        ("name", index) => name_of(code.name_at(index)),
+        ("constant", index) => viewer.brief(code.tables()?.constants.items()[index as usize])?,
+        ("name", index) => name_of(code.tables()?.names.items()[index as usize]),
         ("variable", index) => name_of(code.variable_name(index)),
         (_, number) => number.to_string(),
     };

@@ -39,7 +39,7 @@ fn entry_class() -> Fallible<&'static Type> {
 pub fn host_code(code: &Code) -> Fallible<Ref> {
     let entry = allocate(entry_class()?, |head| Entry { head, code: code.to_ref() })?;
     code.within_memory(|| {
-        stub::launcher(&code.shim_source(), &code.parts.body, code.docstring(), &entry)
+        stub::launcher(&code.shim_source()?, &code.parts.body, code.docstring()?, &entry)
     })
 }
 

@@ -25,11 +25,15 @@ fn same_code(left: &Code, right: &Code) -> Fallible<bool> {
         if left.is(right) {
             continue;
         }
-        if !same_apart_from_constants(&left.parts, &right.parts)? {
+        if !same_parts(&left.parts, &right.parts)? {
             return Ok(false);
         }
-        for (left, right) in left.parts.constants.items().iter().zip(right.parts.constants.items())
-        {
+        let (left, right) = (left.tables()?, right.tables()?);
+        let (lefts, rights) = (left.constants.items(), right.constants.items());
+        if lefts.len() != rights.len() || !left.names.equals(&right.names)? {
+            return Ok(false);
+        }
+        for (left, right) in lefts.iter().zip(rights) {
             if let Some(inner) = left.cast().zip(right.cast()) {
                 pending.push(inner);
             } else if !same_constant(left, right)? {
@@ -40,15 +44,13 @@ fn same_code(left: &Code, right: &Code) -> Fallible<bool> {
     Ok(true)
 }
 
-fn same_apart_from_constants(left: &CodeParts, right: &CodeParts) -> Fallible<bool> {
+fn same_parts(left: &CodeParts, right: &CodeParts) -> Fallible<bool> {
     Ok(numbers(left) == numbers(right)
-        && left.constants.items().len() == right.constants.items().len()
         && left.variable_kinds == right.variable_kinds
         && left.body.instructions == right.body.instructions
         && left.body.positions == right.body.positions
         && left.body.handlers == right.body.handlers
         && left.name.equals(&right.name)?
-        && left.names.equals(&right.names)?
         && left.variable_names.equals(&right.variable_names)?)
 }
 
@@ -95,7 +97,7 @@ pub fn hash(code: &Code) -> Fallible<isize> {
     }
     let (mut all, mut next, mut hash) = (vec![code], 0, 0);
     while let Some(&outer) = all.get(next) {
-        let inner = outer.parts.constants.items().iter().filter_map(|one| one.cast::<Code>());
+        let inner = outer.tables()?.constants.items().iter().filter_map(|one| one.cast::<Code>());
         all.extend(inner.filter(|inner| inner.derived::<Hash>().is_none()));
         next += 1;
     }

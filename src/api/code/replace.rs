@@ -1,7 +1,5 @@
 //! `Code.replace`.
 
-use std::rc::Rc;
-
 use crate::bytecode::Operand;
 use crate::bytecode::flags::variable::{CELL, FREE, HIDDEN, LOCAL};
 use crate::cpython::{Arguments, Class, Fallible, Object, Ref, Str, Tuple, raise};
@@ -39,7 +37,7 @@ pub fn replace(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
 }
 
 fn replaced(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
-    let mut parts = code.parts.clone();
+    let (mut parts, mut tables) = (code.parts.clone(), code.tables()?.clone());
     let [mut locals, mut cells, mut free] =
         [LOCAL, CELL, FREE].map(|kind| code.variables_of_kind(kind));
     let (mut local_count, mut renames) = (locals.len() as u32, false);
@@ -57,11 +55,11 @@ fn replaced(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
             "co_posonlyargcount" => parts.positional_only_count = number()?,
             "co_kwonlyargcount" => parts.keyword_only_count = number()?,
             "co_nlocals" => local_count = number()?,
-            "co_stacksize" => Rc::make_mut(&mut parts.body).stack_size = number()?,
+            "co_stacksize" => parts.body.stack_size = number()?,
             "co_flags" => parts.flags = number()?,
             "co_firstlineno" => move_to_line(&mut parts, number()?),
-            "co_consts" => parts.constants = Tuple::of(tuple()?.items())?,
-            "co_names" => parts.names = tuple()?.to_ref(),
+            "co_consts" => tables.constants = Tuple::of(tuple()?.items())?,
+            "co_names" => tables.names = tuple()?.to_ref(),
             "co_varnames" => locals = tuple()?.items().to_vec(),
             "co_freevars" => free = tuple()?.items().to_vec(),
             "co_cellvars" => cells = tuple()?.items().to_vec(),
@@ -74,7 +72,7 @@ fn replaced(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
     if renames {
         set_variables(&mut parts, &locals, &cells, &free)?;
     }
-    let replaced = Code::checked(parts)?;
+    let replaced = Code::checked(parts, tables)?;
     if local_count as usize != locals.len() {
         return Err(raise!(ValueError, "code: co_nlocals != len(co_varnames)"));
     }
@@ -85,7 +83,7 @@ fn replaced(code: &Code, arguments: Arguments<'_>) -> Fallible<Ref> {
 fn move_to_line(parts: &mut CodeParts, first_line: u32) {
     let shift = first_line as i32 - parts.first_line as i32;
     parts.first_line = first_line;
-    for position in Rc::make_mut(&mut parts.body).positions.iter_mut().filter(|at| at.has_line()) {
+    for position in parts.body.positions.iter_mut().filter(|at| at.has_line()) {
         position.line = position.line.saturating_add(shift);
         position.end_line = position.end_line.saturating_add(shift);
     }

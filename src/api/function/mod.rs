@@ -47,11 +47,9 @@ pub fn build_class() -> Fallible<&'static Type> {
             |function| Ok(function.qualified_name().erase()),
             |function, value| set(&function.qualname, value, "__qualname__", "string object"),
         )
-        .property(
-            c"__doc__",
-            |function| Ok(function.current_doc()),
-            |function, value| set(&function.doc, value.or(Some(none())), "__doc__", "value"),
-        )
+        .property(c"__doc__", Function::current_doc, |function, value| {
+            set(&function.doc, value.or(Some(none())), "__doc__", "value")
+        })
         .property(
             c"__module__",
             |function| Ok(function.stand_in().module().owned()),
@@ -160,8 +158,7 @@ fn set_code(function: &Function, value: Option<&Object>) -> Fallible {
                        (e.g., from a generator to a plain function)";
         warn(exception!(DeprecationWarning), message)?;
     }
-    function.set_code(code.to_ref());
-    Ok(())
+    function.set_code(code.to_ref())
 }
 
 /// VM code may not know that its functions are not the host's, so the code is adopted for it.

@@ -1,20 +1,18 @@
 //! A code object as plain values. They hold the visible bytecode, never the form that runs.
 
-use std::rc::Rc;
-
 use pyo3::prelude::*;
 
 use super::{code_of, part};
 use crate::bytecode::Body;
 use crate::cpython::{Class, Object, Plain, Ref, Str, Tuple, bytes, raise, within_memory};
-use crate::runtime::{Code, CodeParts};
+use crate::runtime::{Code, CodeParts, CodeTables};
 
 /// The arguments that `make_code` takes.
 #[pyfunction]
 pub fn code_parts(code: &Bound<'_, PyAny>) -> PyResult<Ref> {
     let own = code_of(code)?;
     let body = own.within_memory(|| bytes(&own.parts.body.to_bytes()))?;
-    let parts = own.parts.clone();
+    let parts = &own.parts;
     let numbers = (
         parts.first_line,
         parts.flags,
@@ -22,8 +20,9 @@ pub fn code_parts(code: &Bound<'_, PyAny>) -> PyResult<Ref> {
         parts.positional_only_count,
         parts.keyword_only_count,
     );
-    let texts = (parts.name, parts.qualname, parts.filename);
-    let tables = (parts.constants, parts.names, parts.variable_names);
+    let texts = (parts.name.clone(), parts.qualname.clone(), parts.filename.clone());
+    let CodeTables { constants, names } = own.tables()?.clone();
+    let tables = (constants, names, parts.variable_names.clone());
     Ok((body, bytes(&parts.variable_kinds)?, numbers, texts, tables).into_object()?)
 }
 
@@ -42,7 +41,7 @@ pub fn make_code(
     let table = |index| part(Object::from_bound(&tables[index])).map(Tuple::to_ref);
     let load = || {
         let body = Body::from_bytes(body).map_err(|why| raise!(ValueError, "{why}"))?;
-        Code::checked(CodeParts {
+        let parts = CodeParts {
             name: text(0)?,
             qualname: text(1)?,
             filename: text(2)?,
@@ -51,12 +50,11 @@ pub fn make_code(
             argument_count,
             positional_only_count,
             keyword_only_count,
-            constants: table(0)?,
-            names: table(1)?,
             variable_names: table(2)?,
             variable_kinds: variable_kinds.into(),
-            body: Rc::new(body),
-        })
+            body: body.into(),
+        };
+        Code::checked(parts, CodeTables { constants: table(0)?, names: table(1)? })
     };
     Ok(within_memory((body.len() + variable_kinds.len()) * EXPANSION, load)?)
 }
