@@ -34,7 +34,7 @@ MAY_IMPORT = {
 
 # The parts of the package, from the bottom. Each may import only those of earlier rows.
 PACKAGE_LAYERS = [
-    {"_assertions", "_native", "_report", "_versions"},
+    {"_assertions", "_caching", "_native", "_report", "_versions"},
     {"_functions", "_hops", "_rebind", "_recompiling"},
     {"_homes", "_listing", "_loaders", "_settings"},
     {"_adopt", "_belongings", "_frames", "_importing", "_introspection"},

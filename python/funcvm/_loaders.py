@@ -7,7 +7,7 @@ from importlib.machinery import SOURCE_SUFFIXES, ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
-from funcvm import _assertions, _native
+from funcvm import _assertions, _caching, _native
 from funcvm._rebind import rebind, vm_globals
 
 _HOST_GLOBALS = vars(sys.modules[SourceFileLoader.__module__])
@@ -46,7 +46,16 @@ class Loader(SourceFileLoader):
         """Refuse, which is how a loader says that it neither reads nor writes `.pyc` files."""
         # Every load asks this first. Overriding `get_code` instead would show in tracebacks.
         loaded[self.name] = self.path
-        raise OSError("funcvm does not cache bytecode")
+        raise OSError("funcvm does not use .pyc files")
+
+
+class CachingLoader(Loader):
+    """Compiles a file only if it has changed since its cache was written."""
+
+    source_to_code = rebind(
+        SourceFileLoader.source_to_code,
+        _VM_GLOBALS | {"compile": _native.caching_compiler(_caching)},
+    )
 
 
 class AssertionLoader(Loader):
@@ -138,7 +147,10 @@ def in_vm(spec: ModuleSpec) -> ModuleSpec:
     """Make `spec` load its module in the VM, if the module has source."""
     if has_source(spec) and not isinstance(spec.loader, Loader):
         kind = Loader if spec.origin and is_plain(spec.loader) else RewritingLoader
-        if _assertions.is_hook(spec.loader):
+        # Any other loader may have its reasons to keep what it reads off the disk.
+        if kind is Loader and type(spec.loader) is SourceFileLoader:
+            kind = CachingLoader
+        elif _assertions.is_hook(spec.loader):
             kind = AssertionLoader
         spec.loader = kind(spec.name, spec.origin or "<unknown>", spec.loader)
     return spec

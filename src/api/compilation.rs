@@ -3,12 +3,14 @@
 use crate::bytecode::flags::code::{FUTURES, NESTED};
 use crate::compile::ALLOW_TOP_LEVEL_AWAIT;
 use crate::cpython::{
-    Arguments, Fallible, Int, Object, Ref, Str, boolean, inherited_future_flags, name, none,
-    original_builtin, raise, version,
+    Arguments, Fallible, Int, Object, Ref, Str, boolean, builtin, inherited_future_flags, name,
+    none, original_builtin, raise, version,
 };
-use crate::frontend::{DONT_IMPLY_DEDENT, ONLY_AST, Options, compile_with};
+use crate::frontend::{DONT_IMPLY_DEDENT, ONLY_AST, Options, compile_cached, compile_with};
+use crate::runtime::Code;
 use crate::runtime::arguments::{Signature, small_integer};
 use crate::syntax::Mode;
+use crate::vm::launcher::host_code;
 
 /// These three only matter to the host's parser.
 const TYPE_COMMENTS: u32 = 0x1000;
@@ -41,6 +43,29 @@ const COMPILE: Signature<8> = Signature {
 };
 
 pub fn compile(arguments: Arguments<'_>) -> Fallible<Ref> {
+    compile_by(arguments, compile_with)
+}
+
+/// `compile` for a loader, whose caller hands the result to the builtin `exec`.
+pub fn compile_launcher(arguments: Arguments<'_>) -> Fallible<Ref> {
+    host_code(compile(arguments)?.expect()?)
+}
+
+/// Makes a `compile_launcher` that keeps a cache in the files that it is given.
+pub fn caching_compiler(arguments: Arguments<'_>) -> Fallible<Ref> {
+    let files = arguments.positional().first().map_or(none(), |files| files);
+    builtin(c"compile", c"", files, |files, arguments| {
+        let code = compile_by(arguments, |source, filename, options| {
+            compile_cached(source, filename, options, files)
+        });
+        host_code(code?.expect()?)
+    })
+}
+
+fn compile_by(
+    arguments: Arguments<'_>,
+    compiler: impl FnOnce(&Object, &Str, &Options<'_>) -> Fallible<Ref<Code>>,
+) -> Fallible<Ref> {
     let [source, filename, mode, flags, dont_inherit, optimize, feature_version, module] =
         COMPILE.read(arguments)?;
     let source = source.unwrap_or(none());
@@ -65,7 +90,7 @@ pub fn compile(arguments: Arguments<'_>) -> Fallible<Ref> {
     }
     let options =
         Options { mode: read_mode(mode)?, flags, optimize: optimize.try_into().ok(), module };
-    compile_with(source, &filename, &options).map(Ref::erase)
+    compiler(source, &filename, &options).map(Ref::erase)
 }
 
 /// The options of a call of the builtin that has given code.

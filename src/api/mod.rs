@@ -90,7 +90,10 @@ fn add_builtins(module: &Object) -> Fallible {
     let builtins = [
         builtin(c"compile", COMPILE, module, |_, arguments| compilation::compile(arguments))?,
         builtin(c"compile_launcher", c"", module, |_, arguments| {
-            crate::vm::launcher::host_code(compilation::compile(arguments)?.expect()?)
+            compilation::compile_launcher(arguments)
+        })?,
+        builtin(c"caching_compiler", c"", module, |_, arguments| {
+            compilation::caching_compiler(arguments)
         })?,
         builtin(c"exec", EXEC, module, |_, arguments| evaluation::exec(arguments))?,
         builtin(c"eval", EVAL, module, |_, arguments| evaluation::eval(arguments))?,

@@ -77,6 +77,9 @@ pub struct Pack {
 }
 
 impl Pack {
+    /// The most that reading a pack or a record allocates at one go, for each of its bytes.
+    pub const EXPANSION: usize = 16;
+
     /// Code nests deeper than a small stack allows, so this works from the innermost outwards.
     pub fn of(module: &CodeData) -> Self {
         let mut blocks = vec![module];

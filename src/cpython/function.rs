@@ -101,14 +101,9 @@ pub fn global_instructions(code: &Object) -> Fallible<Vec<(Opcode, u32)>> {
     if !code.is_host_code() {
         return Ok(Vec::new());
     }
-    let units = code.attribute(name!("co_code"))?;
-    // SAFETY: the host's own getter gives bytes, which `units` keeps alive.
-    let bytes = unsafe {
-        let start = ffi::PyBytes_AsString(units.as_ptr());
-        std::slice::from_raw_parts(start.cast::<u8>(), units.length()?)
-    };
+    let units = code.attribute(name!("co_code"))?.into_expected::<super::Bytes>()?;
     let (mut found, mut argument) = (Vec::new(), 0);
-    for unit in bytes.chunks_exact(2) {
+    for unit in units.data().chunks_exact(2) {
         argument |= u32::from(unit[1]);
         found.extend(match unit[0] {
             opcode::LOAD_GLOBAL => Some((Opcode::LoadGlobal, argument >> 1)),

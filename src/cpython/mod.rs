@@ -94,7 +94,7 @@ pub use slot::Slot;
 pub use spares::{Burst, Spares, heed_memory_tracer};
 pub use stand_in::StandIn;
 pub(crate) use text::name;
-pub use text::{Name, Str, bytes};
+pub use text::{Bytes, Name, Str, bytes};
 pub use thread::{HandledException, Thread};
 pub(crate) use types::host_type;
 pub use types::{Module, Type};

@@ -146,6 +146,21 @@ impl Str {
     }
 }
 
+#[repr(transparent)]
+pub struct Bytes(Object);
+host_class!(Bytes, ffi::PyBytes_Type);
+
+impl Bytes {
+    pub fn data(&self) -> &[u8] {
+        // SAFETY: the object owns its bytes, which never change.
+        unsafe {
+            let (start, length) =
+                (ffi::PyBytes_AsString(self.as_ptr()), ffi::Py_SIZE(self.as_ptr()));
+            std::slice::from_raw_parts(start.cast(), length as usize)
+        }
+    }
+}
+
 pub fn bytes(data: &[u8]) -> Fallible<Ref> {
     let (start, length) = (data.as_ptr().cast(), data.len() as isize);
     unsafe { Ref::from_result(ffi::PyBytes_FromStringAndSize(start, length)) }

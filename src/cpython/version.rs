@@ -165,10 +165,15 @@ pub const LINKS_FRAME_FOR_ANY_DELEGATE: bool = MINOR >= 14;
 /// A frame that ends lets go of its last variable first.
 pub const RELEASES_VARIABLES_BACKWARDS: bool = MINOR >= 14;
 
+/// The running host's `sys.hexversion`.
+pub fn release() -> u32 {
+    // SAFETY: the host never changes this number.
+    unsafe { pyo3::ffi::Py_Version as u32 }
+}
+
 /// The last part of the running host's version.
 pub fn micro() -> u8 {
-    // SAFETY: the host never changes this number.
-    let [.., micro, _] = unsafe { pyo3::ffi::Py_Version }.to_be_bytes();
+    let [.., micro, _] = release().to_be_bytes();
     micro
 }
 

@@ -1,9 +1,11 @@
 //! The way from what `compile` is given to a code object. The compiler knows nothing of the host's
 //! objects, so this reads the source out of them, and makes them from its result.
 
+mod cache;
 mod source;
 mod tree;
 
+pub use self::cache::compile_cached;
 pub use self::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request, bytes_of};
 use crate::bytecode::packing::Pack;
 use crate::cpython::{

@@ -19,8 +19,6 @@ use crate::cpython::{
 };
 use crate::memory;
 
-/// The most that reading a record allocates, for each of its bytes.
-const EXPANSION: usize = 16;
 /// The most bytes in a body that is put off. It may be read where nothing can fail.
 const LONGEST_LAZY_BODY: usize = 16 << 10;
 
@@ -51,7 +49,7 @@ struct Unpacker {
 
 impl Unpacker {
     fn read<'a, T: serde::Deserialize<'a>>(&'a self, record: Record) -> T {
-        memory::expect(self.pack.bytes_of(record).len() * EXPANSION);
+        memory::expect(self.pack.bytes_of(record).len() * Pack::EXPANSION);
         self.pack.read(record)
     }
 
