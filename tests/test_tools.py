@@ -165,6 +165,21 @@ def test_pdb(same_as_python, write, commands, shown):
     assert shown in result.stdout
 
 
+def test_pdb_breaks_at_a_functions_first_statement(same_as_python, write):
+    source = """
+        def f(
+            x,
+        ):
+            "Its docstring."
+            return x
+
+        breakpoint()
+        f(1)
+    """
+    result = same_as_python(write("program.py", source), stdin="break f\ncontinue\ncontinue\n")
+    assert "-> return x" in result.stdout
+
+
 def test_setting_the_line_is_refused(command, write):
     result = command("run", write("program.py", DEBUGGED), stdin="next\njump 6\ncontinue\n")
     assert "Jump failed" in result.stdout

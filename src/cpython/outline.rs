@@ -74,7 +74,9 @@ impl Units {
     /// It loads the variable after the last, whose name is where `dis` shows a notice.
     pub fn for_code(body: &Body, variable_count: usize) -> Self {
         let mut units = Self(vec![IDLE; body.instructions.len()]);
-        units.0[0] = REFUSAL;
+        // A `RESUME` that comes first stays, as pdb takes the line after it for a function's first.
+        let is_resume_first = body.instructions[0].opcode == Opcode::Resume;
+        units.mark(usize::from(is_resume_first), REFUSAL[0], 0);
         for (index, instruction) in body.instructions.iter().enumerate() {
             if instruction.opcode == Opcode::Resume {
                 units.mark(index, opcode::RESUME, instruction.argument);
