@@ -2,6 +2,7 @@
 //! objects, so this reads the source out of them, and makes them from its result.
 
 mod cache;
+mod decoding;
 mod source;
 mod tree;
 

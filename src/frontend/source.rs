@@ -2,12 +2,13 @@
 
 use std::cell::OnceCell;
 
+use super::decoding::text_file;
 use super::tree;
 use crate::bytecode::CodeData;
 use crate::bytecode::flags::code::FUTURE_BARRY_AS_BDFL;
 use crate::compile;
 use crate::cpython::{
-    Class, Dict, Fallible, Int, Lazy, Object, Raised, Ref, Str, Tuple, boolean, bytes, exception,
+    Bytes, Class, Dict, Fallible, Int, Object, Raised, Ref, Str, Tuple, boolean, bytes, exception,
     host_type, import, name, none, original_builtin, raise, version, with_python,
 };
 use crate::memory;
@@ -94,7 +95,9 @@ impl Request<'_> {
         let data = bytes_of(self.source)?.ok_or_else(|| {
             raise!(TypeError, "compile() arg 1 must be a string, bytes or AST object")
         })?;
-        let text = unless_refused(decode(&data))?.map(Ok).unwrap_or_else(|| {
+        let decoded = text_file(data.expect::<Bytes>()?.data())
+            .and_then(|file| file.call_method(name!("read"), &[]));
+        let text = unless_refused(decoded)?.map(Ok).unwrap_or_else(|| {
             // The host words the refusal, unless it is one that lets comments hold any bytes.
             self.ask_host_parser()?;
             data.call_method(name!("decode"), &[name!("utf-8-sig"), name!("replace")])
@@ -182,10 +185,11 @@ impl Request<'_> {
     /// Once a source is parsed, the host quotes its file, and so quotes nothing if there is none.
     fn line_in_file(&self, line: u32) -> Fallible<Ref> {
         let Some(index) = line.checked_sub(1) else { return Ok(none().owned()) };
-        let file = tokenize()?.call_method(name!("open"), &[self.filename])?;
-        let lines = file.call_method(name!("readlines"), &[]).map_err(Raised::take);
+        let file = import(c"_io")?.call_method(name!("FileIO"), &[self.filename])?;
+        let data = file.call_method(name!("read"), &[]).map_err(Raised::take);
         file.call_method(name!("close"), &[])?;
-        lines.map_err(Raised::restore)?.item(&*Int::make(index.into())?)
+        let file = text_file(data.map_err(Raised::restore)?.expect::<Bytes>()?.data())?;
+        file.call_method(name!("readlines"), &[])?.item(&*Int::make(index.into())?)
     }
 }
 
@@ -214,26 +218,6 @@ fn unless_refused<T>(outcome: Fallible<T>) -> Fallible<Option<T>> {
         true => Err(raised),
         false => raised.ignore(exception!(Exception)).map(|()| None),
     })
-}
-
-/// Kept from its first use: a program may shadow this module, or have the VM import it.
-fn tokenize() -> Fallible<&'static Ref> {
-    static MODULE: Lazy = Lazy::new();
-    MODULE.get_or_make(|| import(c"tokenize"))
-}
-
-/// The text of a source file, by its BOM or coding line.
-fn decode(data: &Object) -> Fallible<Ref> {
-    let io = import(c"io")?;
-    let open = |data: &Object| io.call_method(name!("BytesIO"), &[data]);
-    // Unlike the host's parser, `tokenize` refuses a coding line that is not UTF-8.
-    let valid = data.call_method(name!("decode"), &[name!("utf-8"), name!("replace")])?;
-    let valid = valid.call_method(name!("encode"), &[])?;
-    let read_line = open(&valid)?.attribute(name!("readline"))?;
-    let found = tokenize()?.call_method(name!("detect_encoding"), &[&read_line])?;
-    let encoding = found.item(&*Int::make(0)?)?;
-    let file = io.call_method(name!("TextIOWrapper"), &[&*open(data)?, &encoding])?;
-    file.call_method(name!("read"), &[])
 }
 
 /// The host's Unicode database.
