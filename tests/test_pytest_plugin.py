@@ -1,5 +1,6 @@
 """The pytest plugin, used as a package's maintainer would use it."""
 
+import re
 import tomllib
 import zipfile
 from pathlib import Path
@@ -360,3 +361,31 @@ def test_marker_and_fixture(options, run, write):
     if options != "--assert=plain":
         assert "test_explained[cpython] - assert [False] == [2]" in output
         assert "test_explained[funcvm] - assert [True] == [2]" in output
+
+
+@pytest.mark.parametrize(
+    ("options", "under"),
+    [("--funcvm=*", ""), ("--funcvm=* -n1", ""), ("", "--all"), ("-n1", "--all")],
+)
+def test_the_whole_of_pytest_runs_in_the_vm(options, under, run, write):
+    source = '''
+        """
+        >>> type(lambda: 0) is funcvm.Function
+        True
+        """
+        import argparse, funcvm, pluggy, pytest
+
+        def test():
+            functions = argparse.ArgumentParser.error, pluggy.PluginManager.register, pytest.main
+            assert [*map(type, functions)] == [funcvm.Function] * 3
+
+        def test_failure():
+            assert [1, 2] == [1, 3]
+    '''
+    write("tests/test_whole.py", source)
+    command = ["-m", "funcvm", "run", under] if under else []
+    output = run(*options.split(), "--doctest-modules", "tests", under=command, status=1)
+    assert "engines: True True True True" in output
+    assert "At index 1 diff: 2 != 3" in output
+    assert "1 failed, 3 passed" in output
+    assert re.search(r"funcvm: ran in the VM: \d+ modules", output)

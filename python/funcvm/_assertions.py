@@ -1,7 +1,12 @@
 """What funcvm knows of pytest's assertion rewriting. Importing this does not import pytest."""
 
+from __future__ import annotations
+
 import sys
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # The global that rewritten assertions use.
 HELPER = "@pytest_ar"

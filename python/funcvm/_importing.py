@@ -1,14 +1,30 @@
-"""An import hook that runs chosen packages in the VM."""
+"""An import hook that runs chosen packages, or every module, in the VM.
+
+It imports next to nothing, not even `typing`. Whatever it did import would slow the start of every
+program, and be in CPython before the hook could take it.
+"""
+
+from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
 
-from funcvm import _assertions, _native
+from funcvm import _assertions
+from funcvm._frozen import thawed
 from funcvm._loaders import Loader, has_source, in_vm, is_plain, loaded
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Sequence
+    from contextlib import AbstractContextManager
+    from types import ModuleType
+
+EVERYTHING = "*"
+"""In place of a package: every module that is imported from now on."""
+
+# `types` learns the host's classes from samples, as in `type(lambda: None)`.
+_KEPT_ON_HOST = ("funcvm", "pytest_funcvm", "types")
 
 
 class Finder:
@@ -18,20 +34,34 @@ class Finder:
         for package in packages:
             if not isinstance(package, str):
                 raise TypeError(f"a package name must be a str, not {type(package).__name__}")
-            if not all(package.split(".")) or "/" in package or "\\" in package:
+            is_name = all(package.split(".")) and {*package}.isdisjoint("/\\*")
+            if not is_name and package != EVERYTHING:
                 raise ValueError(f"{package!r} is not the absolute name of a package")
         self.packages = list(dict.fromkeys(packages))
         self._prefixes = tuple(f"{package}." for package in packages)
+        self.takes_everything = EVERYTHING in packages
+        self._earlier = {*sys.modules} if self.takes_everything else set()
 
     def covers(self, name: str) -> bool:
+        return self._names(name) or (self.takes_everything and not _is_kept_on_host(name))
+
+    def _names(self, name: str) -> bool:
         return f"{name}.".startswith(self._prefixes)
+
+    def specs(self) -> dict[str, ModuleSpec | None]:
+        """Of the covered modules that are imported. `EVERYTHING` leaves the earlier ones alone."""
+        return {
+            name: _spec_of(module)
+            for name, module in list(sys.modules.items())
+            if self._names(name) or (name not in self._earlier and self.covers(name))
+        }
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         self._overtake_pytest()
         spec = find_elsewhere(name, path, target) if self.covers(name) else None
-        return spec and in_vm(spec)
+        return spec and in_vm(thawed(spec) if self.takes_everything else spec)
 
     def find_distributions(self, context: object = None) -> tuple[()]:
         """None. But pytest asks this after it has put its hook first, and before any plugin."""
@@ -50,10 +80,12 @@ class Finder:
 
     def install(self) -> dict[str, ModuleType]:
         """Start finding modules. Those that CPython has already run are set aside and returned."""
-        # The compiler imports what it decodes files with at first use, and that may be covered.
-        _native.compile(b"")
         sys.meta_path.insert(0, self)
-        return {name: _unregister(name) for name in self.on_host()}
+        return {name: unregister(name) for name in self.on_host() if self._names(name)}
+
+    def uninstall(self) -> None:
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
 
     def check_none_missed(self) -> None:
         for name, reason in self.missed().items():
@@ -74,18 +106,45 @@ class Finder:
         return [
             f"{package!r} never ran in the VM: no Python source of that name was imported"
             for package in self.packages
-            if not modules_in_vm(package)
+            if package != EVERYTHING and not modules_in_vm(package)
         ]
 
     def on_host(self) -> dict[str, object]:
         """The loader of each covered module whose source CPython has run."""
-        covered = (item for item in list(sys.modules.items()) if self.covers(item[0]))
-        specs = {name: getattr(module, "__spec__", None) for name, module in covered}
         return {
             name: spec.loader
-            for name, spec in specs.items()
+            for name, spec in self.specs().items()
             if spec and has_source(spec) and not isinstance(spec.loader, Loader)
         }
+
+
+def _is_kept_on_host(name: str) -> bool:
+    return name.partition(".")[0] in _KEPT_ON_HOST
+
+
+def _spec_of(module: object) -> ModuleSpec | None:
+    """A lazy module would load if it were asked for an attribute in the usual way."""
+    try:
+        spec = object.__getattribute__(module, "__spec__")
+    except AttributeError:
+        return None
+    return spec if isinstance(spec, ModuleSpec) else None
+
+
+def forget_own_imports(known: Container[str]) -> None:
+    """Let a program import afresh the Python modules that only funcvm has needed so far.
+
+    `known` has the names of those that were there before funcvm. It goes on using its own copies.
+    """
+    specs = {name: _spec_of(module) for name, module in sys.modules.items() if name not in known}
+    packages = {
+        name
+        for name, spec in specs.items()
+        if spec and (has_source(spec) or spec.origin == "frozen") and not _is_kept_on_host(name)
+    }
+    for name in specs:
+        if name.partition(".")[0] in packages:
+            del sys.modules[name]
 
 
 def find_elsewhere(
@@ -121,62 +180,37 @@ def installed_finders() -> list[Finder]:
     return [finder for finder in sys.meta_path if isinstance(finder, Finder)]
 
 
-@contextmanager
-def importing(package: str, /, *packages: str) -> Iterator[None]:
+def importing(package: str, /, *packages: str) -> AbstractContextManager[None]:
     """Run these packages and their submodules in the VM, when they are imported in the block.
 
     What the block imports stays imported. The exception is a package that CPython had already
     imported: the block gets its own copy, and the original is put back afterwards.
+
+    The name "*" stands for every module that has not been imported yet.
     """
-    finder = Finder([package, *packages])
-    originals = finder.install()
-    try:
-        yield
-        finder.check_none_missed()
-    finally:
-        if finder in sys.meta_path:
-            sys.meta_path.remove(finder)
-        _restore(originals)
+    return _Block([package, *packages])
 
 
-@contextmanager
-def importing_afresh(packages: Sequence[str], *, vm: bool) -> Iterator[None]:
-    """Give the block its own copy of these packages on one engine, whichever had them before."""
-    finder = Finder(packages) if vm else _HostFinder(packages)
+class _Block:
+    def __init__(self, packages: Sequence[str]) -> None:
+        self._packages = packages
+        self._entries: list[tuple[Finder, dict[str, ModuleType]]] = []
 
-    def set_aside() -> dict[str, ModuleType]:
-        covered = (item for item in list(sys.modules.items()) if finder.covers(item[0]))
-        specs = {name: getattr(module, "__spec__", None) for name, module in covered}
-        return {name: _unregister(name) for name, spec in specs.items() if _can_reload(spec)}
+    def __enter__(self) -> None:
+        finder = Finder(self._packages)
+        self._entries.append((finder, finder.install()))
 
-    originals = set_aside()
-    finder.install()
-    try:
-        yield
-        if vm:
-            finder.check_none_missed()
-    finally:
-        if finder in sys.meta_path:
-            sys.meta_path.remove(finder)
-        set_aside()
-        _restore(originals)
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        finder, originals = self._entries.pop()
+        try:
+            if kind is None:
+                finder.check_none_missed()
+        finally:
+            finder.uninstall()
+            restore(originals)
 
 
-class _HostFinder(Finder):
-    """Keeps the finders behind it from taking its packages into the VM."""
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        return find_elsewhere(name, path, target) if self.covers(name) else None
-
-
-def _can_reload(spec: ModuleSpec | None) -> bool:
-    """Whether a module is source or a namespace package. An extension may load only once."""
-    return spec is not None and (has_source(spec) or spec.origin is None)
-
-
-def _unregister(name: str) -> ModuleType:
+def unregister(name: str) -> ModuleType:
     module = sys.modules.pop(name)
     parent, _, child = name.rpartition(".")
     # `from parent import child` would find the attribute without asking the import system.
@@ -185,11 +219,11 @@ def _unregister(name: str) -> ModuleType:
     return module
 
 
-def _restore(originals: dict[str, ModuleType]) -> None:
+def restore(originals: dict[str, ModuleType]) -> None:
     replaced = Finder(list(originals))
     for name, module in list(sys.modules.items()):
         if replaced.covers(name) and isinstance(getattr(module, "__loader__", None), Loader):
-            _unregister(name)
+            unregister(name)
     sys.modules.update(originals)
     for name, module in originals.items():
         parent, _, child = name.rpartition(".")

@@ -1,14 +1,17 @@
 """Loaders that run in the VM the module that another loader has found."""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.machinery import SOURCE_SUFFIXES, ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
-from typing import Any, NoReturn
 
 from funcvm import _assertions, _caching, _native
 from funcvm._rebind import rebind, vm_globals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 _HOST_GLOBALS = vars(sys.modules[SourceFileLoader.__module__])
 # Whoever calls `get_code`, as `runpy` does, hands the result to the builtin `exec`.
@@ -90,7 +93,7 @@ class RewritingLoader(Loader):
             was_asked = True
             return self._recompile(get_host_code, fullname)
 
-        with _overriding(self._original, "get_code", get_code, self._refuse):
+        with _Override(self._original, "get_code", get_code, self._refuse):
             self._original.exec_module(module)
         if not was_asked:
             self._refuse("ran the module without calling its get_code()")
@@ -102,7 +105,7 @@ class RewritingLoader(Loader):
         from funcvm._recompiling import recompile
 
         loaded[self.name] = self.path
-        with _overriding(self._original, "path_stats", self.path_stats, self._refuse):
+        with _Override(self._original, "path_stats", self.path_stats, self._refuse):
             code = recompile(lambda: get_host_code(fullname))
         return code or self._refuse("gives bytecode that it did not just get from compile()")
 
@@ -112,20 +115,23 @@ class RewritingLoader(Loader):
         raise ImportError(message, name=self.name, path=self.path)
 
 
-@contextmanager
-def _overriding(loader: Any, name: str, method: object, refuse: Any) -> Iterator[None]:
-    """Replace a method of this one loader for a while."""
-    if not hasattr(loader, "__dict__"):
-        refuse("has no __dict__")
-    before = vars(loader).get(name)
-    setattr(loader, name, method)
-    try:
-        yield
-    finally:
-        if before is not None:
-            setattr(loader, name, before)
-        elif name in vars(loader):
-            delattr(loader, name)
+class _Override:
+    """Replaces a method of this one loader for the length of a block."""
+
+    def __init__(self, loader: Any, name: str, method: object, refuse: Any) -> None:
+        if not hasattr(loader, "__dict__"):
+            refuse("has no __dict__")
+        self._loader, self._name, self._method = loader, name, method
+        self._before = vars(loader).get(name)
+
+    def __enter__(self) -> None:
+        setattr(self._loader, self._name, self._method)
+
+    def __exit__(self, *_: object) -> None:
+        if self._before is not None:
+            setattr(self._loader, self._name, self._before)
+        elif self._name in vars(self._loader):
+            delattr(self._loader, self._name)
 
 
 def has_source(spec: ModuleSpec) -> bool:

@@ -5,11 +5,16 @@ warnings. Running the host's own functions over different globals keeps all of t
 originals untouched.
 """
 
+from __future__ import annotations
+
 import sys
 import types
-from typing import Any
 
 from funcvm import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def vm_globals(module_name: str) -> dict[str, Any]:

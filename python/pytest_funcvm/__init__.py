@@ -22,7 +22,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         default=[],
         metavar="PKG",
-        help="run this package, the tests and their conftests in the VM (repeatable)",
+        help="run this package, the tests and their conftests in the VM (repeatable); "
+        "'*' is every module, with pytest's own",
     )
     group.addoption(
         "--funcvm-tests",

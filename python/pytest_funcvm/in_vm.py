@@ -5,11 +5,12 @@ import os
 import sys
 from collections.abc import Generator
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import pytest
 
-from funcvm._importing import Finder, modules_in_vm
+from funcvm._importing import EVERYTHING, Finder, modules_in_vm
 from funcvm._loaders import Loader, loaded
 from funcvm._rebind import rebind, vm_globals
 from pytest_funcvm.finding import TestFinder
@@ -57,8 +58,10 @@ class InVm:
         if not self._tests:
             return
         if isinstance(item, pytest.DoctestItem):
-            run = rebind(getattr(doctest.DocTestRunner, _RUN_EXAMPLES), vm_globals("doctest"))
-            setattr(item.runner, _RUN_EXAMPLES, run.__get__(item.runner))
+            run = getattr(doctest.DocTestRunner, _RUN_EXAMPLES)
+            if type(run) is FunctionType:
+                run = rebind(run, vm_globals("doctest"))
+                setattr(item.runner, _RUN_EXAMPLES, run.__get__(item.runner))
             self._seen["doctests"].add(item.nodeid)
         elif isinstance(item, pytest.Function):
             self._check(item.module)
@@ -116,11 +119,10 @@ class InVm:
                 print(f"ERROR: funcvm: {problem}", file=sys.stderr)
 
     def _summary(self) -> str:
-        parts = [
-            f"{package} ({_count(len(modules), 'module')})"
-            for package in self._packages.packages
-            if (modules := modules_in_vm(package))
-        ]
+        counted = {package: len(modules_in_vm(package)) for package in self._packages.packages}
+        total = counted.pop(EVERYTHING, 0)
+        parts = [f"{_count(total, 'module')} in all"] if total else []
+        parts += [f"{name} ({_count(size, 'module')})" for name, size in counted.items() if size]
         files = self._seen["files"]
         conftests = sum(os.path.basename(path) == "conftest.py" for path in files)
         counts = {

@@ -7,12 +7,20 @@ from typing import Any
 
 import pytest
 
+from funcvm._importing import EVERYTHING
+
 
 def prologue(packages: Sequence[str], *, shares_path: bool = True) -> str:
     """The source that a new process runs first."""
     lines = [f"import sys; sys.path[:] = {[*map(str, sys.path)]!r}"] if shares_path else []
     if packages:
-        lines.append(f"from funcvm._importing import Finder; Finder({[*packages]!r}).install()")
+        lines += [
+            "import sys; known = {*sys.modules}",
+            "from funcvm._importing import Finder, forget_own_imports",
+            f"Finder({[*packages]!r}).install()",
+        ]
+    if EVERYTHING in packages:
+        lines.append("forget_own_imports(known)")
     return "\n".join(lines)
 
 

@@ -27,8 +27,8 @@ def start(config: pytest.Config, args: list[str]) -> None:
         from pytest_funcvm.comparing import compare
 
         _hand_over(config, args, hooked, partial(compare, config, named.packages))
-    elif named.on_host():
-        # It is a plugin, or pytest or a plugin uses it. They must all have the same copy.
+    elif named.on_host() or (named.takes_everything and _can_start_again(config, hooked)):
+        # It is pytest or a plugin, or one of them uses it. They must all have the same copy.
         arguments = config.invocation_params.args
         _hand_over(config, args, hooked, lambda: run_pytest(config, arguments, named.packages))
     else:
@@ -38,6 +38,10 @@ def start(config: pytest.Config, args: list[str]) -> None:
             from pytest_funcvm.in_vm import InVm
 
             plugins.register(InVm(config, named, hooked, has_tests))
+
+
+def _can_start_again(config: pytest.Config, hooked: list[str]) -> bool:
+    return not (hooked or config.invocation_params.plugins)
 
 
 def _is_inside_session() -> bool:

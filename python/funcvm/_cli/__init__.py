@@ -70,12 +70,12 @@ def _parser() -> argparse.ArgumentParser:
             name,
             help=summary,
             description=summary,
-            usage=f"funcvm {name} [--include PKG] (FILE | -c CODE | -m MODULE) [ARG ...]",
+            usage=f"funcvm {name} [--all] [--include PKG] (FILE | -c CODE | -m MODULE) [ARG ...]",
             allow_abbrev=False,
         )
         _add_include(command)
     summary = "run a program, and show its steps in the terminal or as a page"
-    usage = "funcvm trace FILE [--html OUT] [--max-steps N] [--include PKG] [-- ARG ...]"
+    usage = "funcvm trace FILE [--html OUT] [--max-steps N] [--all] [--include PKG] [-- ARG ...]"
     command = commands.add_parser("trace", help=summary, description=summary, usage=usage)
     command.add_argument("file", metavar="FILE")
     command.add_argument("--html", metavar="OUT", help="write a self-contained page to this file")
@@ -107,6 +107,13 @@ def _add_include(command: argparse.ArgumentParser) -> None:
         default=[],
         metavar="PKG",
         help="also run this package and its submodules in the VM (repeatable)",
+    )
+    command.add_argument(
+        "--all",
+        action="append_const",
+        const="*",
+        dest="include",
+        help="run every Python module that the program imports in the VM",
     )
 
 

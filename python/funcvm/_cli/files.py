@@ -3,7 +3,6 @@
 import codecs
 import re
 import sys
-import warnings
 
 from funcvm import _native, _versions
 
@@ -48,6 +47,9 @@ def compile_file(source: bytes, filename: str) -> _native.Code:
 
 def _is_at_end(error: SyntaxError, source: bytes) -> bool:
     """Whether it is the end of the file that is blamed, which moves when lines are added."""
+    # Under `run --all`, a copy that was imported earlier is no longer the one in use.
+    import warnings
+
     try:
         with warnings.catch_warnings(action="ignore"):
             _native.compile(source + b"\n\n", dont_inherit=True)

@@ -12,7 +12,7 @@ from typing import Any
 
 from funcvm import _native, _versions
 from funcvm._cli.files import INCLUDE_FAILED, UsageError, compile_file, read_source
-from funcvm._importing import Finder
+from funcvm._importing import Finder, forget_own_imports
 from funcvm._loaders import has_source, in_vm
 from funcvm._rebind import rebind, vm_globals
 
@@ -23,6 +23,7 @@ _RUNPY_FUNCTIONS = (
     "_get_module_details",
     "_get_main_module_details",
 )
+_RUNPY_GLOBALS = vm_globals(runpy.__name__)
 
 
 def run(program: list[str], packages: list[str]) -> int:
@@ -34,8 +35,10 @@ def run(program: list[str], packages: list[str]) -> int:
     except ValueError as error:
         raise UsageError(f"--include: {error}") from None
     finder.install()
+    if finder.takes_everything:
+        forget_own_imports(_start_up_modules())
     if not packages:
-        sys.meta_path.remove(finder)
+        finder.uninstall()
     own_process = os.getpid()
     try:
         match program:
@@ -94,13 +97,17 @@ def _start_path_with(entry: str) -> None:
 def _put_on_path(entry: str) -> None:
     """Also forget each module of ours that `python` would not have yet, if `entry` shadows it."""
     sys.path.insert(0, entry)
-    # Modules are in the order in which their imports ended, and start-up ends with one of these.
-    names = list(sys.modules)
-    ours = names[names.index("__main__" if sys.flags.no_site else "site") + 1 :]
+    ours = sys.modules.keys() - _start_up_modules()
     shadowed = {name for name in ours if "." not in name and _is_shadowed(name, entry)}
     for name in ours:
         if name.partition(".")[0] in shadowed:
             del sys.modules[name]
+
+
+def _start_up_modules() -> set[str]:
+    # Modules are in the order in which their imports ended, and start-up ends with one of these.
+    names = list(sys.modules)
+    return {*names[: names.index("__main__" if sys.flags.no_site else "site") + 1]}
 
 
 def _is_shadowed(name: str, entry: str) -> bool:
@@ -171,7 +178,7 @@ def _run_script(source: bytes, filename: str, loader: object) -> None:
 
 
 def _run_module(name: str, *, alter_argv: bool) -> None:
-    namespace = vm_globals(runpy.__name__)
+    namespace = {**_RUNPY_GLOBALS}
     namespace["importlib"] = SimpleNamespace(util=SimpleNamespace(find_spec=_find_main))
     for function in _RUNPY_FUNCTIONS:
         namespace[function] = rebind(namespace[function], namespace)

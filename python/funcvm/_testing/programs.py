@@ -12,9 +12,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from funcvm import _native
-from funcvm._importing import Finder, importing_afresh
+from funcvm._importing import Finder
 from funcvm._loaders import Loader
 from funcvm._report import differences
+from funcvm._testing.afresh import importing_afresh
 from funcvm._testing.observing import Observer
 
 _Raises = type[BaseException] | tuple[type[BaseException], ...]
