@@ -1,9 +1,11 @@
 """`funcvm.importing` runs chosen packages in the VM."""
 
+import copy
 import importlib
 import importlib.resources
 import importlib.util
 import inspect
+import pickle
 import pkgutil
 import py_compile
 import runpy
@@ -93,6 +95,22 @@ def test_package_in_an_archive(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path / "archive.zip")
     with funcvm.importing("sample"):
         assert runs_in_vm("sample.inner")
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_a_loader_passes_for_the_one_that_found_the_module(is_zipped, write, tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "archive.zip", "w") as archive:
+        (archive.writestr if is_zipped else write)("sample.py", FUNCTION)
+    monkeypatch.syspath_prepend(tmp_path / "archive.zip")
+    kind = type(importlib.util.find_spec("sample").loader)
+    with funcvm.importing("sample"):
+        spec = importlib.util.find_spec("sample")
+    for loader in (spec.loader, copy.copy(spec.loader), pickle.loads(pickle.dumps(spec.loader))):
+        assert isinstance(loader, kind)
+        assert loader.__class__ is kind
+        module = importlib.util.module_from_spec(spec)
+        loader.exec_module(module)
+        assert type(module.f) is funcvm.Function
 
 
 def test_missing_module():

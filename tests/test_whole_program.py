@@ -203,6 +203,49 @@ def test_a_frozen_module_keeps_its_origin(same_with_all):
     assert same_with_all(source).returncode == 0
 
 
+def test_the_programs_own_import_hook_keeps_its_effect(same_with_all, command, write):
+    write("sample.py", "print(1)")
+    source = """
+        import sys
+        from importlib.machinery import ModuleSpec, SourceFileLoader
+
+        class Hook(SourceFileLoader):
+            def find_spec(self, name, path, target=None):
+                return ModuleSpec(name, self, origin=self.path) if name == self.name else None
+
+            def source_to_code(self, data, path, *_):
+                return compile(data.replace(b"1", b"2"), path, "exec")
+
+        sys.meta_path.insert(0, Hook("sample", "sample.py"))
+        import sample
+    """
+    assert same_with_all(source, "-B").stdout == "2\n"
+    named = command("run", "--all", "--include=sample", "program.py")
+    assert named.returncode == 2
+    assert "'sample' ran in CPython" in named.stderr
+
+
+def test_a_path_hook_that_rewrites_every_module(command, write):
+    write("sample.py", FUNCTION)
+    source = """
+import sys
+from importlib.machinery import *
+
+class Rewriting(SourceFileLoader):
+    def source_to_code(self, data, path, *_):
+        return super().source_to_code(data + b"\\nrewritten = True", path)
+
+kinds = (ExtensionFileLoader, EXTENSION_SUFFIXES), (Rewriting, [".py"])
+sys.path_hooks.insert(0, FileFinder.path_hook(*kinds))
+sys.path_importer_cache.clear()
+sys.dont_write_bytecode = True
+import sample, colorsys
+print(sample.rewritten, engine(sample.f), colorsys.rewritten, engine(colorsys.rgb_to_hsv))
+"""
+    result = command("run", "--all", write("program.py", ENGINE + source))
+    assert (result.stdout, result.stderr) == ("True vm True vm\n", "")
+
+
 def test_it_needs_no_site(same_with_all):
     source = """
         import collections.abc, os

@@ -11,8 +11,7 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 
 from funcvm import _assertions
-from funcvm._frozen import thawed
-from funcvm._loaders import Loader, has_source, in_vm, is_plain, loaded
+from funcvm._loaders import Loader, has_source, in_vm, is_plain, loaded, thawed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,13 +91,16 @@ class Finder:
             raise ImportError(reason, name=name)
 
     def missed(self) -> dict[str, str]:
-        """A complaint for each of our modules that a hook ahead of this one had CPython compile."""
+        """A complaint for each of our modules that a hook ahead of this one had CPython compile.
+
+        A whole program cannot install its own hooks first, so they may take what is not named.
+        """
         return {
             name: f"{name!r} ran in CPython, because the import hook that gave it a "
             f"{type(loader).__name__} came before funcvm's: install that hook first"
             for name, loader in self.on_host().items()
             if _assertions.is_hook(loader)
-            or (hasattr(loader, "source_to_code") and not is_plain(loader))
+            or (self._names(name) and hasattr(loader, "source_to_code") and not is_plain(loader))
         }
 
     def unused(self) -> list[str]:

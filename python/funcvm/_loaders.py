@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from importlib.machinery import SOURCE_SUFFIXES, ModuleSpec, SourceFileLoader
+from importlib.machinery import SOURCE_SUFFIXES, FrozenImporter, ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 
 from funcvm import _assertions, _caching, _native
@@ -34,6 +35,14 @@ class Loader(SourceFileLoader):
     def __getattr__(self, name: str) -> Any:
         return getattr(super().__getattribute__("_original"), name)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Libraries tell by a loader's class where a package's files are, as in an archive."""
+        return type(self) if isinstance(self._original, type) else self._original.__class__
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.name, self.path, self._original)
+
     def create_module(self, spec: ModuleSpec) -> Any:
         return self._original.create_module(spec)
 
@@ -59,6 +68,19 @@ class CachingLoader(Loader):
         SourceFileLoader.source_to_code,
         _VM_GLOBALS | {"compile": _native.caching_compiler(_caching)},
     )
+
+
+class FrozenLoader(Loader):
+    """Compiles the file that CPython froze. As without funcvm, tracebacks show no source."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        loaded[self.name] = self.path
+        with open(self.path, "rb") as file:
+            source = file.read()
+        return _native.compile_launcher(source, f"<frozen {self.name}>", "exec", dont_inherit=True)
+
+    def get_source(self, fullname: str) -> None:
+        return None
 
 
 class AssertionLoader(Loader):
@@ -149,6 +171,21 @@ def is_plain(loader: object) -> bool:
     return all(getattr(method, "__globals__", None) is _HOST_GLOBALS for method in methods)
 
 
+def thawed(spec: ModuleSpec) -> ModuleSpec:
+    """Make `spec` load its module in the VM, if it is frozen and its file is there."""
+    loader: object = spec.loader
+    if loader is FrozenImporter and os.path.isfile(path := spec.loader_state.filename or ""):
+        spec.loader = FrozenLoader(spec.name, path, FrozenImporter)
+    return spec
+
+
+def _is_needed_to_recompile(name: str) -> bool:
+    """A hook may rewrite the very modules that `_recompiling` is in the middle of importing."""
+    module = sys.modules.get("funcvm._recompiling")
+    is_unfinished = module is not None and not hasattr(module, "recompile")
+    return is_unfinished and name.partition(".")[0] in sys.stdlib_module_names
+
+
 def in_vm(spec: ModuleSpec) -> ModuleSpec:
     """Make `spec` load its module in the VM, if the module has source."""
     if has_source(spec) and not isinstance(spec.loader, Loader):
@@ -158,5 +195,7 @@ def in_vm(spec: ModuleSpec) -> ModuleSpec:
             kind = CachingLoader
         elif _assertions.is_hook(spec.loader):
             kind = AssertionLoader
+        elif kind is RewritingLoader and _is_needed_to_recompile(spec.name):
+            return spec
         spec.loader = kind(spec.name, spec.origin or "<unknown>", spec.loader)
     return spec
