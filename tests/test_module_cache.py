@@ -80,6 +80,19 @@ def test_a_cached_module_runs_in_the_vm(write):
     assert cached.f.__code__ is not fresh.f.__code__
 
 
+def test_nothing_is_made_for_a_function_until_it_is_used(write):
+    if not sys.getallocatedblocks():
+        pytest.skip("the host's allocator keeps no count")
+    size = 50_000
+    write("sample.py", f"def f():\n    return {tuple(range(1000, 1000 + size))}")
+    for _ in ("compiled", "cached"):
+        before = sys.getallocatedblocks()
+        sample = load()
+        imported = sys.getallocatedblocks()
+        assert len(sample.f()) == size
+        assert imported - before < size / 2 < sys.getallocatedblocks() - imported
+
+
 SUBJECTS = {
     "warnings": """
         print(len("\\d") is 2)
