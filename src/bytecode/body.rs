@@ -41,7 +41,7 @@ impl ExceptionHandler {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Body {
     pub instructions: Vec<Instruction>,
     /// One for each instruction.

@@ -11,6 +11,7 @@ mod instruction;
 pub mod listing;
 mod opcode;
 mod operand;
+mod packed_body;
 pub mod packing;
 #[cfg(test)]
 mod tests;

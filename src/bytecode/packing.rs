@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 use smallvec::SmallVec;
 
-use super::{CodeData, Constant};
+use super::packed_body::PackedBody;
+use super::{Body, CodeData, Constant};
 use crate::memory;
 
 /// The number of a record.
@@ -59,7 +60,7 @@ pub struct Block<'a> {
     pub variable_kinds: &'a Bytes,
     /// Leads to [`BlockTables`].
     pub tables: Record,
-    /// Leads to a [`Body`](super::Body).
+    /// Leads to a [`Body`].
     pub body: Record,
 }
 
@@ -69,76 +70,98 @@ pub struct BlockTables {
     pub names: Records,
 }
 
-#[derive(Default)]
-pub struct Pack {
-    /// Where each record ends in `data`.
-    ends: Vec<usize>,
-    data: Vec<u8>,
+/// The records, then where each of them starts and the last one ends, then how many there are.
+#[derive(Clone, Copy)]
+pub struct Pack<'a> {
+    bytes: &'a [u8],
+    bounds: &'a [Word],
 }
 
-impl Pack {
-    /// The most that reading a pack or a record allocates at one go, for each of its bytes.
+type Word = [u8; 4];
+
+impl<'a> Pack<'a> {
+    /// The most that unpacking a pack or a record allocates at one go, for each of its bytes.
     pub const EXPANSION: usize = 16;
 
-    /// Code nests deeper than a small stack allows, so this works from the innermost outwards.
-    pub fn of(module: &CodeData) -> Self {
-        let mut blocks = vec![module];
-        let mut next = 0;
-        while let Some(&block) = blocks.get(next) {
-            blocks.extend(block.constants.iter().filter_map(|constant| match constant {
-                Constant::Code(inner) => Some(&**inner),
-                _ => None,
-            }));
-            next += 1;
-        }
-        let mut packer = Packer::default();
-        blocks.into_iter().rev().for_each(|block| packer.block(block));
-        packer.pack
+    /// These must be the very bytes that [`pack`] gave. Nothing is copied, and nothing read yet.
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let (_, words) = bytes.as_rchunks();
+        let (&count, words) = words.split_last().expect("a pack ends in a count");
+        Self { bytes, bounds: &words[words.len() - 1 - number(count)..] }
     }
 
-    pub fn record_count(&self) -> usize {
-        self.ends.len()
+    pub fn record_count(self) -> usize {
+        self.bounds.len() - 1
     }
 
     /// The outermost [`Block`].
-    pub fn module(&self) -> Record {
-        Record(self.ends.len() as u32 - 1)
+    pub fn module(self) -> Record {
+        Record(self.record_count() as u32 - 1)
     }
 
-    pub fn bytes_of(&self, record: Record) -> &[u8] {
-        let start = record.index().checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.data[start..self.ends[record.index()]]
+    #[inline]
+    pub fn bytes_of(self, record: Record) -> &'a [u8] {
+        &self.bytes[number(self.bounds[record.index()])..number(self.bounds[record.index() + 1])]
     }
 
-    pub fn read<'a, T: Deserialize<'a>>(&'a self, record: Record) -> T {
+    pub fn read<T: Deserialize<'a>>(self, record: Record) -> T {
         postcard::from_bytes(self.bytes_of(record)).expect("a record is read as it was written")
     }
 
-    fn write(&mut self, contents: &impl Serialize) -> Record {
-        memory::check();
-        self.data = append(contents, std::mem::take(&mut self.data));
-        self.ends.push(self.data.len());
-        Record(self.ends.len() as u32 - 1)
-    }
-
-    pub fn to_bytes(&self) -> Vec<u8> {
-        [&*append(&self.ends, Vec::new()), &self.data].concat()
-    }
-
-    /// These must be the very bytes that [`Pack::to_bytes`] gave.
-    pub fn from_bytes(bytes: &[u8]) -> Self {
-        let (ends, data) = postcard::take_from_bytes(bytes).expect("a pack is read as written");
-        Self { ends, data: data.to_vec() }
+    pub fn body(self, record: Record) -> Body {
+        self.read::<PackedBody>(record).unpack()
     }
 }
 
-fn append(contents: &impl Serialize, bytes: Vec<u8>) -> Vec<u8> {
-    postcard::to_extend(contents, bytes).expect("plain data can be written")
+fn number(word: Word) -> usize {
+    u32::from_le_bytes(word) as usize
+}
+
+/// The bytes of a module's pack.
+///
+/// Code nests deeper than a small stack allows, so this works from the innermost outwards.
+pub fn pack(module: &CodeData) -> Vec<u8> {
+    let mut blocks = vec![module];
+    let mut next = 0;
+    while let Some(&block) = blocks.get(next) {
+        blocks.extend(block.constants.iter().filter_map(|constant| match constant {
+            Constant::Code(inner) => Some(&**inner),
+            _ => None,
+        }));
+        next += 1;
+    }
+    let mut packer = Packer::default();
+    blocks.into_iter().rev().for_each(|block| packer.block(block));
+    packer.writer.finish()
+}
+
+#[derive(Default)]
+struct Writer {
+    bytes: Vec<u8>,
+    ends: Vec<u32>,
+}
+
+impl Writer {
+    fn write(&mut self, contents: &impl Serialize) -> Record {
+        memory::check();
+        self.bytes = postcard::to_extend(contents, std::mem::take(&mut self.bytes))
+            .expect("plain data can be written");
+        self.ends.push(self.bytes.len().try_into().unwrap_or_else(|_| memory::give_up()));
+        Record(self.ends.len() as u32 - 1)
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        let count = self.ends.len() as u32;
+        let words = [0].into_iter().chain(self.ends).chain([count]);
+        self.bytes.extend(words.flat_map(u32::to_le_bytes));
+        self.bytes
+    }
 }
 
 #[derive(Default)]
 struct Packer<'a> {
-    pack: Pack,
+    writer: Writer,
     values: FxHashMap<Value<'a>, Record>,
     blocks: FxHashMap<*const CodeData, Record>,
 }
@@ -164,10 +187,10 @@ impl<'a> Packer<'a> {
             ],
             variable_names: self.share(Value::Tuple(variable_names)),
             variable_kinds: Bytes::new(&variable_kinds),
-            tables: self.pack.write(&tables),
-            body: self.pack.write(&code.body),
+            tables: self.writer.write(&tables),
+            body: self.writer.write(&PackedBody::of(&code.body)),
         };
-        self.blocks.insert(code, self.pack.write(&block));
+        self.blocks.insert(code, self.writer.write(&block));
     }
 
     fn name(&mut self, text: &'a str) -> Record {
@@ -199,6 +222,6 @@ impl<'a> Packer<'a> {
     }
 
     fn share(&mut self, value: Value<'a>) -> Record {
-        *self.values.entry(value).or_insert_with_key(|value| self.pack.write(value))
+        *self.values.entry(value).or_insert_with_key(|value| self.writer.write(value))
     }
 }

@@ -53,8 +53,8 @@ impl Body {
     /// The depth of the stack before each instruction, or `None` where nothing leads to it.
     pub fn stack_depths(&self) -> Result<Vec<Option<u32>>, Invalid> {
         let mut depths = vec![None; self.instructions.len()];
-        let mut pending = vec![(0, 0)];
-        while let Some((index, depth)) = pending.pop() {
+        let (mut next, mut pending) = (Some((0, 0)), Vec::new());
+        while let Some((index, depth)) = next.take().or_else(|| pending.pop()) {
             let fault = |reason| Invalid::at(index, reason);
             let known = depths.get_mut(index as usize).ok_or(fault("control runs past the end"))?;
             match known.replace(depth) {
@@ -68,12 +68,13 @@ impl Body {
                 if depth < handler.depth {
                     return Err(fault("the stack is shallower than its handler expects"));
                 }
-                pending.push((handler.target, handler.entry_depth()));
+                let entry = (handler.target, handler.entry_depth());
+                if pending.last() != Some(&entry) {
+                    pending.push(entry);
+                }
             }
             pending.extend(instruction.jump_target().map(|target| (target, after)));
-            if instruction.opcode.falls_through() {
-                pending.push((index + 1, after));
-            }
+            next = instruction.opcode.falls_through().then_some((index + 1, after));
         }
         Ok(depths)
     }

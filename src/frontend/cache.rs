@@ -31,15 +31,14 @@ fn header(key: &Key, pack: &[u8]) -> Vec<u8> {
     key.iter().chain([&checksum]).flat_map(|word| word.to_le_bytes()).collect()
 }
 
-fn seal(key: &Key, pack: &Pack) -> Fallible<Ref> {
-    let pack = pack.to_bytes();
-    bytes(&[header(key, &pack), pack].concat())
+fn seal(key: &Key, pack: &[u8]) -> Fallible<Ref<Bytes>> {
+    bytes(&[&header(key, pack), pack].concat())?.into_expected()
 }
 
-/// The bytes of the pack in a file, unless that is stale or damaged.
-fn unseal<'a>(key: &Key, file: &'a Object) -> Option<&'a [u8]> {
-    let (found, pack) = file.exactly::<Bytes>()?.data().split_at_checked(HEADER_SIZE)?;
-    (found == header(key, pack)).then_some(pack)
+/// Whether a file is neither stale nor damaged.
+fn is_good(key: &Key, file: &Bytes) -> bool {
+    let parts = file.data().split_at_checked(HEADER_SIZE);
+    parts.is_some_and(|(found, pack)| found == header(key, pack))
 }
 
 /// Compiles a source unless its cache is good. `files` can `read` and `write` that of a filename.
@@ -54,14 +53,15 @@ pub fn compile_cached(
     };
     let key = key(text.data(), options)?;
     let file = files.call_method(name!("read"), &[filename])?;
-    if let Some(pack) = unseal(&key, &file) {
-        let load = || unpack(Pack::from_bytes(pack), filename, source);
-        return within_memory(pack.len() * Pack::EXPANSION, load);
+    if let Some(file) = file.exactly::<Bytes>().filter(|file| is_good(&key, file)) {
+        let load = || unpack(file, HEADER_SIZE, filename, source);
+        return within_memory(file.data().len() * Pack::EXPANSION, load);
     }
     audit(c"compile", [source, filename])?;
     let (file, code) = within_memory(0, || {
-        let pack = pack(source, filename, options, false)?;
-        Ok((seal(&key, &pack)?, unpack(pack, filename, source)?))
+        let file = seal(&key, &pack(source, filename, options, false)?)?;
+        let code = unpack(&file, HEADER_SIZE, filename, source)?;
+        Ok((file, code))
     })?;
     files.call_method(name!("write"), &[filename, &file])?;
     Ok(code)

@@ -8,9 +8,10 @@ mod tree;
 
 pub use self::cache::compile_cached;
 pub use self::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request, bytes_of};
-use crate::bytecode::packing::Pack;
+use crate::bytecode::packing;
 use crate::cpython::{
-    Fallible, Lazy, Object, Ref, Str, audit, import, inherited_future_flags, name, within_memory,
+    Fallible, Lazy, Object, Ref, Str, audit, bytes, import, inherited_future_flags, name,
+    within_memory,
 };
 use crate::runtime::arguments::small_integer;
 use crate::runtime::{Code, unpack};
@@ -57,14 +58,22 @@ fn compile(
     options: &Options<'_>,
     is_repeat: bool,
 ) -> Fallible<Ref<Code>> {
-    within_memory(0, || unpack(pack(source, filename, options, is_repeat)?, filename, source))
+    within_memory(0, || {
+        let holder = bytes(&pack(source, filename, options, is_repeat)?)?;
+        unpack(holder.expect()?, 0, filename, source)
+    })
 }
 
 /// It must be called `within_memory`.
-fn pack(source: &Object, filename: &Str, options: &Options<'_>, is_repeat: bool) -> Fallible<Pack> {
+fn pack(
+    source: &Object,
+    filename: &Str,
+    options: &Options<'_>,
+    is_repeat: bool,
+) -> Fallible<Vec<u8>> {
     let &Options { mode, flags, module, .. } = options;
     let request = Request { source, filename, module, mode, flags, is_repeat };
-    Ok(Pack::of(&request.compile(options.optimization()?)?))
+    Ok(packing::pack(&request.compile(options.optimization()?)?))
 }
 
 fn interpreter_optimization() -> Fallible<u8> {

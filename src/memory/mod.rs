@@ -92,7 +92,8 @@ fn is_attempting() -> bool {
     ATTEMPTS.load(Relaxed) > 0
 }
 
-fn give_up() -> ! {
+/// Ends the attempt as if memory had run out.
+pub fn give_up() -> ! {
     // Dropping takes stack. Any other attempt takes the reserve again at its next check.
     reserve::release();
     IS_DUE.store(true, Relaxed);

@@ -100,6 +100,8 @@ impl Code {
             depths: Lazy::new(),
             derived: RefCell::default(),
         })
+        // The collector would be shown nothing in it, but would still visit it in each collection.
+        .inspect(|code| code.as_object().hide_from_collector())
     }
 
     #[inline(always)]

@@ -14,7 +14,7 @@ use super::{Code, CodeParts, CodeTables};
 use crate::bytecode::Body;
 use crate::bytecode::packing::{Block, BlockTables, Pack, Record, Value};
 use crate::cpython::{
-    Class, Fallible, Float, Int, Lazy, Object, Ref, Set, Str, Thread, Tuple, boolean, bytes,
+    Bytes, Class, Fallible, Float, Int, Lazy, Object, Ref, Set, Str, Thread, Tuple, boolean, bytes,
     ellipsis, host_type, none, version, within_memory,
 };
 use crate::memory;
@@ -25,22 +25,31 @@ const LONGEST_LAZY_BODY: usize = 16 << 10;
 /// The `str` or `bytes` that code with no file was compiled from, for a trace to show.
 pub struct SourceText(pub Ref);
 
-/// Makes the outermost code of a pack. It must be called `within_memory`.
-pub fn unpack(pack: Pack, filename: &Str, source: &Object) -> Fallible<Ref<Code>> {
+/// Makes the outermost code of the pack that fills `holder` from `start` on. It must be called
+/// `within_memory`.
+pub fn unpack(
+    holder: &Bytes,
+    start: usize,
+    filename: &Str,
+    source: &Object,
+) -> Fallible<Ref<Code>> {
+    let pack = Pack::new(&holder.data()[start..]);
     let keeps_source = filename.as_str().is_some_and(|name| name.starts_with('<'))
         && [Str::class(), host_type!(PyBytes_Type)].iter().any(|class| source.type_of().is(class));
     let unpacker = Rc::new(Unpacker {
         made: (0..pack.record_count()).map(|_| Lazy::new()).collect(),
-        pack,
+        holder: holder.to_ref(),
+        start,
         filename: Str::intern(filename.to_ref())?,
         source: keeps_source.then(|| source.owned()),
     });
-    unpacker.code(unpacker.pack.module())
+    unpacker.code(pack.module())
 }
 
 /// It lives as long as any code still has a part in its pack. So it must hold no code itself.
 struct Unpacker {
-    pack: Pack,
+    holder: Ref<Bytes>,
+    start: usize,
     /// The object for each record of a value, once it has one.
     made: Box<[Lazy]>,
     filename: Ref<Str>,
@@ -48,9 +57,19 @@ struct Unpacker {
 }
 
 impl Unpacker {
+    fn pack(&self) -> Pack<'_> {
+        Pack::new(&self.holder.data()[self.start..])
+    }
+
+    /// The pack, once it is known that there is memory to read this record of it.
+    fn ready_for(&self, record: Record) -> Pack<'_> {
+        let pack = self.pack();
+        memory::expect(pack.bytes_of(record).len() * Pack::EXPANSION);
+        pack
+    }
+
     fn read<'a, T: serde::Deserialize<'a>>(&'a self, record: Record) -> T {
-        memory::expect(self.pack.bytes_of(record).len() * Pack::EXPANSION);
-        self.pack.read(record)
+        self.ready_for(record).read(record)
     }
 
     fn code(self: &Rc<Self>, record: Record) -> Fallible<Ref<Code>> {
@@ -68,9 +87,9 @@ impl Unpacker {
             keyword_only_count,
             variable_names: self.value(block.variable_names)?.into_expected()?,
             variable_kinds: SmallVec::from_slice(block.variable_kinds),
-            body: match self.pack.bytes_of(block.body).len() {
+            body: match self.pack().bytes_of(block.body).len() {
                 ..=LONGEST_LAZY_BODY => Deferred::packed(packed(block.body)),
-                _ => self.read::<Body>(block.body).into(),
+                _ => self.ready_for(block.body).body(block.body).into(),
             },
         };
         let code = Code::new(parts, Deferred::packed(packed(block.tables)))?;
@@ -188,7 +207,7 @@ impl Deref for Deferred<Body> {
 
     #[inline(always)]
     fn deref(&self) -> &Body {
-        let read = |at: &Packed| Ok::<_, Infallible>(at.unpacker.pack.read(at.record));
+        let read = |at: &Packed| Ok::<_, Infallible>(at.unpacker.pack().body(at.record));
         let Ok(body) = self.value.get().map_or_else(|| self.unpack(read), Ok);
         body
     }
