@@ -213,6 +213,28 @@ def test_a_suspended_generator_cannot_outlast_the_execution(define, monkeypatch,
     assert namespace["log"] == []
 
 
+@pytest.mark.parametrize("is_added_first", [True, False])
+def test_the_collectors_callbacks_are_neither_counted_nor_paused(is_added_first, command):
+    source = f"""if True:
+        import gc, funcvm
+        def callback(phase, details):
+            phases.append(phase)
+        def main():
+            gc.collect()
+        def turns():
+            execution = funcvm.start(main)
+            execution.allowance = 0
+            return [execution.steps for _ in iter(execution.step, True)]
+        gc.disable()
+        phases = []
+        {"" if is_added_first else "turns()"}
+        gc.callbacks.append(callback)
+        disturbed = turns()
+        print(phases, gc.callbacks.pop() is callback, disturbed == turns())
+    """
+    assert command("run", "-c", source).stdout == "['start', 'stop'] True True\n"
+
+
 def test_finalizers_that_the_collector_calls_are_not_counted(define):
     namespace = define("""
         finalized = []

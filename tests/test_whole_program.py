@@ -273,6 +273,69 @@ def test_funcvms_own_features_work_over_a_standard_library_in_the_vm(command, wr
     assert (result.stdout, result.stderr) == ("328350\n" * 3 + "(count) None\n", "")
 
 
+def test_an_execution_takes_along_an_event_loop_that_is_in_the_vm(command, write):
+    source = """
+        import asyncio, signal, sys
+        import funcvm
+
+        async def answer(name):
+            task = asyncio.current_task()
+            await asyncio.sleep(0)
+            return name, task is asyncio.current_task()
+
+        def surroundings():
+            return asyncio._get_running_loop(), sys.get_asyncgen_hooks(), signal.getsignal(2)
+
+        usual = surroundings()
+        executions = [funcvm.start(asyncio.run, answer(name)) for name in "ab"]
+        while waiting := [each for each in executions if not each.done]:
+            for each in waiting:
+                each.run(23)
+                assert surroundings() == usual
+            assert asyncio.run(answer("mine")) == ("mine", True)
+        print(*(each.result for each in executions))
+    """
+    result = command("run", "--all", write("program.py", source))
+    assert (result.stdout, result.stderr) == ("('a', True) ('b', True)\n", "")
+
+
+def test_an_execution_is_let_go_of_as_usual(command, write):
+    source = """
+        import gc, os, tempfile, weakref
+        import funcvm
+
+        def in_folder():
+            with tempfile.TemporaryDirectory(dir=".") as folder:
+                funcvm.suspend(folder)
+
+        class Held:
+            pass
+
+        def endless(box):
+            held = box.pop()
+            while True:
+                pass
+
+        execution = funcvm.start(in_folder)
+        execution.run()
+        folder = execution.request
+        del execution
+        gc.collect()
+        print(os.path.isdir(folder))
+
+        box = [Held()]
+        watcher, execution = weakref.ref(box[0]), funcvm.start(endless, box)
+        execution.limit = 100
+        try:
+            execution.run()
+        except funcvm.BudgetExceeded:
+            print(watcher())
+    """
+    write("program.py", source)
+    results = [command("run", *options, "program.py") for options in ([], ["--all"])]
+    assert [(each.stdout, each.stderr) for each in results] == [("True\nNone\n", "")] * 2
+
+
 def test_compare_and_trace_take_the_option(command, write):
     write("program.py", f"{ENGINE}import colorsys\nprint(engine(colorsys.rgb_to_hsv))")
     assert command("compare", "program.py").returncode == 0

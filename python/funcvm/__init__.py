@@ -80,6 +80,7 @@ _HELPER_HOMES = {
     "deep_copy": "_saving.copying",
     "exchange_surroundings": "_pausing.surroundings",
     "find_routes": "_introspection.routes",
+    "is_in_own_loop": "_pausing.surroundings",
     "make_captured": "_introspection.captures",
     "read_class_body": "_introspection.captures",
     "reduce": "_saving.pickling",

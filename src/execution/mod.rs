@@ -6,6 +6,7 @@
 pub mod asking;
 mod carrier;
 pub mod closing;
+mod collections;
 mod following;
 pub mod implicit;
 pub mod parts;
@@ -23,8 +24,8 @@ pub use self::following::Goal;
 pub use self::stepping::{Halt, Turn};
 use self::stepping::{Limit, Pacer};
 use crate::cpython::{
-    Arguments, Class, Fallible, Field, Head, Instance, Lazy, Object, Raised, Ref, Thread, Type,
-    Visitor, allocate, builtin, guard, import, name, none, raise, with_python, within_memory,
+    Arguments, Class, Fallible, Field, Head, Instance, Object, Raised, Ref, Thread, Type, Visitor,
+    allocate, exception, guard, name, none, raise, with_python, within_memory,
 };
 use crate::helpers::helper;
 use crate::runtime::{Function, own_class};
@@ -68,7 +69,7 @@ pub struct ExecutionState {
     pub steps: Cell<u64>,
     /// The result or the exception that it ended in.
     pub outcome: Field,
-    /// While it is parked, the settings that it has taken off the thread, such as its event loop.
+    /// While it is paused, the settings that it has taken off the thread, such as its event loop.
     surroundings: Field,
 }
 own_class!(ExecutionState);
@@ -97,7 +98,7 @@ impl Instance for ExecutionState {
 impl ExecutionState {
     /// One that has returned `None`, until it is given frames.
     fn new() -> Fallible<Ref<Self>> {
-        watch_collector()?;
+        collections::watch()?;
         let pacer = Rc::new(Pacer::default());
         let job = Rc::new(Job { chain: Chain::new(), meter: Meter::new(pacer.clone()), pacer });
         allocate(Self::class(), |head| Self {
@@ -194,15 +195,19 @@ impl ExecutionState {
         })
     }
 
-    /// Host code that is parked must not leave what it has set on the thread to the caller.
+    /// Host code that is parked, or an event loop in the VM, must not leave what it has set on the
+    /// thread to the caller.
     fn in_own_surroundings<T>(&self, turn: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
         let exchange = helper(name!("exchange_surroundings"))?;
         let callers = exchange.call(&[&self.surroundings.get_or_none()])?;
         let had_own = self.surroundings.take().is_some();
         let outcome = turn().map_err(Raised::take);
-        if had_own || self.is_parked() {
+        let keeps_own = self.is_parked()
+            || !self.job.chain.is_empty()
+                && helper(name!("is_in_own_loop"))?.call(&[&callers])?.is_true()?;
+        if had_own || keeps_own {
             let own = exchange.call(&[&callers])?;
-            self.surroundings.set(self.is_parked().then_some(own));
+            self.surroundings.set(keeps_own.then_some(own));
         }
         outcome.map_err(Raised::restore)
     }
@@ -219,7 +224,10 @@ impl ExecutionState {
         if self.status.get() != Status::Paused {
             return;
         }
-        clean_up(0, || saving::discarding::disarm(self, &self.job.pacer.carrier.parked_frames()));
+        // It calls on `weakref`, which may be in the VM.
+        clean_up(DEFAULT_ALLOWANCE, || {
+            saving::discarding::disarm(self, &self.job.pacer.carrier.parked_frames())
+        });
         if self.is_parked() {
             self.halt_parked();
         }
@@ -261,9 +269,7 @@ fn conclude(raised: Raised) -> Raised {
             return Ok(exception.clone());
         }
         let traceback = exception.traceback().unwrap_or_else(|| none().owned());
-        clean_up(0, || {
-            import(c"traceback")?.call_method(name!("clear_frames"), &[&traceback]).map(drop)
-        });
+        clean_up(0, || clear_frames(traceback.clone()));
         let error = class_of::<BudgetExceeded>()?.call(&[&*exception.str()?])?;
         error.set_traceback(Some(&traceback));
         Ok(error)
@@ -271,21 +277,18 @@ fn conclude(raised: Raised) -> Raised {
     convert().map_or_else(|raised: Raised| raised, Raised::restore)
 }
 
+/// The `traceback` module could do this, but it may be in the VM, which may take no more steps.
+fn clear_frames(mut entry: Ref) -> Fallible {
+    while !entry.is_none() {
+        let cleared = entry.attribute(name!("tb_frame"))?.call_method(name!("clear"), &[]);
+        // A frame that is still running refuses.
+        cleared.map(drop).or_else(|raised| raised.ignore(exception!(RuntimeError)))?;
+        entry = entry.attribute(name!("tb_next"))?;
+    }
+    Ok(())
+}
+
 /// PyO3 makes a class at its first use, and panics if it cannot. So importing uses each once.
 pub fn class_of<T: PyTypeInfo>() -> Fallible<Ref<Type>> {
     with_python(|py| Ok(Ref::from(py.get_type::<T>())))?.into_expected()
-}
-
-/// From the first execution on, the collector tells the meters when it starts and ends.
-fn watch_collector() -> Fallible {
-    static CALLBACK: Lazy = Lazy::new();
-    let install = || {
-        let callback = builtin(c"note_collection", c"", none(), |_, arguments| {
-            let phase = arguments.values.first();
-            Meter::note_collection(phase.map_or(Ok(false), |phase| phase.equals(name!("start")))?);
-            Ok(none().owned())
-        })?;
-        import(c"gc")?.attribute(name!("callbacks"))?.call_method(name!("append"), &[&callback])
-    };
-    CALLBACK.get_or_make(install).map(drop)
 }
