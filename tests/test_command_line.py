@@ -163,7 +163,7 @@ def test_include(write, command, tmp_path):
     source = "import first.inner, second, third"
     result = command("run", "--include", "first", "--include=second", "-c", source)
     assert result.stdout.split() == ["True", "True", "True", "False"]
-    assert not (tmp_path / "first" / "__pycache__").exists()
+    assert not list((tmp_path / "first").rglob("*.pyc"))
 
 
 @pytest.mark.parametrize(
