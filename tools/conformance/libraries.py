@@ -1,4 +1,4 @@
-"""Runs the test suites of real libraries in CPython, and then in two ways in the VM."""
+"""Runs the test suites of real libraries in CPython, and then in three ways in the VM."""
 
 import argparse
 import os
@@ -18,7 +18,11 @@ from tools.conformance.suites import (
 )
 from tools.conformance.verdict import PASSED, Comparison, judge
 
-WAYS = {"all": "Library and tests in the VM", "tests": "Tests in the VM, library in CPython"}
+WAYS = {
+    "library": "Library and tests in the VM",
+    "tests": "Tests in the VM, library in CPython",
+    "whole": "The whole program in the VM, with pytest and the standard library",
+}
 REQUIRED_SHARE = 0.99
 SECONDS_PER_RUN = 600
 RESULTS = ENVIRONMENT / "results"
@@ -27,8 +31,9 @@ RESULTS = ENVIRONMENT / "results"
 def pytest_command(library: Library, way: str) -> list[str]:
     engine = {
         "host": [],
-        "all": [f"--funcvm={package}" for package in (library.name, *library.also)],
+        "library": [f"--funcvm={package}" for package in (library.name, *library.also)],
         "tests": ["--funcvm-tests"],
+        "whole": ["--funcvm=*"],
     }[way]
     # typeguard is a plugin, which the other libraries' tests must not get.
     plugins = ["--disable-plugin-autoload", "-p", "pytest_funcvm"]
@@ -73,7 +78,9 @@ def main() -> int:
     known = {library.name: library for library in LIBRARIES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}")
-    names = parser.parse_args().names
+    parser.add_argument("--way", action="append", choices=WAYS, help="only this way (repeatable)")
+    options = parser.parse_args()
+    names = options.names
     for name in set(names) - known.keys():
         parser.error(f"no library is called {name!r}")
     # A background job ignores Ctrl-C, as would its children, and trio's tests wait for one.
@@ -85,8 +92,8 @@ def main() -> int:
 
     on_host = {known[name]: run_tests(known[name], "host") for name in names or known}
     status = 0
-    for way, title in WAYS.items():
-        print(f"== {title}", flush=True)
+    for way in options.way or WAYS:
+        print(f"== {WAYS[way]}", flush=True)
         comparisons = [
             Comparison.of(f"{library.name} {library.version}", host, run_tests(library, way))
             for library, host in on_host.items()
