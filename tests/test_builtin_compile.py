@@ -164,7 +164,7 @@ def test_the_source_goes_with_the_code(define):
     source = "".join(["lambda: ", "1"])
     before = sys.getrefcount(source)
     code = define("def make(source): return compile(source, '<made>', 'eval')")["make"](source)
-    funcvm.eval(code)
+    funcvm.eval(code, {})
     assert sys.getrefcount(source) > before
     del code
     assert sys.getrefcount(source) == before

@@ -165,6 +165,7 @@ def test_pdb(same_as_python, write, commands, shown):
     assert shown in result.stdout
 
 
+@pytest.mark.xfail(sys.version_info >= (3, 15), reason="it names the line of the def")
 def test_pdb_breaks_at_a_functions_first_statement(same_as_python, write):
     source = """
         def f(

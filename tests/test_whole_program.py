@@ -106,7 +106,14 @@ print(*on_host(earlier))
 """
     result = python("-S", "-c", f"import os{source}")
     assert result.stderr == ""
-    allowed = {"__future__", "importlib", "importlib.machinery", "types", "warnings"}
+    allowed = {
+        "__future__",
+        "importlib",
+        "importlib.machinery",
+        "types",
+        "warnings",
+        "_py_warnings",
+    }
     assert {"types"} <= set(result.stdout.split()) <= allowed
 
 
@@ -229,7 +236,8 @@ def test_a_path_hook_that_rewrites_every_module(command, write):
     write("sample.py", FUNCTION)
     source = """
 import sys
-from importlib.machinery import *
+from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader
+from importlib.machinery import FileFinder, SourceFileLoader
 
 class Rewriting(SourceFileLoader):
     def source_to_code(self, data, path, *_):
