@@ -157,6 +157,9 @@ def test_functions(changes):
     Base.__getattribute__ = lambda self, name: name.upper -> del Base.__getattribute__
     Base.__setattr__ = lambda self, name, value: print(name) -> del Base.__setattr__
     Meta.shared = Meta.static = property(lambda cls: "meta") -> del Meta.shared
+    Meta.__instancecheck__ = lambda cls, other: cls is Other -> del Meta.__instancecheck__
+    Meta.__getattr__ = lambda cls, name: name -> del Base.shared -> thing.absent = 0
+    thing.__class__ = type("Liar", (Thing,), {"__slots__": (), "__class__": Other})
     Meta.__call__ = lambda cls: Base.shared -> del Meta.__call__
     Thing.__init__ = lambda self: setattr(self, "own", 30) -> Thing.__init__ = lambda self: 1
     Base.__init__.__code__ = (lambda self: setattr(self, "own", 31)).__code__ -> del Base.__init__
@@ -189,6 +192,8 @@ def test_classes_and_instances(preparation, changes):
         class Middle(Base): pass
         class Thing(Middle):
             def inherited(self): return super().method(), super().shared
+            @classmethod
+            def maker(cls): return super().klass(), super().static(), super().shared
         class Descriptor:
             def __repr__(self): return "descriptor"
         class Getter:
@@ -200,7 +205,11 @@ def test_classes_and_instances(preparation, changes):
     probes += ["return Thing.shared", "return Thing.static()", "return Thing.klass()"]
     probes += ["method = thing.method; return method()", "return Thing().own"]
     probes += ["return thing[9]", "return thing + 9", "return thing + thing", "return thing(9)"]
-    probes += ["return 1 if thing else 0", "return not thing"]
+    probes += ["return 1 if thing else 0", "return not thing", "return Thing.maker()"]
+    probes += [f"return getattr(thing, {name!r}, None)" for name in ("own", "shared", "absent")]
+    probes += ["return hasattr(thing, 'own'), hasattr(thing, 'absent'), hasattr(Thing, 'shared')"]
+    probes += ["return isinstance(thing, Base), isinstance(thing, (int, Other))"]
+    probes += ["return thing.__class__.__name__"]
     probes += ["thing.fresh = 10; seen = thing.fresh; del thing.fresh; return seen"]
     check(textwrap.dedent(world) + preparation, probes, changes)
 
@@ -216,3 +225,46 @@ def test_a_site_that_meets_many_classes():
         ["return [(each.x, each.m()) for each in things]"],
         ["type(things[3]).x = 'new'", "things[4].__class__ = type(things[5])", "things.reverse()"],
     )
+
+
+@cases("""
+    global call; call = max -> global call; call = min -> global call; call = isinstance
+    global call; call = getattr -> global call; call = Pair -> global call; call = divmod
+    global call; call = Pair -> Pair.__new__ = lambda *_: "new" -> global call; call = hasattr
+    global call; call = dict.get -> global call; call = lambda *both: both
+""")
+@pytest.mark.parametrize("first", ["max", "isinstance", "getattr", "dict.get", "divmod", "Pair"])
+def test_a_site_whose_callable_changes(first, changes):
+    world = f"""
+        class Pair:
+            def __init__(self, *both): self.both = both
+            def __repr__(self): return repr(self.both)
+        call = {first}
+    """
+    arguments = ["1, 2", "2.0, 2", "1, int", "1, 'real'", "{1: 2}, 1", "float('nan'), 1.0"]
+    check(world, [f"return call({each})" for each in arguments], changes)
+
+
+@cases("""
+    items += [(n, str(n)) for n in range(200)] -> del items[::2]
+    items += [1.0, (1, 2.0), True] -> items[:] = items[::-1]
+    Key.__eq__ = lambda *_: True -> Key.__hash__ = lambda _: 1 -> del Key.__eq__
+    items[:] = [Text("a"), (Text("a"), -1)] -> Text.__eq__ = lambda *_: False
+    items[:] = ["".join(["é", "a"]), 2**61, -2, ((1, 2), 3)]
+""")
+def test_searches_in_containers(changes):
+    world = """
+        class Key: pass
+        class Text(str): pass
+        key = Key()
+        items = [1, -1, "a", "éa", None, key, (), (1, 2), ("a", -1), (key, None)]
+        wanted = [*items, 0, 2, -2, "", "b", "é", Key(), (1,), (2, 1), ("a", -2), (5, "5")]
+    """
+    forms = ["items", "tuple(items)", "set(items)", "frozenset(items)", "dict.fromkeys(items, 0)"]
+    probes = [f"kept = {form}; return [each in kept for each in wanted]" for form in forms]
+    probes += [
+        f"kept = {form}; return [1 for each in wanted if each not in kept]" for form in forms
+    ]
+    probes += ["kept = dict.fromkeys(items, 1); return [kept.get(each, 2) for each in wanted]"]
+    probes += ["return [[one == other for other in wanted] for one in items[:12]]"]
+    check(world, probes, [f"global items; {change}" for change in changes])

@@ -140,30 +140,38 @@ impl Object {
     #[inline(always)]
     pub fn call_directly(&self, arguments: Arguments<'_>) -> Fallible<Ref> {
         const FAST_WITH_KEYWORDS: i32 = ffi::METH_FASTCALL | ffi::METH_KEYWORDS;
-        let Some((definition, receiver, values)) = self.c_function(arguments) else {
-            return self.call_with(arguments);
+        const WITH_CLASS: i32 = FAST_WITH_KEYWORDS | ffi::METH_METHOD;
+        let Some(CFunction { definition, receiver, class, values }) = self.c_function(arguments)
+        else {
+            return self.call_aside(arguments.values, arguments.keywords);
         };
-        let (function, first) = (definition.ml_meth, values.as_ptr().cast_mut().cast());
-        let count = (values.len() - arguments.names().len()) as isize;
+        let (function, flags) = (definition.ml_meth, definition.ml_flags & !ffi::METH_COEXIST);
+        let (first, count) = (values.as_ptr().cast(), values.len() - arguments.names().len());
+        let names = arguments.keywords.map_or(null_mut(), |names| names.as_ptr());
         // SAFETY: the flags say which member of the union the function is.
         unsafe {
-            Ref::from_result(
-                match (definition.ml_flags & !ffi::METH_COEXIST, values, arguments.keywords) {
-                    (ffi::METH_O, [value], None) => {
-                        (function.PyCFunction)(receiver, value.as_ptr())
-                    }
-                    (ffi::METH_NOARGS, [], None) => (function.PyCFunction)(receiver, null_mut()),
-                    (ffi::METH_FASTCALL, _, None) => {
-                        (function.PyCFunctionFast)(receiver, first, count)
-                    }
-                    (FAST_WITH_KEYWORDS, _, names) => {
-                        let names = names.map_or(null_mut(), |names| names.as_ptr());
-                        (function.PyCFunctionFastWithKeywords)(receiver, first, count, names)
-                    }
-                    _ => return self.call_with(arguments),
-                },
-            )
+            Ref::from_result(match values {
+                _ if flags == FAST_WITH_KEYWORDS => {
+                    (function.PyCFunctionFastWithKeywords)(receiver, first, count as _, names)
+                }
+                _ if flags == ffi::METH_FASTCALL && names.is_null() => {
+                    (function.PyCFunctionFast)(receiver, first.cast_mut(), count as _)
+                }
+                [value] if flags == ffi::METH_O && names.is_null() => {
+                    (function.PyCFunction)(receiver, value.as_ptr())
+                }
+                [] if flags == ffi::METH_NOARGS => (function.PyCFunction)(receiver, null_mut()),
+                _ if flags == WITH_CLASS => {
+                    (function.PyCMethod)(receiver, *class, first, count as _, names)
+                }
+                _ => return self.call_aside(arguments.values, arguments.keywords),
+            })
         }
+    }
+
+    #[inline(never)]
+    fn call_aside(&self, values: &[&Self], keywords: Option<&Tuple>) -> Fallible<Ref> {
+        self.call_with(Arguments { values, keywords })
     }
 
     /// Whether this is a function or a method that is written in C.
@@ -171,6 +179,12 @@ impl Object {
     pub fn is_builtin(&self) -> bool {
         self.type_of().is(host_type!(PyCFunction_Type))
             || self.type_of().is(host_type!(PyMethodDescr_Type))
+    }
+
+    /// As `is_builtin`, and also for a bound method that is told its class, such as `pattern.match`.
+    #[inline(always)]
+    pub fn is_c_function(&self) -> bool {
+        self.is_builtin() || self.type_of().is(host_type!(PyCMethod_Type))
     }
 
     /// What a profiler is shown for a call of this: a builtin, bound to `first` if it needs that.
@@ -185,27 +199,38 @@ impl Object {
         first.map(|first| self.bind(Some(first), first.type_of())).transpose()
     }
 
-    /// A builtin's definition, its `self`, and the arguments that are left.
     #[inline(always)]
-    fn c_function<'a>(
-        &self,
-        arguments: Arguments<'a>,
-    ) -> Option<(&ffi::PyMethodDef, *mut ffi::PyObject, &'a [&'a Self])> {
+    fn c_function<'a>(&'a self, arguments: Arguments<'a>) -> Option<CFunction<'a>> {
         // SAFETY: each layout is read after its class is checked.
         unsafe {
-            if self.type_of().is(host_type!(PyCFunction_Type)) {
-                let function = &*self.as_ptr().cast::<ffi::PyCFunctionObject>();
-                return Some((&*function.m_ml, function.m_self, arguments.values));
+            if self.type_of().is(host_type!(PyMethodDescr_Type)) {
+                let method = &*self.as_ptr().cast::<ffi::PyMethodDescrObject>();
+                let (receiver, class) = (arguments.positional().first()?, &method.d_common.d_type);
+                return (receiver.type_of().as_type_ptr() == *class).then(|| CFunction {
+                    definition: &*method.d_method,
+                    receiver: receiver.as_ptr(),
+                    class,
+                    values: &arguments.values[1..],
+                });
             }
-            if !self.type_of().is(host_type!(PyMethodDescr_Type)) {
-                return None;
-            }
-            let method = &*self.as_ptr().cast::<ffi::PyMethodDescrObject>();
-            let receiver = arguments.positional().first()?;
-            (receiver.type_of().as_type_ptr() == method.d_common.d_type)
-                .then(|| (&*method.d_method, receiver.as_ptr(), &arguments.values[1..]))
+            let function = self.as_ptr().cast::<ffi::PyCMethodObject>();
+            self.is_c_function().then(|| CFunction {
+                definition: &*(*function).func.m_ml,
+                receiver: (*function).func.m_self,
+                class: function.wrapping_byte_add(size_of::<ffi::PyCFunctionObject>()).cast(),
+                values: arguments.values,
+            })
         }
     }
+}
+
+/// A builtin's definition, its `self`, and the arguments that are left.
+struct CFunction<'a> {
+    definition: &'a ffi::PyMethodDef,
+    receiver: *mut ffi::PyObject,
+    /// Where the class that defines it is named, if its flags say that it wants that.
+    class: *const *mut ffi::PyTypeObject,
+    values: &'a [&'a Object],
 }
 
 /// A bound method.

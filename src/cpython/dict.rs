@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
-use super::layout::{DictKeys, DictValues, NameEntry};
+use super::layout::{AnyEntry, DictKeys, DictValues, NameEntry};
 use super::object::host_class;
 use super::{Fallible, Object, Raised, Ref, Str, likely, version};
 
@@ -27,6 +27,22 @@ pub enum Lookup<T> {
     Absent,
     /// Only the host can tell.
     Unknown,
+}
+
+impl<T> Lookup<T> {
+    #[inline(always)]
+    fn and_then<U>(self, then: impl FnOnce(T) -> Option<U>) -> Lookup<U> {
+        match self {
+            Self::Found(found) => then(found).map_or(Lookup::Absent, Lookup::Found),
+            Self::Absent => Lookup::Absent,
+            Self::Unknown => Lookup::Unknown,
+        }
+    }
+
+    #[inline(always)]
+    pub fn found(self) -> Option<T> {
+        if let Self::Found(found) = self { Some(found) } else { None }
+    }
 }
 
 const ANY_KEYS: u8 = 0;
@@ -51,42 +67,55 @@ impl DictKeys {
         unsafe { &*self.entries().add(index) }
     }
 
-    /// Follows the probe sequence of an interned name to its entry's index.
+    /// Follows the probe sequence of a hash to the first entry that `is_wanted`, and gives its index.
     #[inline(always)]
-    pub(super) fn index_of(&self, name: &Str) -> Lookup<usize> {
-        if self.kind == ANY_KEYS || self.log2_size >= 16 {
-            return Lookup::Unknown;
-        }
-        let (hash, mask) = (name.stored_hash(), (1_usize << self.log2_size) - 1);
+    fn search(&self, hash: isize, is_wanted: impl Fn(usize) -> Option<bool>) -> Lookup<usize> {
+        let mask = (1_usize << self.log2_size) - 1;
         let (mut place, mut perturbation) = (hash as usize & mask, hash as usize);
         loop {
-            // SAFETY: the mask keeps the place in the table, whose indices name live entries.
-            unsafe {
-                let index = match self.log2_size {
+            // SAFETY: the mask keeps the place in the table.
+            let index = unsafe {
+                match self.log2_size {
                     ..8 => isize::from(*self.table().cast::<i8>().add(place)),
-                    _ => isize::from(*self.table().cast::<i16>().add(place)),
-                };
-                if index >= 0 {
-                    let key = &*self.entry(index as usize).key;
-                    if key.is(name) {
-                        return Lookup::Found(index as usize);
-                    } else if key.stored_hash() == hash {
-                        return Lookup::Unknown;
-                    }
-                } else if index == EMPTY {
-                    return Lookup::Absent;
+                    8..16 => isize::from(*self.table().cast::<i16>().add(place)),
+                    16..32 => *self.table().cast::<i32>().add(place) as isize,
+                    _ => return Lookup::Unknown,
                 }
+            };
+            if index >= 0 {
+                match is_wanted(index as usize) {
+                    Some(true) => return Lookup::Found(index as usize),
+                    Some(false) => {}
+                    None => return Lookup::Unknown,
+                }
+            } else if index == EMPTY {
+                return Lookup::Absent;
             }
             perturbation >>= 5;
             place = place.wrapping_mul(5).wrapping_add(perturbation).wrapping_add(1) & mask;
         }
     }
 
+    /// The index of an interned name's entry.
+    #[inline(always)]
+    pub(super) fn index_of(&self, name: &Str) -> Lookup<usize> {
+        if self.kind == ANY_KEYS {
+            return Lookup::Unknown;
+        }
+        let hash = name.stored_hash();
+        self.search(hash, |index| {
+            // SAFETY: the indices name live entries.
+            let key = unsafe { &*self.entry(index).key };
+            if key.is(name) { Some(true) } else { (key.stored_hash() != hash).then_some(false) }
+        })
+    }
+
     /// Not by `log2_index_bytes`, in which the table of empty dicts agrees with real ones.
     #[inline(always)]
     fn shape(&self) -> u32 {
-        u32::from_ne_bytes([self.log2_size, self.log2_index_bytes, self.kind, self.padding])
-            & u32::from_ne_bytes([u8::MAX, 0, u8::MAX, 0])
+        // SAFETY: these are the four bytes from `log2_size` on, read at once.
+        let word = unsafe { (&raw const self.log2_size).cast::<u32>().read_volatile() };
+        word & u32::from_ne_bytes([u8::MAX, 0, u8::MAX, 0])
     }
 }
 
@@ -129,19 +158,70 @@ impl Dict {
     /// Looks up an interned name. The borrow must end before any Python code can run.
     #[inline(always)]
     pub fn find(&self, name: &Str) -> Lookup<&Object> {
-        match self.table().index_of(name) {
-            Lookup::Found(index) => {
-                // SAFETY: the index is of a live entry, which has its value in one place or the other.
-                let value = unsafe {
-                    match self.values.get().as_ref() {
-                        None => &self.table().entry(index).value,
-                        Some(values) => values.place(index),
-                    }
-                };
-                unsafe { value.peek() }.map_or(Lookup::Absent, Lookup::Found)
+        // SAFETY: the search gives the index of a live entry.
+        self.table().index_of(name).and_then(|index| unsafe { self.value_at(index) })
+    }
+
+    /// As `find`, and quicker if the name's entry has the index `guess`. That is put right.
+    #[inline(always)]
+    pub fn find_by_guess(&self, name: &Str, guess: &mut u16) -> Lookup<&Object> {
+        match self.at_index(name, *guess) {
+            Some(value) => Lookup::Found(value),
+            None => self.find_anew(name, guess),
+        }
+    }
+
+    #[inline(never)]
+    fn find_anew(&self, name: &Str, guess: &mut u16) -> Lookup<&Object> {
+        self.table().index_of(name).and_then(|index| {
+            *guess = index as u16;
+            // SAFETY: the search gives the index of a live entry.
+            unsafe { self.value_at(index) }
+        })
+    }
+
+    /// The value of an interned name, if its entry has this index.
+    #[inline(always)]
+    pub fn at_index(&self, name: &Str, index: u16) -> Option<&Object> {
+        let (keys, index) = (self.table(), usize::from(index));
+        // SAFETY: the entry is read only if it exists, and is live if it has a key.
+        unsafe {
+            let exists = keys.kind != ANY_KEYS && index < keys.count as usize;
+            likely(exists && std::ptr::eq(keys.entry(index).key, name))
+                .then(|| self.value_at(index))?
+        }
+    }
+
+    /// # Safety
+    /// The keys must be strings, and `index` that of a live entry.
+    #[inline(always)]
+    unsafe fn value_at(&self, index: usize) -> Option<&Object> {
+        unsafe {
+            match self.values.get().as_ref() {
+                None => self.table().entry(index).value.peek(),
+                Some(values) => values.place(index).peek(),
             }
-            Lookup::Absent => Lookup::Absent,
-            Lookup::Unknown => Lookup::Unknown,
+        }
+    }
+
+    /// As `find`, for any key.
+    #[inline(never)]
+    pub fn probe(&self, key: &Object) -> Lookup<&Object> {
+        let (keys, Some(hash)) = (self.table(), key.plain_hash()) else { return Lookup::Unknown };
+        let is_key = |other: &Object, other_hash| match other.is(key) {
+            false if other_hash == hash => other.plain_equality(key),
+            is_same => Some(is_same),
+        };
+        // SAFETY: the kind says how the entries are laid out, and the search gives live ones.
+        unsafe {
+            if keys.kind == ANY_KEYS {
+                let entry = |index| &*keys.entries().cast::<AnyEntry>().add(index);
+                let is_wanted = |index| is_key(&*entry(index).key, entry(index).hash);
+                return keys.search(hash, is_wanted).and_then(|index| entry(index).value.peek());
+            }
+            let name = |index| &*keys.entry(index).key;
+            let is_wanted = |index| is_key(name(index), name(index).stored_hash());
+            keys.search(hash, is_wanted).and_then(|index| self.value_at(index))
         }
     }
 
@@ -171,7 +251,7 @@ impl Dict {
         }
     }
 
-    /// Whether an interned name is sure to be missing.
+    /// Whether an interned name is sure to be missing, from what is exactly a dict.
     #[inline(always)]
     pub fn lacks(&self, name: &Str, hint: &AbsenceHint) -> bool {
         if version::TAGS_DICTS && self.tag.get() == hint.0.get() {
@@ -180,8 +260,9 @@ impl Dict {
             std::hint::cold_path();
         }
         // The values of an instance, which its dict may share, change without a new tag.
-        let is_absent =
-            self.has_only_names() && matches!(self.table().index_of(name), Lookup::Absent);
+        let is_absent = self.exactly::<Self>().is_some()
+            && self.has_only_names()
+            && matches!(self.table().index_of(name), Lookup::Absent);
         if is_absent {
             hint.0.set(self.tag.get());
         }

@@ -121,7 +121,8 @@ impl HostFrame {
     }
 
     /// Ends the frame for the host. A frame object that is still wanted takes over the variables,
-    /// and keeps `function` alive.
+    /// and keeps `function` alive in place of the stand-in, which the host only reads while the
+    /// frame runs. The function owns the namespaces.
     #[cold]
     #[inline(never)]
     pub fn detach(&self, variables: &[Slot], function: &Object) {
@@ -129,11 +130,6 @@ impl HostFrame {
         if let Some(object) = self.object.take().filter(|object| !object.is_unique()) {
             let back =
                 unsafe { Ref::from_result(ffi::PyFrame_GetBack(object.as_ptr().cast()).cast()) };
-            // Without memory for a stand-in that holds the namespaces, they are leaked instead.
-            let holder = StandIn::holding(self, function).unwrap_or_else(|_| {
-                function.owned().leak();
-                unsafe { &*self.stand_in.get() }.to_ref()
-            });
             super::Raised.clear();
             let copy = object.storage.as_ptr().cast_mut();
             // SAFETY: the host sized the object's storage for this shim's variables. Nothing
@@ -146,7 +142,7 @@ impl HostFrame {
                     places.add(index).write(Slot::empty());
                     (*places.add(index)).swap(variable);
                 }
-                (*copy).stand_in.set(holder.leak());
+                (*copy).stand_in.set(function.owned().into_ptr().cast());
                 (*copy).globals.set(self.globals.get());
                 (*copy).builtins.set(self.builtins.get());
                 (*copy).locals.set(self.locals.take());

@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::layout::{self, DictKeys, DictValues};
-use super::{Dict, EntryHint, Field, Lookup, Object, Ref, Str, Type, host_type, likely, version};
+use super::{Dict, Field, Lookup, Object, Ref, Str, Type, host_type, likely, version};
 
 const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
 const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
@@ -14,11 +14,18 @@ pub enum Storage {
     /// They have no attributes of their own.
     Nowhere,
     /// Among their values, at the index that the name has in the class's shared keys.
-    Values { index: u8 },
+    Values {
+        index: u8,
+    },
     /// The name is not among the shared keys, as long as there are only this many.
-    NotInValues { key_count: u8 },
+    NotInValues {
+        key_count: u8,
+    },
     /// In a dict, at this offset from the object.
-    Dict { offset: i16 },
+    Dict {
+        offset: i16,
+    },
+    Slot(Member),
 }
 
 impl Type {
@@ -26,6 +33,13 @@ impl Type {
     fn shared_keys(&self) -> *const DictKeys {
         // SAFETY: only called for classes with a managed dict, which are heap types.
         unsafe { *self.as_ptr().byte_add(layout::TYPE_SHARED_KEYS).cast() }
+    }
+
+    /// Whether the shared keys have gained a name since this was made, which gives no new version.
+    #[inline(always)]
+    pub fn has_outgrown(&self, storage: Storage) -> bool {
+        let Storage::NotInValues { key_count } = storage else { return false };
+        unsafe { (*self.shared_keys()).count != isize::from(key_count) }
     }
 
     /// Where instances would keep `name`, if that can be told.
@@ -89,7 +103,7 @@ impl Object {
     #[inline(always)]
     pub fn own_dict(&self, storage: Storage) -> Option<&Dict> {
         let offset = match storage {
-            Storage::Nowhere => return None,
+            Storage::Nowhere | Storage::Slot(_) => return None,
             Storage::Dict { offset } => offset.into(),
             _ if self.values().is_some() => return None,
             _ => layout::MANAGED_DICT,
@@ -100,38 +114,28 @@ impl Object {
     /// Whether the attribute is sure to be missing, as far as can be told without a search.
     #[inline(always)]
     pub fn lacks_attribute(&self, storage: Storage) -> bool {
-        let Storage::NotInValues { key_count } = storage else {
-            std::hint::cold_path();
-            return matches!(storage, Storage::Nowhere);
-        };
-        self.values().is_some()
-            && likely(unsafe { (*self.type_of().shared_keys()).count } == isize::from(key_count))
+        match storage {
+            Storage::NotInValues { .. } => {
+                self.values().is_some() && likely(!self.type_of().has_outgrown(storage))
+            }
+            _ => matches!(storage, Storage::Nowhere),
+        }
     }
 
     /// This object's own attribute. The borrow must end before any Python code can run.
+    /// `guess` is for its dict.
     #[inline(always)]
-    pub fn own_attribute(&self, storage: Storage, name: &Str, hint: &EntryHint) -> Lookup<&Self> {
+    pub fn own_attribute(&self, storage: Storage, name: &Str, guess: &mut u16) -> Lookup<&Self> {
         if let Some(dict) = self.own_dict(storage) {
-            return dict.at_hint(name, hint).map_or_else(
-                || {
-                    let found = dict.find(name);
-                    if let Lookup::Found(_) = found {
-                        dict.update_hint(name, hint);
-                    }
-                    found
-                },
-                Lookup::Found,
-            );
+            return dict.find_by_guess(name, guess);
         }
-        match storage {
-            Storage::Values { index } => self.value_at(index).map_or(Lookup::Absent, Lookup::Found),
-            Storage::NotInValues { .. }
-                if self.values().is_some() && !self.lacks_attribute(storage) =>
-            {
-                Lookup::Unknown
-            }
-            _ => Lookup::Absent,
-        }
+        let value = match storage {
+            Storage::Values { index } => self.value_at(index),
+            Storage::Slot(member) => unsafe { member.of(self).peek() },
+            _ if self.type_of().has_outgrown(storage) => return Lookup::Unknown,
+            _ => None,
+        };
+        value.map_or(Lookup::Absent, Lookup::Found)
     }
 
     /// An attribute among the values, if they are in use and it is set.
@@ -154,6 +158,10 @@ impl Object {
             }
             Ok(old)
         }
+    }
+
+    pub(super) fn is_property(&self) -> bool {
+        self.type_of().is(host_type!(PyProperty_Type))
     }
 
     /// The getter of an exact `property`.
@@ -209,7 +217,7 @@ unsafe extern "C" {
 /// An attribute declared in `__slots__`.
 #[derive(Clone, Copy)]
 pub struct Member {
-    offset: u16,
+    pub offset: u16,
 }
 
 impl Member {

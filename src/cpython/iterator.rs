@@ -109,4 +109,19 @@ impl SequenceIterator {
             Some(item)
         }
     }
+
+    /// Ends an iterator that `advance` has found no item in, if it is one of these two and nothing
+    /// else can see it. It lets go of its sequence, as the host's does.
+    #[inline(always)]
+    pub fn finish(iterator: &Object) -> bool {
+        let class = iterator.type_of();
+        let is_ours = iterator.is_unique()
+            && (class.is(host_type!(PyListIter_Type)) || class.is(host_type!(PyTupleIter_Type)));
+        if is_ours {
+            let this = unsafe { &*iterator.as_ptr().cast::<Self>() };
+            this.index.set(usize::MAX);
+            this.sequence.set(None);
+        }
+        is_ours
+    }
 }

@@ -6,41 +6,55 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
-use super::{Class, Fallible, Global, List, Object, Ref, Str, import, raise};
+use super::{Class, Dict, Fallible, Global, List, Object, Ref, Str, Type, import, raise};
 
 #[derive(Clone, Copy)]
 pub enum KnownBuiltin {
-    Len,
-    IsInstance,
-    ListAppend,
     All,
     Any,
+    GetAttr,
+    HasAttr,
+    IsInstance,
+    Len,
+    Max,
+    Min,
+    DictGet,
+    InstanceCheck,
+    ListAppend,
 }
 
-static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; 5]> =
+/// In the order of the variants. The methods come last.
+const FUNCTIONS: [&CStr; 8] =
+    [c"all", c"any", c"getattr", c"hasattr", c"isinstance", c"len", c"max", c"min"];
+const COUNT: usize = FUNCTIONS.len() + 3;
+
+static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; COUNT]> =
     Global::new([const { Cell::new(null_mut()) }; _]);
 
 impl KnownBuiltin {
     pub fn initialize() -> Fallible {
         let functions = builtin_functions(&*import(c"builtins")?);
-        DEFINITIONS[Self::Len as usize].set(find(functions, c"len"));
-        DEFINITIONS[Self::IsInstance as usize].set(find(functions, c"isinstance"));
-        DEFINITIONS[Self::All as usize].set(find(functions, c"all"));
-        DEFINITIONS[Self::Any as usize].set(find(functions, c"any"));
-        DEFINITIONS[Self::ListAppend as usize]
-            .set(find(List::class().slots().tp_methods, c"append"));
+        let methods = [
+            (Dict::class(), c"get"),
+            (Type::class(), c"__instancecheck__"),
+            (List::class(), c"append"),
+        ];
+        let all = (FUNCTIONS.into_iter().map(|name| find(functions, name)))
+            .chain(methods.map(|(class, name)| find(class.slots().tp_methods, name)));
+        DEFINITIONS.iter().zip(all).for_each(|(place, definition)| place.set(definition));
         super::Raised::check()
     }
 
     #[inline(always)]
     pub fn is(self, callable: &Object) -> bool {
+        let (class, object) = (callable.type_of(), callable.as_ptr());
         // SAFETY: each layout is read after its class is checked.
         let definition = unsafe {
-            match self {
-                Self::ListAppend => (callable.type_of().is(super::host_type!(PyMethodDescr_Type)))
-                    .then(|| (*callable.as_ptr().cast::<ffi::PyMethodDescrObject>()).d_method),
-                _ => (callable.type_of().is(super::host_type!(PyCFunction_Type)))
-                    .then(|| (*callable.as_ptr().cast::<ffi::PyCFunctionObject>()).m_ml),
+            match (self as usize) < FUNCTIONS.len() {
+                true => (class.is(super::host_type!(PyCFunction_Type)))
+                    .then(|| (*object.cast::<ffi::PyCFunctionObject>()).m_ml),
+                false => (class.is(super::host_type!(PyMethodDescr_Type)))
+                    .then(|| (*object.cast::<ffi::PyMethodDescrObject>()).d_method),
             }
         };
         definition == Some(DEFINITIONS[self as usize].get())
@@ -48,7 +62,7 @@ impl KnownBuiltin {
 
     /// The object that `builtins` has for a function. A copy stands in while it has another.
     pub fn in_builtins(self, name: &CStr) -> Fallible<Ref> {
-        static FOUND: Global<[Cell<Option<&Object>>; 5]> =
+        static FOUND: Global<[Cell<Option<&Object>>; COUNT]> =
             Global::new([const { Cell::new(None) }; _]);
         let found = &FOUND[self as usize];
         if found.get().is_none() {

@@ -5,7 +5,8 @@ use std::mem::offset_of;
 
 use super::version::by_version;
 use super::{
-    Dict, Field, Float, FrameObject, HostFrame, Int, Module, RangeIterator, SequenceIterator, Str,
+    Dict, Field, Float, FrameObject, HostFrame, Int, Module, Object, RangeIterator,
+    SequenceIterator, Str,
 };
 
 /// `eval_breaker` in the thread state; before 3.13, `ceval.eval_breaker` in the interpreter.
@@ -100,6 +101,15 @@ pub(super) struct Text {
     header: [usize; 2],
     pub length: usize,
     pub hash: isize,
+    pub state: u32,
+}
+
+impl Text {
+    /// Two bits of the state.
+    pub const INTERNED: u32 = 0b11;
+    /// The text follows the header, a byte for each character.
+    pub const COMPACT_ASCII: u32 = 0b110_0000;
+    pub const ASCII_HEADER: usize = by_version([48, 40, 40, 40, 40]);
 }
 
 /// A dict's table. The indices follow it, then the entries.
@@ -119,6 +129,14 @@ pub(super) struct DictKeys {
 #[repr(C)]
 pub(super) struct NameEntry {
     pub key: *const Str,
+    pub value: Field,
+}
+
+/// An entry in a table whose keys can be anything.
+#[repr(C)]
+pub(super) struct AnyEntry {
+    pub hash: isize,
+    pub key: *const Object,
     pub value: Field,
 }
 
@@ -224,6 +242,9 @@ pub fn facts() -> Vec<(String, usize)> {
     offset("PyModuleObject", "md_dict", offset_of!(Module, dict));
     offset("PyASCIIObject", "length", offset_of!(Text, length));
     offset("PyASCIIObject", "hash", offset_of!(Text, hash));
+    offset("PyASCIIObject", "state", offset_of!(Text, state));
+    offset("PyDictKeyEntry", "me_key", offset_of!(AnyEntry, key));
+    offset("PyDictKeyEntry", "me_value", offset_of!(AnyEntry, value));
     offset("PyFloatObject", "ob_fval", offset_of!(Float, value));
     let digits = if cfg!(Py_3_12) { "long_value.ob_digit" } else { "ob_digit" };
     offset("PyLongObject", digits, offset_of!(Int, digit));
@@ -254,6 +275,7 @@ pub fn facts() -> Vec<(String, usize)> {
     let constants = [
         ("PyLong_SHIFT", super::number::DIGIT_BITS as usize),
         ("_PY_NSMALLPOSINTS - 1", super::version::LARGEST_SHARED_INT as usize),
+        ("sizeof(PyASCIIObject)", Text::ASCII_HEADER),
         ("NOP", opcode::NOP.into()),
         ("RESUME", opcode::RESUME.into()),
         ("MAKE_CELL", opcode::MAKE_CELL.into()),

@@ -8,17 +8,18 @@ use std::mem::offset_of;
 use pyo3::ffi;
 
 use super::{
-    Dict, FrameObject, HostFrame, Int, Object, RangeIterator, SequenceIterator, Thread, Type,
-    host_type, layout,
+    Dict, FrameObject, HostFrame, Int, Object, RangeIterator, Ref, SequenceIterator, Str, Thread,
+    Tuple, Type, host_type, layout,
 };
 
 type Check = fn() -> bool;
 
 /// Each check may rely on those before it.
-const CHECKS: [(&str, Check); 8] = [
+const CHECKS: [(&str, Check); 9] = [
     ("objects", || has_size(host_type!(PyBaseObject_Type), size_of::<Object>())),
     ("ints", ints_agree),
-    ("dicts", || has_size(host_type!(PyDict_Type), size_of::<Dict>())),
+    ("strings", strings_agree),
+    ("dicts", dicts_agree),
     ("iterators", iterators_agree),
     ("code objects", || has_size(host_type!(PyCode_Type), layout::CODE_UNITS)),
     ("frame objects", frame_objects_agree),
@@ -39,6 +40,21 @@ fn ints_agree() -> bool {
     let class = host_type!(PyLong_Type);
     has_size(class, offset_of!(Int, digit))
         && class.slots().tp_itemsize == size_of::<u32>() as isize
+}
+
+fn strings_agree() -> bool {
+    let (Ok(name), Ok(other)) = (Str::interned("funcvm"), Str::new("façade")) else {
+        return false;
+    };
+    (name.ascii_text(), name.is_interned()) == (Some(b"funcvm"), true)
+        && (other.ascii_text(), other.is_interned()) == (None, false)
+}
+
+/// Keys are looked up by hashes that we work out.
+fn dicts_agree() -> bool {
+    let hashes_agree = |key: Ref<Tuple>| key.hash().ok() == key.plain_hash();
+    has_size(host_type!(PyDict_Type), size_of::<Dict>())
+        && Str::interned("key").and_then(|key| Tuple::of(&[&key, &key])).is_ok_and(hashes_agree)
 }
 
 fn iterators_agree() -> bool {

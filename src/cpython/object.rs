@@ -162,6 +162,12 @@ impl Object {
         self.type_of().is(class) || self.type_of().is_subclass_of(class)
     }
 
+    /// Whether Python code can give this object other special methods.
+    #[inline(always)]
+    pub fn may_change_class(&self) -> bool {
+        self.type_of().is_mutable() || self.exactly::<super::Module>().is_some()
+    }
+
     /// The collector stops following its references, so all that it holds stays alive.
     pub fn hide_from_collector(&self) {
         // SAFETY: only an object that is tracked is untracked.
@@ -232,6 +238,12 @@ impl<T: Class> Ref<T> {
 }
 
 impl Ref {
+    #[inline(always)]
+    pub fn borrow_all(all: &[Self]) -> &[&Object] {
+        // SAFETY: both are pointers to live objects.
+        unsafe { std::slice::from_raw_parts(all.as_ptr().cast(), all.len()) }
+    }
+
     /// The same reference as a `T`, where anything else means that the bytecode is damaged.
     #[inline]
     pub fn into_expected<T: Class>(self) -> Fallible<Ref<T>> {

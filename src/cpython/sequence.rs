@@ -77,6 +77,17 @@ impl List {
             .then(|| unsafe { &*(*self.layout()).ob_item.add(index).cast() })
     }
 
+    /// The borrow must end before any Python code can run.
+    #[inline(always)]
+    pub(super) fn borrow_items(&self) -> &[&Object] {
+        match self.length() {
+            0 => &[],
+            length => unsafe {
+                std::slice::from_raw_parts((*self.layout()).ob_item.cast(), length)
+            },
+        }
+    }
+
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Ref> {
         self.place(index)?.get()

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Class, Dict, Fallible, Field, HostFrame, Lazy, Object, Ref, Shim};
+use super::{Class, Dict, Fallible, Field, Lazy, Object, Ref, Shim};
 
 #[repr(transparent)]
 pub struct StandIn(std::cell::UnsafeCell<ffi::PyFunctionObject>);
@@ -15,11 +15,7 @@ host_class!(StandIn, ffi::PyFunction_Type, const MAY_BE_IMMORTAL: bool = false;)
 impl StandIn {
     pub fn new(module: &Object) -> Fallible<Ref<Self>> {
         static NO_GLOBALS: Lazy<Ref<Dict>> = Lazy::new();
-        Self::with_globals(module, NO_GLOBALS.get_or_make(Dict::new)?)
-    }
-
-    fn with_globals(module: &Object, globals: &Dict) -> Fallible<Ref<Self>> {
-        let code = Shim::empty()?.as_ptr();
+        let (code, globals) = (Shim::empty()?.as_ptr(), NO_GLOBALS.get_or_make(Dict::new)?);
         let this: Ref<Self> =
             unsafe { Ref::from_result(ffi::PyFunction_New(code, globals.as_ptr())) }?;
         this.field(offset_of!(ffi::PyFunctionObject, func_module)).set(Some(module.owned()));
@@ -37,16 +33,6 @@ impl StandIn {
         let (earlier, new) = (self.owned(), Self::new(module)?);
         new.field(offset_of!(ffi::PyFunctionObject, func_doc)).set(Some(earlier));
         Ok(new)
-    }
-
-    /// One that owns the namespaces that a frame only borrows.
-    pub(super) fn holding(frame: &HostFrame, function: &Object) -> Fallible<Ref<Self>> {
-        let module = unsafe { &*frame.stand_in.get() }.module();
-        let this = Self::with_globals(&module, unsafe { &*frame.globals.get() })?;
-        let builtins = unsafe { &*frame.builtins.get() }.owned();
-        this.field(offset_of!(ffi::PyFunctionObject, func_builtins)).set(Some(builtins));
-        this.field(offset_of!(ffi::PyFunctionObject, func_doc)).set(Some(function.owned()));
-        Ok(this)
     }
 
     #[inline(always)]

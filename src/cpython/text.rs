@@ -1,11 +1,13 @@
 //! Strings and bytes, and objects as text in messages.
 
+use std::cell::Cell;
 use std::fmt;
 
 use pyo3::ffi;
 
+use super::layout::Text;
 use super::object::host_class;
-use super::{Fallible, Lazy, Object, Raised, Ref};
+use super::{Fallible, Global, Lazy, Object, Raised, Ref};
 
 #[repr(transparent)]
 pub struct Str(Object);
@@ -52,6 +54,10 @@ unsafe extern "C" {
     ) -> *mut ffi::PyObject;
 }
 
+/// The host's one string for each ASCII character that has been asked for.
+static CHARACTERS: Global<[Cell<Option<&Object>>; 128]> =
+    Global::new([const { Cell::new(None) }; _]);
+
 impl Str {
     pub fn new(text: &str) -> Fallible<Ref<Self>> {
         Self::with_surrogates(text.as_bytes())
@@ -97,7 +103,7 @@ impl Str {
     /// The hash, if it has been computed, as it has for interned strings and dict keys.
     #[inline(always)]
     pub(super) fn stored_hash(&self) -> isize {
-        unsafe { (*self.as_ptr().cast::<super::layout::Text>()).hash }
+        unsafe { (*self.as_ptr().cast::<Text>()).hash }
     }
 
     /// False only if the two strings are sure to differ. It reads none of their text.
@@ -109,7 +115,41 @@ impl Str {
 
     #[inline(always)]
     pub fn length(&self) -> usize {
-        unsafe { (*self.as_ptr().cast::<super::layout::Text>()).length }
+        unsafe { (*self.as_ptr().cast::<Text>()).length }
+    }
+
+    #[inline(always)]
+    fn state(&self) -> u32 {
+        unsafe { (*self.as_ptr().cast::<Text>()).state }
+    }
+
+    #[inline(always)]
+    pub fn is_interned(&self) -> bool {
+        self.state() & Text::INTERNED != 0
+    }
+
+    /// The text, if it is all ASCII and lies in the object itself.
+    #[inline(always)]
+    pub fn ascii_text(&self) -> Option<&[u8]> {
+        (self.state() & Text::COMPACT_ASCII == Text::COMPACT_ASCII).then(|| unsafe {
+            let start = self.as_ptr().byte_add(Text::ASCII_HEADER).cast();
+            std::slice::from_raw_parts(start, self.length())
+        })
+    }
+
+    #[inline(always)]
+    pub fn has_text_of(&self, other: &Self) -> bool {
+        self.is(other)
+            || match (self.ascii_text(), other.ascii_text()) {
+                // Most strings that differ do so at once, which saves a call.
+                (Some(left), Some(right)) => left.first() == right.first() && left == right,
+                _ => self.order(other).is_eq(),
+            }
+    }
+
+    pub fn has_character(&self, character: char) -> bool {
+        let length = self.length() as isize;
+        unsafe { ffi::PyUnicode_FindChar(self.as_ptr(), character.into(), 0, length, 1) >= 0 }
     }
 
     pub fn is_private_name(&self) -> bool {
@@ -121,10 +161,20 @@ impl Str {
         unsafe { ffi::PyUnicode_Compare(self.as_ptr(), other.as_ptr()) }.cmp(&0)
     }
 
+    /// The one-character string at an index, if that is in range and the text is ASCII.
+    #[inline(always)]
+    pub fn ascii_character(&self, index: usize) -> Option<&'static Object> {
+        CHARACTERS[usize::from(self.ascii_text()?.get(index)? & 0x7f)].get()
+    }
+
     /// The one-character string at an index that is in range.
     pub fn character(&self, index: usize) -> Fallible<Ref> {
-        let index = index as isize;
-        unsafe { Ref::from_result(ffi::PyUnicode_Substring(self.as_ptr(), index, index + 1)) }
+        let point = unsafe { ffi::PyUnicode_ReadChar(self.as_ptr(), index as isize) };
+        let character: Ref = unsafe { Ref::from_result(ffi::PyUnicode_FromOrdinal(point as _)) }?;
+        if let Some(place) = CHARACTERS.get(point as usize).filter(|place| place.get().is_none()) {
+            place.set(Some(character.clone().leak()));
+        }
+        Ok(character)
     }
 
     /// The text, unless it has lone surrogates.

@@ -70,8 +70,13 @@ impl Type {
         !self.has_flag(ffi::Py_TPFLAGS_IMMUTABLETYPE)
     }
 
+    #[inline]
     pub fn is_subclass_of(&self, base: &Self) -> bool {
-        unsafe { ffi::PyType_IsSubtype(self.as_type_ptr(), base.as_type_ptr()) != 0 }
+        // SAFETY: a class has a tuple for its MRO, unless it is still being made.
+        match unsafe { self.slots().tp_mro.cast::<Tuple>().as_ref() } {
+            Some(order) => order.items().iter().any(|class| class.is(base)),
+            None => unsafe { ffi::PyType_IsSubtype(self.as_type_ptr(), base.as_type_ptr()) != 0 },
+        }
     }
 
     /// A number that no other class has, and that changes with this class or its bases. It is 0
@@ -93,10 +98,14 @@ impl Type {
         unsafe { self.peek(name) }.map(|found| found.as_ptr() as usize)
     }
 
-    /// What `lookup` would find, if it is of exactly this class.
+    /// What `lookup` would find, if it is of exactly this class. The name is an exact `str`.
     #[inline(always)]
     pub fn lookup_exactly<T: Class>(&self, name: &Str) -> Option<Ref<T>> {
-        unsafe { self.peek(name) }?.exactly().map(T::to_ref)
+        let found = match self.known_attribute(name) {
+            Some(known) => known.in_class,
+            None => self.learn_attribute(name).in_class,
+        };
+        found?.exactly().map(T::to_ref)
     }
 
     /// As `lookup`, without counting a reference.
@@ -155,11 +164,10 @@ impl Type {
     }
 
     /// Whether `self` reads attributes as `base` does, at least until one is missing.
-    pub fn gets_attributes_like(&self, base: &Self) -> bool {
+    pub fn gets_attributes_like(&self, base: &Self, has_fallback: bool) -> bool {
         let address = |class: &Self| class.slots().tp_getattro.map(|get| get as usize);
         let method = |class: &Self| class.address_of(name!("__getattribute__"));
-        address(self) == address(base)
-            || self.lookup(name!("__getattr__")).is_some() && method(self) == method(base)
+        address(self) == address(base) || has_fallback && method(self) == method(base)
     }
 
     /// Whether the comparisons are all those of `object`.
@@ -170,13 +178,20 @@ impl Type {
     }
 
     /// Whether instances have `__bool__` or `__len__`.
-    #[inline]
+    #[inline(always)]
     pub fn decides_truth(&self) -> bool {
         // SAFETY: each table is null, or the class's own.
         let (numbers, mapping) =
             unsafe { (self.slots().tp_as_number.as_ref(), self.slots().tp_as_mapping.as_ref()) };
         numbers.is_some_and(|slots| slots.nb_bool.is_some())
             || mapping.is_some_and(|slots| slots.mp_length.is_some())
+    }
+
+    /// Whether every instance is true.
+    #[inline(always)]
+    pub fn is_always_true(&self) -> bool {
+        let sequence = unsafe { self.slots().tp_as_sequence.as_ref() };
+        !self.decides_truth() && sequence.is_none_or(|slots| slots.sq_length.is_none())
     }
 
     /// Whether `+` and `*` can fall back on joining and repeating, as for a list.

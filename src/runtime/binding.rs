@@ -161,7 +161,8 @@ impl Parameters {
         let slots = &slots[..self.single()];
         // SAFETY: no Python code runs before the last use of these.
         let defaults = unsafe { callee.defaults().peek() }.map_or(&[][..], Tuple::items);
-        for (index, slot) in slots.iter().enumerate().skip(given) {
+        for index in given..slots.len() {
+            let slot = &slots[index];
             if !slot.is_empty() {
                 continue;
             } else if index >= self.positional {

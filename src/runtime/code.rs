@@ -48,9 +48,12 @@ pub const FORM_COUNT: usize = 4;
 #[repr(C)]
 pub struct Code {
     head: Head,
-    pub(super) frames: FramePool,
+    /// These two repeat what the parts say, beside all else that a call reads.
+    exact_arity: u32,
+    variable_count: u32,
     /// The first operation of each form that runs, or null before the VM has derived it.
     pub entries: [Cell<*const ()>; FORM_COUNT],
+    pub(super) frames: FramePool,
     /// Those forms, whose type this layer does not know.
     pub programs: [OnceCell<Box<dyn Any>>; FORM_COUNT],
     pub parameters: Parameters,
@@ -77,16 +80,16 @@ impl Code {
     pub(super) fn new(parts: CodeParts, tables: Deferred<CodeTables>) -> Fallible<Ref<Self>> {
         static LAST_IDENTITY: Global<Cell<u64>> = Global::new(Cell::new(0));
         LAST_IDENTITY.set(LAST_IDENTITY.get() + 1);
+        let counts = [parts.argument_count, parts.positional_only_count, parts.keyword_only_count];
+        let parameters = Parameters::new(parts.variable_names.clone(), counts, parts.flags);
         allocate(Self::class(), |head| Self {
             head,
+            exact_arity: parameters.exact_arity.try_into().unwrap_or(u32::MAX),
+            variable_count: parts.variable_kinds.len() as u32,
             frames: FramePool::new(),
             entries: [const { Cell::new(std::ptr::null()) }; _],
             programs: Default::default(),
-            parameters: Parameters::new(
-                parts.variable_names.clone(),
-                [parts.argument_count, parts.positional_only_count, parts.keyword_only_count],
-                parts.flags,
-            ),
+            parameters,
             identity: LAST_IDENTITY.get(),
             free_count: parts
                 .variable_kinds
@@ -117,7 +120,13 @@ impl Code {
 
     #[inline(always)]
     pub fn variable_count(&self) -> usize {
-        self.parts.variable_kinds.len()
+        self.variable_count as usize
+    }
+
+    /// How many positional arguments fill every parameter, or more than any call has.
+    #[inline(always)]
+    pub fn exact_arity(&self) -> usize {
+        self.exact_arity as usize
     }
 
     pub fn tables(&self) -> Fallible<&CodeTables> {

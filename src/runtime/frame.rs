@@ -52,7 +52,7 @@ impl Frame {
     #[inline(always)]
     pub fn bind(self, arguments: Arguments<'_>) -> Fallible {
         let Arguments { values, keywords } = arguments;
-        if keywords.is_some() || values.len() != self.code().parameters.exact_arity {
+        if keywords.is_some() || values.len() != self.code().exact_arity() {
             return self.bind_any(arguments);
         }
         let slots = self.slots(Register::new(0), values.len());

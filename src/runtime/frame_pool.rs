@@ -19,6 +19,7 @@ const KEPT_BYTES: usize = 64 * 1024;
 /// How many constants a frame carries. A suspended frame may be one of millions, so it has none.
 const RESIDENT_CONSTANTS: usize = 24;
 
+#[repr(C)]
 pub struct FramePool {
     /// The idle frames, chained through the field that otherwise leads to the caller.
     first: Cell<Option<Frame>>,

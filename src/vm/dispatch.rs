@@ -1,5 +1,6 @@
 //! The evaluation loop.
 
+use std::arch::asm;
 use std::convert::Infallible;
 
 use super::fast::{self, operator};
@@ -97,6 +98,7 @@ impl<'a> Machine<'a> {
             #[cfg(debug_assertions)]
             self.shuffle();
             self.at = self.at.following();
+            self.keep_in_registers();
             let (frame, operation) = (self.frame, self.at.operation());
             frame.host().position.set(operation.position);
             match operation.action {
@@ -133,7 +135,7 @@ impl<'a> Machine<'a> {
                 Not { to, value } => self.not(to, value)?,
                 Compare { ref test, to, left, right } => self.compare(test, to, left, right)?,
                 Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
-                Contains { negate, to, item, container } => self.aside(move |machine| machine.contains(negate, to, item, container))?,
+                Contains { negate, to, item, container } => self.contains(negate, to, item, container)?,
 
                 LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
                 LoadMethod { to, owner, ref site } => self.load_method(to, owner, site)?,
@@ -153,6 +155,7 @@ impl<'a> Machine<'a> {
                 JumpIf { when, value, target } => self.jump_if_true(when, value, target)?,
                 JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
                 JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
+                JumpIfContains { when, item, container, target } => self.jump_if_contains(when, item, container, target)?,
                 JumpIfCompare { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
                 JumpIfCompareInt { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
                 ForIter { ref to, ref iterator, ref body, ref edge, .. } => self.for_iter(to, iterator, body, edge)?,
@@ -176,6 +179,22 @@ impl<'a> Machine<'a> {
                 Report { event, ref quiet } => self.report(event, quiet)?,
                 Arrive { ref edge, from, target, ref quiet } => self.arrive(edge, from, target, quiet)?,
             }
+        }
+    }
+
+    /// Left to itself, the optimiser may keep the frame on the native stack, and the old cursor and
+    /// the new one in a register each. This does nothing, but wants the two in registers.
+    #[inline(always)]
+    #[allow(clippy::pointers_in_nomem_asm_block)]
+    fn keep_in_registers(&mut self) {
+        let (mut frame, mut at) = (self.frame.host_address(), self.at.address());
+        // SAFETY: there are no instructions, so the addresses are still what they were.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!("", inout("r14") frame, inout("r15") at, options(pure, nomem, nostack, preserves_flags));
+            #[cfg(not(target_arch = "x86_64"))]
+            asm!("/* {} {} */", inout(reg) frame, inout(reg) at, options(pure, nomem, nostack, preserves_flags));
+            (self.frame, self.at) = (Frame::around(frame), Cursor::from_address(at));
         }
     }
 

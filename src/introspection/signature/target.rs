@@ -4,7 +4,7 @@
 //! `__signature__`, by which an object says that it has other parameters than those of its code.
 
 use super::classes::Inspect;
-use crate::cpython::{Class, Dict, EntryHint, Fallible, Lookup, Object, Ref, Str, Type, name};
+use crate::cpython::{Class, Dict, Fallible, Lookup, Object, Ref, Str, Type, name};
 use crate::introspection::function::AnyFunction;
 use crate::introspection::hop::{Hop, Partial, Way};
 use crate::runtime::Parameters;
@@ -107,7 +107,7 @@ fn plain_callee(callable: &Object, partial: &Type) -> Option<Ref> {
 }
 
 fn reads_attributes_like(class: &Type, base: &Type) -> bool {
-    class.gets_attributes_like(base) && class.lookup(name!("__getattr__")).is_none()
+    class.gets_attributes_like(base, false) && class.lookup(name!("__getattr__")).is_none()
 }
 
 /// Whether an instance is sure to have none of the `disguises`, and to be what its class says.
@@ -116,11 +116,7 @@ fn is_undisguised(instance: &Object) -> bool {
     let lacks = |name| {
         class.lookup(name).is_none()
             && matches!(
-                class.storage_of(name).map(|at| instance.own_attribute(
-                    at,
-                    name,
-                    &EntryHint::new()
-                )),
+                class.storage_of(name).map(|at| instance.own_attribute(at, name, &mut 0)),
                 Some(Lookup::Absent)
             )
     };

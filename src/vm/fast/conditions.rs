@@ -4,7 +4,7 @@ use std::hint::cold_path;
 
 use super::operand::Operand;
 use crate::bytecode::Comparison;
-use crate::cpython::{Fallible, Int, Object, Ref, Str, boolean, name};
+use crate::cpython::{Fallible, Int, Object, Ref, boolean, name};
 use crate::runtime::{Frame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Fields, Listed, Target};
@@ -63,17 +63,23 @@ impl Test {
         Some(passes)
     }
 
-    /// The outcome of `==` or `!=` on two strings, if it can be told without reading them.
+    /// Uses the operands up if they are asked for equality, and that can be told without a call.
+    #[inline(never)]
+    fn on_plain_values(&self, frame: Frame, left: Source, right: impl Operand) -> Option<bool> {
+        let wants_equal = match self.comparison {
+            Comparison::Equal => self.wanted,
+            Comparison::NotEqual => !self.wanted,
+            _ => return None,
+        };
+        let is_equal = frame.read(left).plain_equality(right.read(frame))?;
+        frame.discard(left);
+        drop(right.take_temporary(frame));
+        Some(is_equal == wants_equal)
+    }
+
     #[inline(always)]
-    fn equality_of_strings(&self, left: &Object, right: &Object) -> Option<bool> {
-        let (left, right) = (left.exactly::<Str>()?, right.exactly::<Str>()?);
-        let is_equal =
-            if left.is(right) { true } else { (!left.may_equal(right)).then_some(false)? };
-        match self.comparison {
-            Comparison::Equal => Some(is_equal),
-            Comparison::NotEqual => Some(!is_equal),
-            _ => None,
-        }
+    fn without_call(&self, frame: Frame, left: Source, right: impl Operand) -> Option<bool> {
+        self.on_numbers(frame, left, right).or_else(|| self.on_plain_values(frame, left, right))
     }
 }
 
@@ -96,7 +102,7 @@ impl Machine<'_> {
         right: Source,
     ) -> Fallible {
         let frame = self.frame;
-        let Some(outcome) = test.on_numbers(frame, left, right) else {
+        let Some(outcome) = test.without_call(frame, left, right) else {
             cold_path();
             return self.aside(move |machine| {
                 let outcome = machine.compare_any(test, left, right)?;
@@ -117,7 +123,7 @@ impl Machine<'_> {
         right: impl Operand,
         target: Target,
     ) -> Fallible {
-        let Some(passes) = test.on_numbers(self.frame, left, right) else {
+        let Some(passes) = test.without_call(self.frame, left, right) else {
             cold_path();
             return self.aside(move |machine| match machine.compare_any(test, left, right)? {
                 Some(outcome) => machine.test_comparison(outcome),
@@ -137,15 +143,12 @@ impl Machine<'_> {
         right: impl Operand,
     ) -> Fallible<Option<Ref>> {
         let (first, second) = (left.take(self.frame), right.take(self.frame));
-        let outcome = if let Some(outcome) = test.equality_of_strings(&first, &second) {
-            Ok(boolean(outcome).owned())
-        } else if let Some(plan) =
+        if let Some(plan) =
             Self::plan_operator(Operator::Comparison(test.comparison), [&first, &second])
         {
             return self.operate(plan, [first, second]).map(|()| None);
-        } else {
-            first.compare(test.comparison, &second)
-        };
+        }
+        let outcome = first.compare(test.comparison, &second);
         drop((first, second));
         outcome.map(Some)
     }
@@ -181,6 +184,30 @@ impl Machine<'_> {
         item: Source,
         container: Source,
     ) -> Fallible {
+        let Some(answer) = plain_membership(self.frame, item, container) else {
+            return self.aside(move |machine| machine.search(item, container));
+        };
+        store_truth(self.frame, to, answer != negate);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(in crate::vm) fn jump_if_contains(
+        &mut self,
+        when: bool,
+        item: Source,
+        container: Source,
+        target: Target,
+    ) -> Fallible {
+        let Some(answer) = plain_membership(self.frame, item, container) else {
+            return self.aside(move |machine| machine.search(item, container));
+        };
+        self.jump_if(answer == when, target);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn search(&mut self, item: Source, container: Source) -> Fallible {
         let (item, container) = (self.frame.take(item), self.frame.take(container));
         if container.type_of().is_mutable()
             && let Some(method) = special_method(&container, name!("__contains__"))
@@ -194,8 +221,17 @@ impl Machine<'_> {
         }
         let answer = container.contains(&item);
         drop((item, container));
-        answer.map(|answer| store_truth(self.frame, to, answer != negate))
+        answer.map(|answer| self.decide(answer))
     }
+}
+
+/// Uses the operands up if the answer can be had without a call.
+#[inline(never)]
+fn plain_membership(frame: Frame, item: Source, container: Source) -> Option<bool> {
+    let answer = frame.read(container).plain_membership(frame.read(item))?;
+    frame.discard(item);
+    frame.discard(container);
+    Some(answer)
 }
 
 /// Uses the operand up if its truth can be told without a call.
@@ -207,10 +243,17 @@ fn plain_truth(frame: Frame, value: Source) -> Option<bool> {
     } else if object.is(boolean(false)) || object.is_none() {
         false
     } else {
-        Int::read_small(object)? != 0
+        truth_of_others(object)?
     };
     frame.discard(value);
     Some(truth)
+}
+
+#[inline(never)]
+fn truth_of_others(object: &Object) -> Option<bool> {
+    (Int::read(object).map(|int| int != 0))
+        .or_else(|| object.plain_length().map(|length| length > 0))
+        .or_else(|| object.type_of().is_always_true().then_some(true))
 }
 
 #[inline(always)]

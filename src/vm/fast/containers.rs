@@ -38,6 +38,12 @@ impl Machine<'_> {
             return Ok(());
         }
         cold_path();
+        if let Some(item) = plain_item(frame.read(container), key.read(frame)).map(Object::owned) {
+            frame.discard(container);
+            drop(key.take_temporary(frame));
+            frame.store(to, item);
+            return Ok(());
+        }
         let (container, key) = (frame.take(container), key.take(frame));
         self.aside(move |machine| machine.load_any_item(to, container, key))
     }
@@ -180,6 +186,16 @@ fn item_at(sequence: &Object, index: i64) -> Option<Ref> {
     }
     let items = sequence.usually::<Tuple>()?.items();
     items.get(position(index, items.len())).map(|item| item.owned())
+}
+
+/// An item of a dict or a string. The borrow must end before any Python code can run.
+#[inline(never)]
+fn plain_item<'a>(container: &'a Object, key: &Object) -> Option<&'a Object> {
+    if let Some(dict) = container.exactly::<Dict>() {
+        return dict.probe(key).found();
+    }
+    let text = container.exactly::<Str>()?;
+    text.ascii_character(position(Int::read_small(key)?, text.length()))
 }
 
 #[cold]

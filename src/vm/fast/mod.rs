@@ -1,7 +1,7 @@
 //! The operations that run most. Each has its common cases inline, beside the general one.
 
 mod arithmetic;
-mod attribute_cache;
+pub mod attribute_site;
 mod attributes;
 mod conditions;
 mod containers;
@@ -10,7 +10,7 @@ mod supers;
 mod variables;
 
 pub use arithmetic::{UnaryOperator, operator};
-pub use attribute_cache::AttributeSite;
+pub use attribute_site::AttributeSite;
 pub use attributes::load_frame_code;
 pub use conditions::{Test, is, is_none, store_truth};
 pub use containers::{UnpackSite, build_list, build_tuple, list_append};

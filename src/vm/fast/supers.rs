@@ -1,8 +1,9 @@
-//! `super().name`, with no `super` object if the name is a plain method's.
+//! `super().name`, with no `super` object if finding the name takes no Python code.
 
 use std::cell::Cell;
 
-use crate::cpython::{Fallible, Object, Ref, Str, host_type};
+use super::attribute_site::{Found, of_class};
+use crate::cpython::{Class, Fallible, Object, Ref, Str, Type, host_type, name};
 use crate::runtime::{Frame, Register, Source};
 use crate::vm::program::{Fields, Listed};
 
@@ -10,8 +11,8 @@ pub struct SuperSite {
     name: &'static Str,
     is_method: bool,
     has_arguments: bool,
-    /// The version of the last receiver's class, the class that the search started after, and the
-    /// method that it found. The first keeps the other two alive.
+    /// The version of the last class whose MRO was searched, the class that the search started
+    /// after, and what it found. The first keeps the other two alive.
     last: Cell<Option<(u32, *const Object, &'static Object)>>,
 }
 
@@ -21,26 +22,35 @@ impl SuperSite {
         Box::new(Self { name, is_method, has_arguments, last: Cell::new(None) })
     }
 
-    /// The function that `super(class, receiver).name` would bind, if it is one.
+    /// What the MRO of `class` has for the name after `start`.
     #[inline(always)]
-    fn method<'a>(&self, class: &Object, receiver: &'a Object) -> Fallible<Option<&'a Object>> {
-        let version = receiver.type_of().version();
-        if let Some((_, _, method)) =
-            self.last.get().filter(|last| (last.0, last.1) == (version, class))
+    fn inherited(&self, start: &Object, class: &Type) -> Fallible<Option<&'static Object>> {
+        let version = class.version();
+        if let Some((_, _, found)) =
+            self.last.get().filter(|last| (last.0, last.1) == (version, start))
         {
-            return Ok(Some(method));
+            return Ok(Some(found));
         }
-        let Some(start) = class.as_type().filter(|_| version != 0 && receiver.as_type().is_none())
-        else {
-            return Ok(None);
-        };
-        let found = receiver.type_of().lookup_after(start, self.name)?;
-        let is_current = receiver.type_of().version() == version;
-        let found = found.filter(|found| is_current && found.type_of().is_method_descriptor());
-        // SAFETY: a class of the MRO holds the method for as long as the version lasts.
-        let method = found.map(|found| unsafe { &*found.as_ptr().cast::<Object>() });
-        self.last.set(method.map(|method| (version, std::ptr::from_ref(class), method)));
-        Ok(method)
+        let Some(after) = start.as_type().filter(|_| version != 0) else { return Ok(None) };
+        let found = class.to_ref().lookup_after(after, self.name)?;
+        let found =
+            found.filter(|_| class.version() == version && !self.name.is(name!("__class__")));
+        // SAFETY: a class of the MRO holds it for as long as the version lasts.
+        let found = found.map(|found| unsafe { &*found.as_ptr().cast::<Object>() });
+        self.last.set(found.map(|found| (version, std::ptr::from_ref(start), found)));
+        Ok(found)
+    }
+
+    /// What `super(start, receiver).name` gives, if that takes no Python code.
+    #[inline(always)]
+    fn find<'a>(&self, start: &Object, receiver: &'a Object) -> Fallible<Option<Found<'a>>> {
+        let class = receiver.as_type().unwrap_or(receiver.type_of());
+        Ok(self.inherited(start, class)?.and_then(|found| {
+            match !class.is(receiver) && found.type_of().is_method_descriptor() {
+                true => Some(Found::Method(found, receiver)),
+                false => of_class(found, class),
+            }
+        }))
     }
 
     /// Looks the name up on the `super` object that `call` makes.
@@ -64,14 +74,21 @@ impl SuperSite {
 #[inline(never)]
 pub fn load_super_attribute(frame: Frame, base: Register, site: &SuperSite) -> Fallible {
     let [callable, class, receiver] = [0, 1, 2].map(|index| Source::temporary(base.plus(index)));
-    if site.is_method
-        && frame.read(callable).is(host_type!(PySuper_Type))
-        && let Some(method) = site.method(frame.read(class), frame.read(receiver))?
+    if frame.read(callable).is(host_type!(PySuper_Type))
+        && let Some(found) = site.find(frame.read(class), frame.read(receiver))?
     {
-        let unused = (frame.take(callable), frame.take(class));
-        frame.slot(base).fill(method.owned());
-        frame.slot(base.plus(1)).fill(frame.take(receiver));
-        drop(unused);
+        let results = match (found, site.is_method) {
+            (Found::Method(method, receiver), true) => [Some(method), Some(receiver)],
+            (Found::Value(value), true) => [None, Some(value)],
+            (Found::Value(value), false) => [Some(value), None],
+            (Found::Method(..), false) => return site.load_by_proxy(frame, base, Object::call),
+        };
+        let results = results.map(|result| result.map(Object::owned));
+        let operands = (frame.take(callable), frame.take(class), frame.take(receiver));
+        let [first, second] = results;
+        first.into_iter().for_each(|first| frame.slot(base).fill(first));
+        second.into_iter().for_each(|second| frame.slot(base.plus(1)).fill(second));
+        drop(operands);
         return Ok(());
     }
     site.load_by_proxy(frame, base, Object::call)

@@ -90,8 +90,7 @@ impl BuiltinSite {
 
 #[inline(always)]
 pub fn load_builtin(frame: Frame, to: Register, site: &BuiltinSite) -> Fallible {
-    if let Some(globals) = frame.globals().usually::<Dict>()
-        && globals.lacks(site.name, &site.absence)
+    if frame.globals().lacks(site.name, &site.absence)
         && let Some(value) = at_hint(frame.builtins(), site.name, &site.hint)
     {
         frame.store(to, value.owned());

@@ -62,7 +62,7 @@ impl Cursor {
 
     #[inline(always)]
     pub fn following(self) -> Self {
-        Self(opaque(self.jump(Target::between(0, 2)).0))
+        self.jump(Target::between(0, 2))
     }
 
     #[inline(always)]
@@ -77,18 +77,5 @@ impl Cursor {
         Self(unsafe {
             NonNull::new_unchecked(self.0.as_ptr().wrapping_byte_offset(target.0 as isize))
         })
-    }
-}
-
-/// The same pointer, without its history. The optimiser would otherwise keep the old cursor and the
-/// new one in a register each.
-#[inline(always)]
-#[allow(clippy::pointers_in_nomem_asm_block)]
-fn opaque<T>(pointer: NonNull<T>) -> NonNull<T> {
-    let mut pointer = pointer.as_ptr();
-    // SAFETY: there are no instructions.
-    unsafe {
-        std::arch::asm!("/* {} */", inout(reg) pointer, options(pure, nomem, nostack, preserves_flags));
-        NonNull::new_unchecked(pointer)
     }
 }

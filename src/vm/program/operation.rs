@@ -88,11 +88,11 @@ actions! {
     Is { negate: bool, to: Register, left: Source, right: Source }
     Contains { negate: bool, to: Register, item: Source, container: Source }
 
-    LoadAttribute { to: Register, owner: Source, site: Box<AttributeSite> }
+    LoadAttribute { site: AttributeSite, to: Register, owner: Source }
     /// Leaves a method and its `self`, or NULL and a callable, in `to` and the register after it.
-    LoadMethod { to: Register, owner: Source, site: Box<AttributeSite> }
+    LoadMethod { site: AttributeSite, to: Register, owner: Source }
     LoadSuperAttribute { base: Register, site: Box<SuperSite> }
-    StoreAttribute { owner: Source, value: Source, site: Box<AttributeSite> }
+    StoreAttribute { site: AttributeSite, owner: Source, value: Source }
     LoadItem { to: Register, container: Source, key: Source }
     LoadItemAt { to: Register, container: Source, key: KnownInt }
     LoadSlice { to: Register, operands: [Source; 3] }
@@ -108,6 +108,7 @@ actions! {
     JumpIf { when: bool, value: Source, target: Target }
     JumpIfNone { when: bool, value: Source, target: Target }
     JumpIfIs { when: bool, left: Source, right: Source, target: Target }
+    JumpIfContains { when: bool, item: Source, container: Source, target: Target }
     JumpIfCompare { test: Test, left: Source, right: Source, target: Target }
     JumpIfCompareInt { test: Test, left: Source, right: KnownInt, target: Target }
     /// Goes to `body` with the next item, or else to `target`. At the end of a loop it also stands
@@ -172,6 +173,7 @@ impl Action {
             | Self::JumpIf { target, .. }
             | Self::JumpIfNone { target, .. }
             | Self::JumpIfIs { target, .. }
+            | Self::JumpIfContains { target, .. }
             | Self::JumpIfCompare { target, .. }
             | Self::JumpIfCompareInt { target, .. }
             | Self::ForIter { target, .. }
@@ -204,6 +206,7 @@ impl Action {
     }
 
     /// Where an operation that can enter a frame stores the value that it gets from there.
+    #[inline]
     pub fn destination(&self) -> Option<Register> {
         match *self {
             Self::Call { to, .. }

@@ -130,7 +130,7 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn conclude(&mut self, held: Register, value: Ref) -> Fallible {
         let action = &self.at.operation().action;
-        if let Action::Contains { .. } = action {
+        if let Action::Contains { .. } | Action::JumpIfContains { .. } = action {
             // The host tests the answer before it lets go of the operands.
             let truth = value.is_true();
             drop(value);
@@ -186,7 +186,9 @@ impl Machine<'_> {
     #[inline(always)]
     pub(in crate::vm) fn decide(&mut self, truth: bool) {
         match self.at.operation().action {
-            Action::JumpIf { when, target, .. } => self.jump_if(truth == when, target),
+            Action::JumpIf { when, target, .. } | Action::JumpIfContains { when, target, .. } => {
+                self.jump_if(truth == when, target)
+            }
             Action::JumpIfCompare { test, target, .. }
             | Action::JumpIfCompareInt { test, target, .. } => {
                 self.jump_if(truth == test.wanted, target)

@@ -6,6 +6,7 @@ use super::cursor_of;
 use crate::cpython::{Event, Fallible, HostFrame, Raised, Ref, exception, raise};
 use crate::runtime::{Continuation, Frame, Link, Register, Source};
 use crate::vm::dispatch::{Exit, Flow, Machine, Stop};
+use crate::vm::program::Action;
 
 impl Machine<'_> {
     #[inline(always)]
@@ -31,6 +32,15 @@ impl Machine<'_> {
             return Err(Stop::Exit(Exit::Returned(result)));
         };
         self.return_to(caller);
+        if let Continuation::Construct(instance) = continuation
+            && let Action::Call { to, .. } = self.at.operation().action
+            && result.is_none()
+            && !self.thread.wants_attention()
+        {
+            self.frame.store(to, self.frame.take(Source::temporary(instance)));
+            self.notice_lost_variables();
+            return Ok(());
+        }
         Ok(self.aside(move |machine| machine.go_on(continuation, result))?)
     }
 

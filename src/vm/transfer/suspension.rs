@@ -128,6 +128,9 @@ impl Machine<'_> {
             // The frame waits at the head of the loop, which the body follows.
             let (head, continuation) = (self.at.jump(*body), Continuation::Iterate(*to));
             return self.enter_generator(generator, head, continuation, none().owned());
+        } else if SequenceIterator::finish(iterator) {
+            self.leave_loop();
+            return Ok(());
         } else if iterator.type_of().is_mutable() || self.meter.is_some() {
             cold_path();
             return self.aside(move |machine| machine.next_of_any(*place));

@@ -19,14 +19,8 @@ impl Lowering<'_> {
         let to = self.destination();
         let names = (previous.opcode == Opcode::KwNames).then(|| self.constant(previous.argument));
         let (first, second) = (operands[0].register(), operands[1]);
-        let callee_form = match self.form {
-            Form::Plain | Form::Watched => Some(Form::Plain),
-            Form::Metered => Some(Form::Metered),
-            Form::Stepwise => None,
-        };
         let origins = self.loans.get(&self.current).map_or(&[][..], Vec::as_slice);
-        let site =
-            CallSite::new(operands, names.and_then(Object::exactly::<Tuple>), origins, callee_form);
+        let site = CallSite::new(operands, names.and_then(Object::exactly::<Tuple>), origins);
         self.report(Event::Call);
         self.emit(Action::Call { to, first, second, site });
     }

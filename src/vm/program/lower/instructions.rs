@@ -62,12 +62,7 @@ impl Lowering<'_> {
             UnaryNot => self.apply(|to, [value]| Action::Not { to, value }),
             CompareOp => self.compare(argument),
             IsOp => self.is(argument == 1),
-            ContainsOp => self.apply(|to, [item, container]| Action::Contains {
-                negate: argument == 1,
-                to,
-                item,
-                container,
-            }),
+            ContainsOp => self.contains(argument == 1),
 
             LoadAttr => self.load_attribute(argument),
             LoadSuperAttr => self.load_super_attribute(argument),

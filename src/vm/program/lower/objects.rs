@@ -27,7 +27,7 @@ impl Lowering<'_> {
 
     pub(super) fn load_super_attribute(&mut self, argument: u32) {
         self.settle();
-        let (_, base) = (self.pop_many(3), self.push());
+        let (_, base) = (self.pop_array::<3>(), self.push());
         if argument & 1 == 1 {
             self.push();
         }

@@ -100,6 +100,19 @@ impl Lowering<'_> {
         self.emit_jump(Action::JumpIfCompare { test, left, right, target: LATER }, target);
     }
 
+    pub(super) fn contains(&mut self, negate: bool) {
+        let Some((when, target)) = self.absorb_branch() else {
+            return self.apply(|to, [item, container]| Action::Contains {
+                negate,
+                to,
+                item,
+                container,
+            });
+        };
+        let (when, [item, container]) = (when != negate, self.pop_array());
+        self.emit_jump(Action::JumpIfContains { when, item, container, target: LATER }, target);
+    }
+
     pub(super) fn is(&mut self, negate: bool) {
         let Some((when, target)) = self.absorb_branch() else {
             return self.apply(|to, [left, right]| Action::Is { negate, to, left, right });

@@ -2,10 +2,9 @@
 
 use super::entry_of;
 use super::site::CallSite;
-use crate::cpython::{Arguments, Class, Fallible, Method, Object, Ref, Slot, name, version};
+use crate::cpython::{Class, Fallible, Method, Object, Ref, Slot, Type, name, version};
 use crate::runtime::{Continuation, Frame, Function, Link, NewFrame, Register, Source};
 use crate::vm::dispatch::Machine;
-use crate::vm::program::Cursor;
 use crate::vm::transfer::special_method;
 
 /// A call that VM code can carry out itself.
@@ -41,16 +40,27 @@ impl Invocation {
         {
             (function.to_ref(), Some(method.receiver.clone()), Route::Direct)
         } else if let Some(class) = callable.as_type()
-            && class.is_plainly_constructed()
-            && let Some(function) = class.lookup_exactly(name!("__init__"))
+            && let found @ Some(_) = Self::of_class(class)?
         {
-            (function, Some(class.new_instance()?), Route::Construction)
+            return Ok(found);
         } else if let Some(function) = special_method(callable, name!("__call__")) {
             (function, Some(callable.owned()), Route::Indirect)
         } else {
             return Ok(None);
         };
         Ok(Some(Self { function, receiver, route }))
+    }
+
+    #[inline(always)]
+    pub(super) fn of_class(class: &Type) -> Fallible<Option<Self>> {
+        let initializer =
+            class.is_plainly_constructed().then(|| class.lookup_exactly(name!("__init__")));
+        let Some(function) = initializer.flatten() else { return Ok(None) };
+        Ok(Some(Self {
+            function,
+            receiver: Some(class.new_instance()?),
+            route: Route::Construction,
+        }))
     }
 
     /// The same call, made with `*` or `**`.
@@ -82,58 +92,42 @@ impl Machine<'_> {
             return self.call_host(to, callable, arguments, site);
         };
         drop(callable);
-        let (caller, spare) = (self.frame, site.operands[0].register());
-        // A receiver can stand where `self` would, unless the call has a `self` already.
-        if invocation.receiver.is_some()
-            && arguments.len() + 2 == site.operands.len()
-            && let Some(plan) = site.plan(&invocation.function, true)
-        {
-            return self.invoke(
-                invocation,
-                [to, spare],
-                #[inline(always)]
-                |function, receiver| {
-                    let (callee, entry) = plan.prepare(caller, function, receiver)?;
-                    Ok((callee, Some(entry)))
-                },
-            );
-        }
-        self.call_by_binder(to, invocation, arguments, site)
+        self.invoke_from(site, invocation, to, arguments)
     }
 
-    #[inline(never)]
-    fn call_by_binder(
+    #[inline(always)]
+    pub(super) fn invoke_from(
         &mut self,
-        to: Register,
-        invocation: Invocation,
-        arguments: &[Source],
         site: &CallSite,
+        invocation: Invocation,
+        to: Register,
+        arguments: &[Source],
     ) -> Fallible {
-        let caller = self.frame;
-        self.invoke(invocation, [to, site.operands[0].register()], |function, receiver| {
-            let callee = NewFrame::new(function)?;
-            with_arguments(caller, receiver, arguments, site.end(), |values| {
-                callee.bind_any(Arguments { values, keywords: site.keywords })
-            })?;
-            Ok((callee, None))
-        })
+        let (caller, spare) = (self.frame, site.operands[0].register());
+        self.invoke(
+            invocation,
+            [to, spare],
+            #[inline(always)]
+            |function, receiver| {
+                let callee = NewFrame::new(function)?;
+                site.bind([caller, *callee], receiver, arguments)?;
+                Ok(callee)
+            },
+        )
     }
 
-    /// `prepare` makes the frame, given the function and the receiver, and may know its entry. The
-    /// result goes to the first register. A new instance waits in the second.
+    /// `prepare` makes the frame, given the function and the receiver. The result goes to the
+    /// first register. A new instance waits in the second.
     #[inline(always)]
     pub(super) fn invoke(
         &mut self,
         Invocation { function, receiver, route }: Invocation,
         [to, spare]: [Register; 2],
-        prepare: impl FnOnce(Ref<Function>, Option<Ref>) -> Fallible<(NewFrame, Option<Cursor>)>,
+        prepare: impl FnOnce(Ref<Function>, Option<Ref>) -> Fallible<NewFrame>,
     ) -> Fallible {
         let instance = receiver.as_ref().filter(|_| route == Route::Construction).cloned();
-        let (callee, entry) = prepare(function, receiver)?;
-        let entry = match entry {
-            Some(entry) => self.thread.check_recursion().map(|()| entry),
-            None => entry_of(&callee, self.thread, self.form()),
-        }?;
+        let callee = prepare(function, receiver)?;
+        let entry = entry_of(&callee, self.thread, self.form())?;
         let continuation = match instance {
             Some(instance) => {
                 self.frame.slot(spare).fill(instance);

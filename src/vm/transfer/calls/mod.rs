@@ -2,15 +2,17 @@
 
 mod host;
 mod invocation;
+mod shortcuts;
 mod site;
 mod spread;
+mod ways;
 
 use std::hint::cold_path;
 
 pub use site::CallSite;
 pub use spread::SpreadSite;
 
-use crate::cpython::{Fallible, Thread};
+use crate::cpython::{Fallible, Thread, likely};
 use crate::runtime::{Continuation, Function, Link, NewFrame, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Cursor, Form, Program};
@@ -24,49 +26,50 @@ impl Machine<'_> {
         second: Source,
         site: &CallSite,
     ) -> Fallible {
-        let (caller, method) = (self.frame, Source::temporary(first));
-        // SAFETY: this is only used on an operand that has just been seen to be a function.
-        let take_function = |operand| unsafe { caller.take(operand).assume_class() };
-        let (callee, entry) = if !caller.slot(first).is_empty() {
-            let function = caller.read(method).usually::<Function>();
-            let Some(plan) = function.and_then(|it| site.plan(it, true)) else {
-                return self.call_unplanned(to, method, &site.operands[1..], site);
-            };
-            plan.prepare(caller, take_function(method), Some(caller.take(second)))?
+        if self.frame.slot(first).is_empty() {
+            // SAFETY: a site has at least two operands.
+            self.call_operand(to, second, unsafe { site.operands.get_unchecked(1..) }, site)
         } else {
-            let function = caller.read(second).usually::<Function>();
-            let Some(plan) = function.and_then(|it| site.plan(it, false)) else {
-                return self.call_unplanned(to, second, &site.operands[2..], site);
-            };
-            plan.prepare(caller, take_function(second), None)?
+            self.call_operand(to, Source::temporary(first), &site.operands, site)
+        }
+    }
+
+    /// The operands are the callable and its arguments.
+    #[inline(always)]
+    fn call_operand(
+        &mut self,
+        to: Register,
+        callable: Source,
+        operands: &[Source],
+        site: &CallSite,
+    ) -> Fallible {
+        let caller = self.frame;
+        let Some(function) = caller.read(callable).exactly::<Function>() else {
+            return self.on_copy(move |machine| site.way.get()(machine, to, operands, site));
         };
+        // SAFETY: no Python code runs before the frame owns the code.
+        let (code, arguments) = unsafe { (function.peek_code(), operands.get_unchecked(1..)) };
+        let entry = Program::existing_entry(code, self.form());
+        let Some(entry) = entry.filter(|_| {
+            likely(arguments.len() == code.exact_arity()) && likely(site.keywords.is_none())
+        }) else {
+            return self.on_copy(move |machine| machine.call_inexactly(to, operands, site));
+        };
+        // SAFETY: it has just been seen to be a function.
+        let callee = NewFrame::new(unsafe { caller.take(callable).assume_class() })?;
+        site::pass(arguments, caller, *callee, 0);
         self.thread.check_recursion()?;
         self.enter(callee, entry, Link::Caller(Continuation::Store(to)));
         Ok(())
     }
 
-    #[inline(always)]
-    fn call_unplanned(
-        &mut self,
-        to: Register,
-        callable: Source,
-        arguments: &[Source],
-        site: &CallSite,
-    ) -> Fallible {
-        cold_path();
-        let frame = self.frame;
-        if site.keywords.is_some() || !frame.read(callable).is_builtin() {
-            let callable = frame.take(callable);
-            return self.on_copy(move |machine| machine.call_any(to, callable, arguments, site));
-        }
-        let Some(result) = host::shortcut(frame, callable, arguments) else {
-            let callable = frame.take(callable);
-            return self
-                .on_copy(move |machine| machine.call_builtin(to, callable, arguments, site));
-        };
-        let result = result?;
-        self.thread.poll()?;
-        frame.store(to, result);
+    /// The first of the operands is a VM function.
+    #[inline(never)]
+    fn call_inexactly(&mut self, to: Register, operands: &[Source], site: &CallSite) -> Fallible {
+        let callee = NewFrame::new(self.frame.take(operands[0]).into_known())?;
+        site.bind_inexactly(self.frame, *callee, None, &operands[1..])?;
+        let entry = entry_of(&callee, self.thread, self.form())?;
+        self.enter(callee, entry, Link::Caller(Continuation::Store(to)));
         Ok(())
     }
 

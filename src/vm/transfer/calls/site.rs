@@ -1,72 +1,56 @@
-//! What one call instruction remembers of its last callee: which parameter each argument fills.
-//!
-//! A callee is known by the identity of its code, so a new `__code__` is simply another callee.
-//! Defaults are read from the function at each call.
+//! One call instruction, and how its arguments pass straight into the callee's frame.
 
 use std::cell::Cell;
-use std::hint::cold_path;
 
-use crate::cpython::{Arguments, Class, Dict, Fallible, Object, Ref, Str, Tuple, likely};
-use crate::runtime::{Code, Frame, Function, NewFrame, Register, Source};
-use crate::vm::program::{Cursor, Fields, Form, Listed, Program};
+use super::invocation::with_arguments;
+use super::ways::{self, Way};
+use crate::cpython::{Arguments, Dict, Fallible, Object, Ref, Str, Tuple, likely};
+use crate::runtime::{Code, Frame, Register, Source};
+use crate::vm::program::{Fields, Listed};
 use crate::vm::substitutes;
-
-/// An argument, and the parameter that it fills.
-type Move = (Source, Cell<Register>);
 
 pub struct CallSite {
     /// A method or NULL, then `self` or the callable, then the arguments.
     pub(super) operands: Box<[Source]>,
-    pub(in crate::vm::transfer) keywords: Option<&'static Tuple>,
+    pub(super) keywords: Option<Box<Keywords>>,
+    /// For a callable that is not a VM function.
+    pub(super) way: Cell<Way>,
     /// Each operand on the stack that was loaded straight from a variable, and that variable.
     pub(super) loans: Box<[(Register, Register)]>,
-    /// The form that callees start in, if that is always the same.
-    form: Option<Form>,
-    /// One for each operand but the first two.
-    moves: Box<[Move]>,
-    planned_for: Cell<u64>,
-    /// Copies of what could be read from the function. The processor can go ahead with these while
-    /// it is still checking that the function is the one expected.
-    code: Cell<*const Code>,
-    entry: Cell<*const ()>,
-    /// Whether the arguments and the parameters pair off.
-    is_exact: Cell<bool>,
-    /// Whether the keywords all go to `**kwargs`. Otherwise none does.
-    collects_keywords: Cell<bool>,
 }
 
-/// Proof that a site's plan is for the callee in hand. It holds until any Python code runs.
-#[derive(Clone, Copy)]
-pub(super) struct Plan<'a>(&'a CallSite);
-
-#[inline(always)]
-fn key(code: &Code, has_receiver: bool) -> u64 {
-    code.identity * 2 + u64::from(has_receiver)
+/// A call's keywords, and a plan of which parameter each fills in the last callee.
+///
+/// A callee is known by the identity of its code, so a new `__code__` is simply another callee.
+pub(super) struct Keywords {
+    names: &'static Tuple,
+    /// That identity, and the number of positional arguments.
+    planned_for: Cell<(u64, usize)>,
+    places: Box<[Cell<Register>]>,
+    /// A bit for each keyword that goes to `**kwargs`.
+    collected: Cell<u64>,
 }
 
 impl CallSite {
     /// `origins` has the variable that each operand comes straight from, on hosts that lend those.
     pub fn new(
         operands: Box<[Source]>,
-        keywords: Option<&'static Tuple>,
+        names: Option<&'static Tuple>,
         origins: &[Option<Register>],
-        form: Option<Form>,
     ) -> Box<Self> {
         let stacked = operands.iter().zip(origins).filter(|(operand, _)| operand.is_temporary());
         let loans = stacked.filter_map(|(operand, &origin)| Some((operand.register(), origin?)));
-        let moves = operands[2..].iter().map(|&source| (source, Cell::new(Register::new(0))));
         Box::new(Self {
-            moves: moves.collect(),
             loans: loans.collect(),
-            form,
             operands,
-            keywords,
-            planned_for: Cell::new(0),
-            code: Cell::new(std::ptr::null()),
-            entry: Cell::new(std::ptr::null()),
-            is_exact: Cell::new(false),
-            collects_keywords: Cell::new(false),
+            keywords: names.map(Keywords::new),
+            way: Cell::new(ways::choose),
         })
+    }
+
+    #[inline(always)]
+    pub fn keywords(&self) -> Option<&'static Tuple> {
+        self.keywords.as_ref().map(|keywords| keywords.names)
     }
 
     /// Whether the first operand is the callable, and the second its first argument.
@@ -90,7 +74,7 @@ impl CallSite {
         arguments: &[Source],
     ) -> Fallible<Ref> {
         let values: Vec<_> = arguments.iter().map(|&argument| frame.read(argument)).collect();
-        let arguments = Arguments { values: &values, keywords: self.keywords };
+        let arguments = Arguments { values: &values, keywords: self.keywords() };
         substitutes::resolve(frame.read(callable)).call_with(arguments)
     }
 
@@ -100,79 +84,67 @@ impl CallSite {
         self.operands[0].register().plus(self.operands.len() as u32)
     }
 
-    /// The keywords, then the moves of the positional arguments and of the keywords' values.
+    /// Fills the parameters of a new frame from some of this site's operands, after any `receiver`.
     #[inline(always)]
-    fn parts(&self) -> (&[&Object], &[Move], &[Move]) {
-        let names = self.keywords.map_or(&[][..], Tuple::items);
-        let (by_position, by_name) = self.moves.split_at(self.moves.len() - names.len());
-        (names, by_position, by_name)
-    }
-
-    /// `None` leaves a call to the binder: its code has not run before, or it is odd or wrong.
-    #[inline(always)]
-    pub(super) fn plan(&self, function: &Function, has_receiver: bool) -> Option<Plan<'_>> {
-        // SAFETY: planning runs no Python code.
-        let code = unsafe { function.peek_code() };
-        if !likely(self.planned_for.get() == key(code, has_receiver)) {
-            self.make_plan(code, has_receiver)?;
+    pub(super) fn bind(
+        &self,
+        [caller, callee]: [Frame; 2],
+        receiver: Option<Ref>,
+        arguments: &[Source],
+    ) -> Fallible {
+        let first = usize::from(receiver.is_some());
+        if !likely(
+            self.keywords.is_none() && first + arguments.len() == callee.code().exact_arity(),
+        ) {
+            return self.bind_inexactly_aside(caller, callee, receiver, arguments);
         }
-        Some(Plan(self))
+        receiver.into_iter().for_each(|receiver| callee.slot(Register::new(0)).fill(receiver));
+        pass(arguments, caller, callee, first);
+        Ok(())
     }
 
     #[inline(never)]
-    fn make_plan(&self, code: &Code, has_receiver: bool) -> Option<()> {
-        let (names, by_position, by_name) = self.parts();
-        let (first, parameters) = (usize::from(has_receiver), &code.parameters);
-        let (given, entry) =
-            (first + by_position.len(), Program::existing_entry(code, self.form?)?);
-        if given > parameters.positional && !parameters.collects_positional {
-            return None;
-        }
-        self.planned_for.set(0);
-        for (index, (_, place)) in (first..).zip(by_position) {
-            place.set(Register::new(index as u32));
-        }
-        let mut collected = 0;
-        for (done, keyword) in names.iter().enumerate() {
-            let Some(index) = parameters.index_of_keyword(keyword.exactly::<Str>()?).ok()? else {
-                collected += 1;
-                continue;
-            };
-            let place = Register::new(index as u32);
-            let is_taken = by_name[..done].iter().any(|(_, taken)| taken.get() == place);
-            if index < given.min(parameters.positional) || is_taken {
-                return None;
-            }
-            by_name[done].1.set(place);
-        }
-        if collected > 0 && (collected < names.len() || !parameters.collects_keywords) {
-            return None;
-        }
-        self.planned_for.set(key(code, has_receiver));
-        self.code.set(code);
-        self.entry.set(entry.address());
-        self.is_exact
-            .set(parameters.takes_singly(given) && given + names.len() == parameters.single());
-        self.collects_keywords.set(collected > 0);
-        Some(())
+    fn bind_inexactly_aside(
+        &self,
+        caller: Frame,
+        callee: Frame,
+        receiver: Option<Ref>,
+        arguments: &[Source],
+    ) -> Fallible {
+        self.bind_inexactly(caller, callee, receiver, arguments)
     }
 
-    /// Binds when there are defaults to fill in or arguments to collect. The plan is read before
-    /// anything is allocated, as that can run the collector, and so this site again.
-    #[inline(never)]
-    fn bind_inexactly(&self, caller: Frame, callee: Frame, mut receiver: Option<Ref>) -> Fallible {
+    /// Binds when there are keywords, defaults to fill in or arguments to collect. The plan is read
+    /// before anything is allocated, as that can run the collector, and so this site again.
+    #[inline(always)]
+    pub(super) fn bind_inexactly(
+        &self,
+        caller: Frame,
+        callee: Frame,
+        mut receiver: Option<Ref>,
+        arguments: &[Source],
+    ) -> Fallible {
         let (parameters, slots) = (&callee.code().parameters, callee.variables());
-        let (names, by_position, by_name) = self.parts();
+        if self.keywords.is_none() && receiver.is_none() && parameters.takes_singly(arguments.len())
+        {
+            pass(arguments, caller, callee, 0);
+            return parameters.fill_defaults(callee.function(), arguments.len(), slots);
+        }
+        let names = self.keywords().map_or(&[][..], Tuple::items);
+        let (by_position, by_name) = arguments.split_at(arguments.len() - names.len());
+        let given = usize::from(receiver.is_some()) + by_position.len();
+        let fits = given <= parameters.positional || parameters.collects_positional;
+        if !fits || !self.keywords.as_ref().is_none_or(|all| all.plan(callee.code(), given)) {
+            return self.bind_oddly(caller, callee, receiver, arguments);
+        }
         let first = receiver.take_if(|_| parameters.positional > 0).map(|it| slots[0].fill(it));
         let first = usize::from(first.is_some());
         let (taken, surplus) =
             by_position.split_at(by_position.len().min(parameters.positional - first));
-        let (named, collected) =
-            if self.collects_keywords.get() { (&[][..], by_name) } else { (by_name, &[][..]) };
-        make_moves(taken, caller, callee);
-        make_moves(named, caller, callee);
+        pass(taken, caller, callee, first);
+        let collected = self.keywords.as_ref().map_or(0, |all| all.pass(by_name, caller, callee));
         if parameters.collects_positional {
-            let mut arguments = surplus.iter().map(|&(argument, _)| caller.take(argument));
+            let mut arguments = surplus.iter().map(|&argument| caller.take(argument));
             let count = usize::from(receiver.is_some()) + surplus.len();
             let items = (0..count)
                 .map(|_| receiver.take().or_else(|| arguments.next()).expect("they were counted"));
@@ -180,53 +152,88 @@ impl CallSite {
         }
         if parameters.collects_keywords {
             let dict = Dict::new()?;
-            for (name, &(argument, _)) in names.iter().zip(collected) {
-                dict.set(name, &caller.take(argument))?;
+            for index in (0..names.len()).filter(|index| collected >> index & 1 == 1) {
+                dict.set(names[index], &caller.take(by_name[index]))?;
             }
             slots[parameters.count() - 1].fill(dict.erase());
         }
         parameters.fill_defaults(callee.function(), first + taken.len(), slots)
     }
-}
 
-#[inline(always)]
-fn make_moves(moves: &[Move], caller: Frame, callee: Frame) {
-    for (argument, parameter) in moves {
-        callee.slot(parameter.get()).fill(caller.take(*argument));
+    /// Leaves a call that is odd or wrong to the general binder.
+    #[cold]
+    fn bind_oddly(
+        &self,
+        caller: Frame,
+        callee: Frame,
+        receiver: Option<Ref>,
+        arguments: &[Source],
+    ) -> Fallible {
+        with_arguments(caller, receiver, arguments, self.end(), |values| {
+            callee.bind_any(Arguments { values, keywords: self.keywords() })
+        })
     }
 }
 
-impl Plan<'_> {
-    /// Makes the callee's frame and fills it. Gives that and its first operation.
+/// Moves arguments into the callee's parameters, from the one with the index `first`.
+#[inline(always)]
+pub(super) fn pass(arguments: &[Source], caller: Frame, callee: Frame, first: usize) {
+    let slots = callee.slots(Register::new(first as u32), arguments.len());
+    slots.iter().zip(arguments).for_each(|(slot, &argument)| slot.fill(caller.take(argument)));
+}
+
+impl Keywords {
+    fn new(names: &'static Tuple) -> Box<Self> {
+        let places = names.items().iter().map(|_| Cell::new(Register::new(0))).collect();
+        Box::new(Self { names, planned_for: Cell::default(), places, collected: Cell::new(0) })
+    }
+
+    /// Says whether there is now a plan for this callee. It holds until any Python code runs.
     #[inline(always)]
-    pub fn prepare(
-        self,
-        caller: Frame,
-        function: Ref<Function>,
-        receiver: Option<Ref>,
-    ) -> Fallible<(NewFrame, Cursor)> {
-        let Self(site) = self;
-        // SAFETY: they are the function's code, and a place in its program.
-        let (code, entry) = unsafe {
-            (site.code.get().as_ref().unwrap_unchecked(), Cursor::from_address(site.entry.get()))
-        };
-        let callee = NewFrame::with_code(function, code.to_ref())?;
-        if site.is_exact.get() {
-            if let Some(receiver) = receiver {
-                callee.slot(Register::new(0)).fill(receiver);
+    fn plan(&self, code: &Code, given: usize) -> bool {
+        self.planned_for.get() == (code.identity, given) || self.make_plan(code, given).is_some()
+    }
+
+    #[inline(never)]
+    fn make_plan(&self, code: &Code, given: usize) -> Option<()> {
+        let (parameters, mut collected) = (&code.parameters, 0);
+        self.planned_for.take();
+        for (done, keyword) in self.names.items().iter().enumerate() {
+            let bit = 1_u64.checked_shl(done as u32)?;
+            let Some(index) = parameters.index_of_keyword(keyword.exactly::<Str>()?).ok()? else {
+                parameters.collects_keywords.then_some(())?;
+                collected |= bit;
+                self.places[done].set(Register::new(parameters.count() as u32));
+                continue;
+            };
+            let place = Register::new(index as u32);
+            let is_taken = self.places[..done].iter().any(|taken| taken.get() == place);
+            if index < given.min(parameters.positional) || is_taken {
+                return None;
             }
-            make_moves(&site.moves, caller, *callee);
-        } else {
-            cold_path();
-            site.bind_inexactly(caller, *callee, receiver)?;
+            self.places[done].set(place);
         }
-        Ok((callee, entry))
+        self.planned_for.set((code.identity, given));
+        self.collected.set(collected);
+        Some(())
+    }
+
+    /// Follows the plan, and gives the bits of the keywords that are left for `**kwargs`.
+    #[inline(always)]
+    fn pass(&self, values: &[Source], caller: Frame, callee: Frame) -> u64 {
+        let collected = self.collected.get();
+        for (index, (place, &value)) in self.places.iter().zip(values).enumerate() {
+            if collected >> index & 1 == 0 {
+                callee.slot(place.get()).fill(caller.take(value));
+            }
+        }
+        collected
     }
 }
 
 impl Listed for CallSite {
     fn list(&self, _: &str, fields: &mut Fields<'_>) {
         self.operands[2..].list("arguments", fields);
-        self.keywords.inspect(|&names| names.as_object().list("keywords", fields));
+        self.keywords().inspect(|&names| <&Object>::list(&&**names, "keywords", fields));
     }
 }

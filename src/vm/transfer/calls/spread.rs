@@ -81,7 +81,7 @@ impl Machine<'_> {
                         callee.variables(),
                     ),
                 }?;
-                Ok((callee, None))
+                Ok(callee)
             },
         )
     }
@@ -131,7 +131,7 @@ impl Machine<'_> {
                 }
                 callee.bind(arguments)
             })?;
-            Ok((callee, None))
+            Ok(callee)
         })
     }
 

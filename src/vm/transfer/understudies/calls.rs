@@ -155,7 +155,7 @@ fn with_operands<T>(
             &many[..]
         }
     };
-    body(Arguments { values, keywords: site.keywords })
+    body(Arguments { values, keywords: site.keywords() })
 }
 
 /// What happens in place of a call.
