@@ -179,7 +179,7 @@ impl Monitoring {
         arguments.extend_from_slice(details);
         if !Thread::current().as_tool(|| callback.call(&arguments))?.is(&self.disable) {
             Ok(Answer::GoOn)
-        } else if event.number() >= version::LOCAL_EVENT_COUNT {
+        } else if !(0..version::LOCAL_EVENT_COUNT).contains(&event.number()) {
             entry.set(None);
             Err(raise!(ValueError, "Cannot disable {} events. Callback removed.", event.name()))
         } else {
