@@ -2,23 +2,32 @@
 
 use crate::bytecode::Position;
 
+const ONE_LINE_FORM: u8 = 0x80 | 10 << 3;
 const LONG_FORM: u8 = 0x80 | 14 << 3;
 const NO_POSITION: u8 = 0x80 | 15 << 3;
 
 /// One entry for each position, each covering one code unit.
 pub fn encode_positions(first_line: i32, positions: impl Iterator<Item = Position>) -> Vec<u8> {
-    let (mut table, mut line) = (Vec::new(), first_line);
+    // Most entries take three bytes, and the others about six.
+    let (mut table, mut line) = (Vec::with_capacity(4 * positions.size_hint().0), first_line);
     for position in positions {
         if !position.has_line() {
             table.push(NO_POSITION);
             continue;
         }
-        table.push(LONG_FORM);
         let step = position.line.wrapping_sub(line);
-        push_number(&mut table, step.unsigned_abs() << 1 | u32::from(step < 0));
-        push_number(&mut table, position.end_line.saturating_sub(position.line).max(0) as u32);
-        for column in [position.column, position.end_column] {
-            push_number(&mut table, column.saturating_add(1).max(0) as u32);
+        let span = position.end_line.saturating_sub(position.line).max(0);
+        match (step, span, position.column, position.end_column) {
+            (0..3, 0, column @ 0..0x80, end @ 0..0x80) => {
+                table.extend([ONE_LINE_FORM + ((step as u8) << 3), column as u8, end as u8]);
+            }
+            (_, _, column, end) => {
+                table.push(LONG_FORM);
+                push_number(&mut table, step.unsigned_abs() << 1 | u32::from(step < 0));
+                push_number(&mut table, span as u32);
+                push_number(&mut table, column.saturating_add(1).max(0) as u32);
+                push_number(&mut table, end.saturating_add(1).max(0) as u32);
+            }
         }
         line = position.line;
     }

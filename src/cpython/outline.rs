@@ -19,6 +19,7 @@ pub(super) type Unit = [u8; 2];
 pub(super) const IDLE: Unit = [opcode::NOP, 0];
 /// Ends a run of the outline, in an exception.
 const REFUSAL: Unit = [opcode::RAISE_VARARGS, 0];
+const DIGEST_UNITS: usize = size_of::<u64>();
 
 /// A sequence of the host's instructions.
 #[derive(Default)]
@@ -36,7 +37,8 @@ fn encode(opcode: u8, argument: u32) -> (impl Iterator<Item = Unit> + Clone, usi
 impl Units {
     /// The outline in a shim, whose prologue tells the host which variables are in cells.
     pub fn for_shim(body: &Body) -> Self {
-        let mut units = Self(vec![IDLE; body.instructions.len()]);
+        let mut units = Self(Vec::with_capacity(body.instructions.len() + 1 + DIGEST_UNITS));
+        units.0.resize(body.instructions.len(), IDLE);
         let has_started = |opcode| matches!(opcode, Opcode::Resume | Opcode::ReturnGenerator);
         let start = body.instructions.iter().position(|one| has_started(one.opcode)).unwrap_or(0);
         for (index, &Instruction { opcode, argument }) in body.instructions.iter().enumerate() {

@@ -9,7 +9,6 @@ use std::ops::Range;
 use super::{Cursor, NO_START, Program};
 use crate::runtime::{Frame, Register};
 
-#[derive(Default)]
 pub struct StackMap {
     /// In the order of their operations. Several may come before the same one.
     boundaries: Vec<Boundary>,
@@ -32,6 +31,12 @@ pub struct DeferredLoad {
 }
 
 impl StackMap {
+    /// With room for what a typical program of so many instructions notes.
+    pub fn for_instructions(count: usize) -> Self {
+        Self { boundaries: Vec::with_capacity(count), loads: Vec::with_capacity(count / 2) }
+    }
+
+    #[inline]
     pub fn note(
         &mut self,
         operation: u32,
@@ -40,7 +45,7 @@ impl StackMap {
         deferred: impl Iterator<Item = DeferredLoad>,
     ) {
         let first = self.loads.len() as u32;
-        self.loads.extend(deferred);
+        deferred.for_each(|load| self.loads.push(load));
         let loads = first..self.loads.len() as u32;
         self.boundaries.push(Boundary { operation, instruction, loads, opens_block });
     }

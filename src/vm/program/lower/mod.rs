@@ -46,10 +46,10 @@ pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
         form,
         operations: Vec::with_capacity(body.instructions.len()),
         starts: vec![NO_START; body.instructions.len()],
-        map: StackMap::default(),
+        map: StackMap::for_instructions(body.instructions.len()),
         jumps: Vec::new(),
         detours: Vec::new(),
-        stack: Vec::new(),
+        stack: Vec::with_capacity(MOST_DEFERRED),
         settled: 0,
         current: 0,
         remaining: 0..0,
@@ -195,10 +195,11 @@ impl Lowering<'_> {
     }
 
     /// Writes down that a frame can arrive at the current instruction, or leave for another form.
+    #[inline(always)]
     fn note_boundary(&mut self, opens_block: bool) {
         let (operation, bottom) = (self.operations.len() as u32, self.place(0));
         self.starts[self.current as usize] = operation;
-        let values = (0..).zip(&self.stack).skip(self.settled);
+        let values = (self.settled as u32..).zip(&self.stack[self.settled..]);
         let deferred = values.filter(|(_, source)| !source.is_temporary());
         let loads = deferred.map(|(below, source)| DeferredLoad {
             place: bottom.plus(below),
