@@ -10,6 +10,7 @@ mod frontend;
 mod helpers;
 mod introspection;
 mod memory;
+mod native;
 mod runtime;
 pub mod scope;
 pub mod syntax;

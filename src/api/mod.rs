@@ -9,6 +9,7 @@ mod function;
 mod generator;
 mod introspection;
 mod listing;
+mod native;
 mod origins;
 mod readers;
 mod saving;
@@ -56,6 +57,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.py().get_type::<pyo3::panic::PanicException>();
     cpython::initialize_numbers();
     cpython::KnownBuiltin::initialize()?;
+    crate::native::install()?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("Code", code::build_class()?.owned())?;
     module.add("Function", function::build_class()?.owned())?;
@@ -75,6 +77,9 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(call_as_main, module)?)?;
     module.add_function(wrap_pyfunction!(crate::trace::record, module)?)?;
     module.add_function(wrap_pyfunction!(shuffle_forms, module)?)?;
+    module.add_function(wrap_pyfunction!(native::native_listing, module)?)?;
+    module.add_function(wrap_pyfunction!(native::native_counts, module)?)?;
+    module.add_function(wrap_pyfunction!(native::set_native_mode, module)?)?;
     module.add_function(wrap_pyfunction!(layout_facts, module)?)?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
 }

@@ -29,6 +29,11 @@ impl Attention {
         QUIET.set(self.idle());
     }
 
+    /// Where the attention is kept that wants nothing, unless that is always zero.
+    pub fn quiet_address() -> Option<usize> {
+        version::HAS_MONITORING.then(|| QUIET.as_ptr().addr())
+    }
+
     /// For a tool that listens to one code object alone, which does not change that number.
     pub fn demand() {
         QUIET.set(Self::NEVER);

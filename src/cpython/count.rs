@@ -53,6 +53,11 @@ impl Object {
         unsafe { *self.count() == 1 && !self.has_carried() }
     }
 
+    pub fn is_immortal(&self) -> bool {
+        // SAFETY: reads the header of a live object.
+        version::HAS_IMMORTALS && unsafe { *self.count() < 0 }
+    }
+
     /// False for an object that is being freed, or waiting to be.
     pub fn is_alive(&self) -> bool {
         // SAFETY: reads the header of an object whose memory is still there.

@@ -115,14 +115,16 @@ impl DictKeys {
     fn shape(&self) -> u32 {
         // SAFETY: these are the four bytes from `log2_size` on, read at once.
         let word = unsafe { (&raw const self.log2_size).cast::<u32>().read_volatile() };
-        word & u32::from_ne_bytes([u8::MAX, 0, u8::MAX, 0])
+        word & super::spots::SHAPE_MASK
     }
 }
 
 /// Where a name was last found. It is checked at each use, so nothing has to invalidate it.
+#[derive(Clone, PartialEq)]
 pub struct EntryHint {
-    shape: Cell<u32>,
-    offset: Cell<u32>,
+    pub shape: Cell<u32>,
+    /// From the start of the table to the key, which its value follows.
+    pub offset: Cell<u32>,
 }
 
 impl EntryHint {
@@ -133,6 +135,7 @@ impl EntryHint {
 
 /// The tag of the dict that a name was last missing from, on hosts that tag dicts.
 #[derive(Default)]
+#[repr(transparent)]
 pub struct AbsenceHint(Cell<u64>);
 
 unsafe extern "C" {

@@ -32,7 +32,7 @@ pub struct HostFrame {
     pub locals: Field,
     #[cfg(not(Py_3_12))]
     pub(super) shim: *const Object,
-    object: Field<FrameObject>,
+    pub(super) object: Field<FrameObject>,
     #[cfg(not(Py_3_12))]
     pub previous: Cell<*mut HostFrame>,
     pub position: Cell<*const CodeUnit>,

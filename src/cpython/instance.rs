@@ -35,6 +35,12 @@ impl Type {
         unsafe { *self.as_ptr().byte_add(layout::TYPE_SHARED_KEYS).cast() }
     }
 
+    #[cfg(Py_3_13)]
+    #[inline(always)]
+    pub(super) fn values_offset(&self) -> isize {
+        if version::INLINES_VALUES_AFTER_SLOTS { self.slots().tp_basicsize } else { 16 }
+    }
+
     /// Whether the shared keys have gained a name since this was made, which gives no new version.
     #[inline(always)]
     pub fn has_outgrown(&self, storage: Storage) -> bool {
@@ -75,11 +81,7 @@ impl Object {
     fn values(&self) -> Option<&DictValues> {
         #[cfg(Py_3_13)]
         {
-            let size = if version::INLINES_VALUES_AFTER_SLOTS {
-                self.type_of().slots().tp_basicsize
-            } else {
-                16
-            };
+            let size = self.type_of().values_offset();
             let values = unsafe { &*self.as_ptr().byte_offset(size).cast::<DictValues>() };
             if values.valid.get() == 0 {
                 std::hint::cold_path();
@@ -145,12 +147,25 @@ impl Object {
         if likely(value.is_some()) { value } else { None }
     }
 
+    /// Whether the values are in use, and no dict shares them that must see each change.
+    #[inline(always)]
+    pub fn has_values_to_itself(&self) -> bool {
+        self.values().is_some()
+            && (!version::HAS_INLINE_VALUES || self.word(layout::MANAGED_DICT) == 0)
+    }
+
+    /// # Safety
+    /// The value at this index must be filled, where it was empty, before any Python code runs.
+    pub unsafe fn record_insertion(&self, index: u8) {
+        self.values().inspect(|values| unsafe { values.record_insertion(index) });
+    }
+
     /// Replaces an attribute among the values, or gives the value back if they are not in use.
     #[inline(always)]
     pub fn replace_value(&self, index: u8, value: Ref) -> Result<Option<Ref>, Ref> {
-        // A dict that shares the values must see each change.
-        let unshared = !version::HAS_INLINE_VALUES || self.word(layout::MANAGED_DICT) == 0;
-        let Some(values) = self.values().filter(|_| likely(unshared)) else { return Err(value) };
+        let Some(values) = self.values().filter(|_| likely(self.has_values_to_itself())) else {
+            return Err(value);
+        };
         unsafe {
             let old = values.place(index.into()).replace(Some(value));
             if old.is_none() {

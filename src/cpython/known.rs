@@ -6,10 +6,12 @@ use std::ptr::null_mut;
 
 use pyo3::ffi;
 
-use super::{Class, Dict, Fallible, Global, List, Object, Ref, Str, Type, import, raise};
+use super::spots::{self, Spot};
+use super::{Class, Dict, Fallible, Global, List, Module, Object, Ref, Str, Type, import, raise};
 
 #[derive(Clone, Copy)]
 pub enum KnownBuiltin {
+    Abs,
     All,
     Any,
     GetAttr,
@@ -24,8 +26,8 @@ pub enum KnownBuiltin {
 }
 
 /// In the order of the variants. The methods come last.
-const FUNCTIONS: [&CStr; 8] =
-    [c"all", c"any", c"getattr", c"hasattr", c"isinstance", c"len", c"max", c"min"];
+const FUNCTIONS: [&CStr; 9] =
+    [c"abs", c"all", c"any", c"getattr", c"hasattr", c"isinstance", c"len", c"max", c"min"];
 const COUNT: usize = FUNCTIONS.len() + 3;
 
 static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; COUNT]> =
@@ -71,6 +73,38 @@ impl KnownBuiltin {
             found.set(named.filter(|named| self.is(named)).map(Ref::leak));
         }
         found.get().map_or_else(|| original_builtin(name), |found| Ok(found.owned()))
+    }
+}
+
+/// What makes a builtin the one that it is: its class, and the address at a spot in it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Definition {
+    pub class: usize,
+    pub spot: Spot,
+    pub address: usize,
+}
+
+impl Object {
+    pub fn definition(&self) -> Option<Definition> {
+        let is_function = self.type_of().is(super::host_type!(PyCFunction_Type));
+        let spot = if is_function { spots::FUNCTION_DEFINITION } else { spots::METHOD_DEFINITION };
+        // SAFETY: each layout is read after its class is checked.
+        let address = || unsafe { *self.as_ptr().byte_offset(spot.offset as isize).cast() };
+        let class = self.type_of().address();
+        self.is_builtin().then(|| Definition { class, spot, address: address() })
+    }
+
+    /// Whether this is a certain function of a module that is written in C.
+    pub fn is_function_of(&self, module: &CStr, name: &CStr) -> bool {
+        // SAFETY: each layout is read after its class is checked.
+        self.type_of().is(super::host_type!(PyCFunction_Type))
+            && unsafe {
+                let function = &*self.as_ptr().cast::<ffi::PyCFunctionObject>();
+                let home = Self::from_ptr(function.m_self).and_then(Self::exactly::<Module>);
+                let home = home.and_then(|home| ffi::PyModule_GetDef(home.as_ptr()).as_ref());
+                home.is_some_and(|home| CStr::from_ptr(home.m_name) == module)
+                    && CStr::from_ptr((*function.m_ml).ml_name) == name
+            }
     }
 }
 

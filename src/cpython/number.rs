@@ -12,7 +12,7 @@ use pyo3::ffi;
 use super::object::host_class;
 use super::spares::{FLOATS, INTS, LONG_INTS, REUSABLE_FLOAT, REUSABLE_INT};
 use super::version::{HAS_IMMORTALS, LARGEST_SHARED_INT, PACKS_INT_TAGS};
-use super::{Class, Fallible, Global, Object, Ref, Slot, Spares, Type, likely};
+use super::{Class, Fallible, Global, Object, Raised, Ref, Slot, Spares, Type, likely};
 
 pub(super) const DIGIT_BITS: u32 = 30;
 /// The parts of an int's tag, where it is packed.
@@ -30,6 +30,37 @@ static SHARED: Global<[Cell<*mut ffi::PyObject>; SHARED_COUNT]> =
 pub fn initialize_numbers() {
     for (place, value) in SHARED.iter().zip(SMALLEST_SHARED..) {
         place.set(unsafe { ffi::PyLong_FromLongLong(value) });
+    }
+}
+
+/// How ints are laid out, for the code that generates machine code.
+pub mod int_layout {
+    use std::ops::RangeInclusive;
+
+    use super::{LARGEST_SHARED_INT, PACKS_INT_TAGS, SMALLEST_SHARED};
+
+    pub const DIGIT_BITS: u32 = super::DIGIT_BITS;
+    /// The tag of a positive int of one digit.
+    pub const ONE_DIGIT: i64 = if PACKS_INT_TAGS { super::ONE_DIGIT as i64 } else { 1 };
+    /// The values that the host has one object for.
+    pub const SHARED: RangeInclusive<i64> = SMALLEST_SHARED..=LARGEST_SHARED_INT;
+
+    /// The address of an array of those objects.
+    pub fn shared_table() -> usize {
+        super::SHARED.as_ptr().addr()
+    }
+}
+
+/// For a number that there is no memory for, where nothing may fail. It comes from Rust's reserve,
+/// and has too many references ever to be freed.
+#[cold]
+fn make_lasting<T: Class>(fill: impl FnOnce(&T)) -> Ref {
+    Raised.clear();
+    let words = Box::leak(Box::new([1 << 29, T::class().address(), 0, 0, 0]));
+    // SAFETY: this is a header, with room for a float or an int of three digits.
+    unsafe {
+        fill(&*words.as_mut_ptr().cast());
+        Ref::from_result(words.as_mut_ptr().cast()).unwrap_unchecked()
     }
 }
 
@@ -192,6 +223,19 @@ impl Int {
     }
 
     #[inline(always)]
+    pub fn make_surely(value: i64) -> Ref {
+        let fill = |int: &Self| {
+            let digit = |place: u32| {
+                (value.unsigned_abs() >> (place * DIGIT_BITS)) as u32 % (1 << DIGIT_BITS)
+            };
+            int.set(value.signum(), (value.unsigned_abs().ilog2() / DIGIT_BITS + 1) as isize);
+            // SAFETY: there is room for three.
+            unsafe { int.digit.as_ptr().cast::<[u32; 3]>().write([0, 1, 2].map(digit)) };
+        };
+        Self::make(value).unwrap_or_else(|_| make_lasting(fill))
+    }
+
+    #[inline(always)]
     fn make_unshared(value: i64) -> Fallible<Ref> {
         if likely(Self::fits_one_digit(value))
             && let Some(int) = unsafe { reuse::<Self>(&INTS) }
@@ -298,6 +342,11 @@ impl Float {
         };
         float.value.set(value);
         Ok(float.erase())
+    }
+
+    #[inline(always)]
+    pub fn make_surely(value: f64) -> Ref {
+        Self::make(value).unwrap_or_else(|_| make_lasting(|float: &Self| float.value.set(value)))
     }
 
     #[inline(never)]

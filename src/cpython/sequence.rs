@@ -31,6 +31,12 @@ impl Tuple {
         Self::new(items.iter().map(|item| item.owned()))
     }
 
+    /// # Safety
+    /// The items must be filled in before any Python code runs.
+    pub unsafe fn unfilled(length: usize) -> Fallible<Ref> {
+        unsafe { Ref::from_result(ffi::PyTuple_New(length as isize)) }
+    }
+
     /// For items whose making may fail, or run Python code.
     pub fn gather(items: impl Iterator<Item = Fallible<Ref>>) -> Fallible<Ref<Self>> {
         Self::new(items.collect::<Fallible<Vec<_>>>()?.into_iter())
@@ -91,6 +97,12 @@ impl List {
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Ref> {
         self.place(index)?.get()
+    }
+
+    /// # Safety
+    /// The items must be filled in before any Python code runs.
+    pub unsafe fn unfilled(length: usize) -> Fallible<Ref> {
+        unsafe { Ref::from_result(ffi::PyList_New(length as isize)) }
     }
 
     /// `items` must run no Python code, which could find the unfinished list.

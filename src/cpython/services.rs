@@ -186,13 +186,15 @@ pub fn interpolation(value: &Object, source: &Str, conversion: u8, format: &Str)
 /// Whether this stands for an import that has not happened yet.
 #[inline(always)]
 pub fn is_lazy_import(value: &Object) -> bool {
+    lazy_import_class().is_some_and(|class| value.type_of().is(class))
+}
+
+#[inline(always)]
+pub fn lazy_import_class() -> Option<&'static super::Type> {
     #[cfg(Py_3_15)]
-    return std::ptr::eq(value.type_of().as_type_ptr(), &raw const PyLazyImport_Type);
+    return Some(unsafe { &*(&raw const PyLazyImport_Type).cast() });
     #[cfg(not(Py_3_15))]
-    {
-        let _ = value;
-        false
-    }
+    None
 }
 
 /// Imports now, or gives a stand-in if the import `is_lazy` or the host's settings make it so.

@@ -58,6 +58,11 @@ pub(super) static REUSABLE_FLOAT: Global<Cell<Option<&Type>>> = Global::new(Cell
 /// Whether `tracemalloc` or its like wants to hear of each new object, so that none may be reused.
 static IS_TRACED: Global<Cell<bool>> = Global::new(Cell::new(true));
 
+#[inline(always)]
+pub fn is_memory_traced() -> bool {
+    IS_TRACED.get()
+}
+
 /// Looks at whether objects are traced. Called whenever the host's code may have changed that.
 #[inline(always)]
 pub fn heed_memory_tracer() {

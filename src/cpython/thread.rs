@@ -8,6 +8,7 @@ use pyo3::ffi;
 use super::{Fallible, Field, HostFrame, Raised, Ref, layout, raise, version};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Thread(pub(super) NonNull<u8>);
 
 /// An item of the stack behind `sys.exc_info()`. Each running generator adds its own.

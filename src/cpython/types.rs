@@ -46,6 +46,11 @@ impl Type {
         unsafe { CStr::from_ptr(self.slots().tp_name) }.to_string_lossy().into_owned()
     }
 
+    /// The name of a class that lives for ever.
+    pub fn static_name(&'static self) -> &'static str {
+        unsafe { CStr::from_ptr(self.slots().tp_name) }.to_str().unwrap_or("class")
+    }
+
     /// The name with its module, on hosts whose messages give both.
     pub fn full_name(&self) -> Fallible<Ref<Str>> {
         #[cfg(Py_3_13)]

@@ -10,23 +10,23 @@ pub const MINOR: u8 =
 
 pub(super) const LARGEST_SHARED_INT: i64 = by_version([256, 256, 256, 256, 1024]);
 /// PEP 683: some objects are never freed, and their counts do not change.
-pub(super) const HAS_IMMORTALS: bool = MINOR >= 12;
+pub const HAS_IMMORTALS: bool = MINOR >= 12;
 /// An immortal object's count has all 32 bits set, so that adding to it carries.
-pub(super) const IMMORTAL_COUNTS_CAN_CARRY: bool = matches!(MINOR, 12 | 13);
+pub const IMMORTAL_COUNTS_CAN_CARRY: bool = matches!(MINOR, 12 | 13);
 /// PEP 509: each change gives a dict a tag that no dict has had.
-pub(super) const TAGS_DICTS: bool = MINOR <= 13;
+pub const TAGS_DICTS: bool = MINOR <= 13;
 /// An int has its sign and size packed in one tag, in place of a signed size.
-pub(super) const PACKS_INT_TAGS: bool = MINOR >= 12;
+pub const PACKS_INT_TAGS: bool = MINOR >= 12;
 /// One word before an instance is its dict or, with the low bit set, its values.
 #[cfg(not(Py_3_13))]
 pub(super) const TAGS_INSTANCE_VALUES: bool = MINOR == 12;
 /// An instance's values follow it in memory, and its dict may share them.
-pub(super) const HAS_INLINE_VALUES: bool = MINOR >= 13;
+pub const HAS_INLINE_VALUES: bool = MINOR >= 13;
 /// Those values start at the class's basic size, not straight after the header.
 #[cfg(Py_3_13)]
 pub(super) const INLINES_VALUES_AFTER_SLOTS: bool = MINOR >= 14;
 /// The low bit of a frame's slot marks a reference that is not counted.
-pub(super) const TAGS_SLOTS: bool = MINOR >= 14;
+pub const TAGS_SLOTS: bool = MINOR >= 14;
 /// The thread state holds the current frame itself, not through a `_PyCFrame`.
 pub(super) const THREAD_HOLDS_FRAME: bool = MINOR >= 13;
 /// The flags of pending work are each thread's, not the interpreter's.
@@ -42,6 +42,8 @@ pub(super) const HAS_STORE_SLICE: bool = MINOR >= 12;
 /// The low bit of the argument of the host's `LOAD_ATTR` asks for a method.
 pub(super) const FLAGS_METHOD_LOADS: bool = MINOR >= 12;
 
+/// Making a container may run the collector at once. Later hosts wait for the next poll.
+pub const COLLECTS_ON_ALLOCATION: bool = MINOR == 11;
 /// `PyFrame_LocalsToFast` can leave a variable of a running frame without a value.
 pub const CAN_UNBIND_VARIABLES: bool = MINOR == 11;
 /// A variable that is passed to C code gains no reference for the call.

@@ -43,14 +43,18 @@ pub struct CodeTables {
 }
 
 /// How many forms the VM can derive from one code object.
-pub const FORM_COUNT: usize = 4;
+pub const FORM_COUNT: usize = 5;
 
 #[repr(C)]
 pub struct Code {
     head: Head,
     /// These two repeat what the parts say, beside all else that a call reads.
-    exact_arity: u32,
+    pub(super) exact_arity: u32,
     variable_count: u32,
+    /// How many more calls and turns of a loop it takes until the VM asks whether this code is hot.
+    pub patience: Cell<i32>,
+    /// The machine code that a new frame can start in, or null.
+    pub native: Cell<*const ()>,
     /// The first operation of each form that runs, or null before the VM has derived it.
     pub entries: [Cell<*const ()>; FORM_COUNT],
     pub(super) frames: FramePool,
@@ -71,6 +75,9 @@ pub struct Code {
 }
 own_class!(Code);
 
+/// The patience that new code starts with.
+pub static FIRST_PATIENCE: Global<Cell<i32>> = Global::new(Cell::new(i32::MAX));
+
 /// The code that each shim describes.
 static SHIMS: Global<RefCell<FxHashMap<usize, *const Code>>> =
     Global::new(RefCell::new(FxHashMap::with_hasher(FxBuildHasher)));
@@ -86,6 +93,8 @@ impl Code {
             head,
             exact_arity: parameters.exact_arity.try_into().unwrap_or(u32::MAX),
             variable_count: parts.variable_kinds.len() as u32,
+            patience: Cell::new(FIRST_PATIENCE.get()),
+            native: Cell::new(std::ptr::null()),
             frames: FramePool::new(),
             entries: [const { Cell::new(std::ptr::null()) }; _],
             programs: Default::default(),
@@ -235,10 +244,15 @@ impl Code {
 
     /// The value of this type that was derived from this code, made now if there is none.
     pub fn derive<T: Any>(&self, make: impl FnOnce() -> Fallible<T>) -> Fallible<Rc<T>> {
+        self.derive_shared(|| make().map(Rc::new))
+    }
+
+    /// As `derive`, for a value that is made in its `Rc`.
+    pub fn derive_shared<T: Any>(&self, make: impl FnOnce() -> Fallible<Rc<T>>) -> Fallible<Rc<T>> {
         if let Some(found) = self.derived() {
             return Ok(found);
         }
-        let made = Rc::new(make()?);
+        let made = make()?;
         // Making it may have let in another thread that did the same.
         Ok(self.derived().unwrap_or_else(|| {
             self.derived.borrow_mut().push(made.clone());

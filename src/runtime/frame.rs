@@ -92,7 +92,7 @@ impl Frame {
     }
 
     #[inline(always)]
-    fn clear_variables(self) {
+    pub fn clear_variables(self) {
         match version::RELEASES_VARIABLES_BACKWARDS {
             true => self.variables().iter().rev().for_each(Slot::clear),
             false => self.variables().iter().for_each(Slot::clear),

@@ -22,9 +22,9 @@ const RESIDENT_CONSTANTS: usize = 24;
 #[repr(C)]
 pub struct FramePool {
     /// The idle frames, chained through the field that otherwise leads to the caller.
-    first: Cell<Option<Frame>>,
+    pub(super) first: Cell<Option<Frame>>,
     /// How many more may be kept.
-    room: Cell<usize>,
+    pub(super) room: Cell<usize>,
     burst: Burst,
     resident: OnceCell<Box<[u32]>>,
 }
@@ -84,6 +84,17 @@ impl Drop for FramePool {
 }
 
 impl Code {
+    /// Sees to it that the next call finds an idle frame.
+    pub fn stock_frame(&self) -> Fallible {
+        self.frames.take(self).map(|frame| self.frames.give_back(frame))
+    }
+
+    /// # Safety
+    /// The frame must be this code's, hold nothing, and not be used again.
+    pub unsafe fn take_back(&self, frame: Frame) {
+        self.frames.give_back(frame);
+    }
+
     /// The constants that each frame has a copy of, so that they can be operands like variables.
     fn resident_constants(&self) -> &[u32] {
         self.frames.resident.get_or_init(|| choose_constants(self))
@@ -94,7 +105,7 @@ impl Code {
     }
 
     /// `RETURN_CONST` needs a place for its constant, which the stack's size does not count.
-    fn working_slots(&self) -> usize {
+    pub fn working_slots(&self) -> usize {
         self.variable_count() + self.parts.body.stack_size.max(1) as usize
     }
 

@@ -11,9 +11,9 @@ pub struct Function {
     head: Head,
     pub vectorcall: Vectorcall,
     /// Never empty, and neither is `stand_in`.
-    code: Field<Code>,
+    pub(super) code: Field<Code>,
     /// Holds `__module__`, where the host's frames look for it.
-    stand_in: Field<StandIn>,
+    pub(super) stand_in: Field<StandIn>,
     pub globals: Ref<Dict>,
     pub builtins: Ref,
     pub defaults: Field<Tuple>,

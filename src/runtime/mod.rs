@@ -11,11 +11,12 @@ mod function;
 mod generator;
 mod link;
 mod register;
+pub mod spots;
 mod unpacking;
 
 pub use binding::{Callee, Parameters};
 pub use binding_error::suggest_keyword;
-pub use code::{Code, CodeParts, CodeTables, FORM_COUNT};
+pub use code::{Code, CodeParts, CodeTables, FIRST_PATIENCE, FORM_COUNT};
 pub use frame::{Frame, NewFrame};
 pub use function::Function;
 pub use generator::{Generator, GeneratorKind, GeneratorState};

@@ -4,7 +4,9 @@ use std::arch::asm;
 use std::convert::Infallible;
 
 use super::fast::{self, operator};
-use super::handlers::stack::{Handler, Stack};
+use super::gates::{Context, Performer, Status};
+use super::handlers::stack::{self, Handler};
+use super::program::Action::*;
 use super::program::{Action, Cursor, Form, Target};
 use super::supervise::meter::Meter;
 use super::transfer::unwind;
@@ -13,6 +15,7 @@ use crate::runtime::{Frame, Register};
 
 /// One run of the loop: from a call by the host, through any number of VM frames, to its return.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(in crate::vm) struct Machine<'a> {
     /// The thread's innermost frame.
     pub frame: Frame,
@@ -46,6 +49,130 @@ impl From<Raised> for Stop {
         std::hint::cold_path();
         Self::Raised
     }
+}
+
+/// Says once what each operation does, for the loop and for the performers that native code calls.
+macro_rules! operations {
+    (|$vm:ident, $frame:ident| $($action:pat => $effect:expr,)*) => {
+        impl Machine<'_> {
+            /// Runs one operation after another, until one stops the loop.
+            #[inline(always)]
+            fn execute(&mut self) -> Result<Infallible, Stop> {
+                let $vm = self;
+                loop {
+                    #[cfg(debug_assertions)]
+                    $vm.shuffle();
+                    $vm.at = $vm.at.following();
+                    $vm.keep_in_registers();
+                    let ($frame, operation) = ($vm.frame, $vm.at.operation());
+                    $frame.host().position.set(operation.position);
+                    match operation.action {
+                        $($action => $effect,)*
+                    }
+                }
+            }
+        }
+
+        /// The function that runs one operation of this kind.
+        #[allow(unused_variables)]
+        pub fn performer(action: &Action) -> Performer {
+            match *action {
+                $($action => {
+                    extern "C" fn perform(context: &mut Context<'_>, frame: Frame, at: Cursor) -> Status {
+                        context.perform(frame, at, #[inline(always)] |$vm| {
+                            let $frame = frame;
+                            let $action = at.operation().action else { unreachable!() };
+                            $effect;
+                            Ok(())
+                        })
+                    }
+                    perform
+                })*
+            }
+        }
+    };
+}
+
+operations! {
+    |vm, frame|
+    Stack { top, argument, handler } => vm.on_stack(top, argument, handler)?,
+
+    Load { to, from } => fast::load(frame, to, from),
+    LoadChecked { to, variable } => fast::load_checked(frame, to, variable)?,
+    LoadConstant { to, value } => frame.slot(to).fill(value.owned()),
+    Store { to, from } => drop(frame.slot(to).replace(frame.take_if_any(from))),
+    Clear { register } => frame.slot(register).clear(),
+    Swap { first, second } => frame.slot(first).swap(frame.slot(second)),
+
+    LoadGlobal { to, name, ref hint } => fast::load_global(frame, to, name, hint)?,
+    LoadBuiltin { to, ref site } => fast::load_builtin(frame, to, site)?,
+    MakeCell { variable } => fast::make_cell(frame, variable)?,
+    CopyFreeVariables { first, count } => fast::copy_free_variables(frame, first, count),
+    LoadCell { to, cell } => fast::load_cell(frame, to, cell)?,
+    StoreCell { cell, from } => fast::store_cell(frame, cell, from)?,
+
+    Add { ref operands } => vm.arithmetic::<operator::Add>(operands)?,
+    Subtract { ref operands } => vm.arithmetic::<operator::Subtract>(operands)?,
+    Multiply { ref operands } => vm.arithmetic::<operator::Multiply>(operands)?,
+    TrueDivide { ref operands } => vm.arithmetic::<operator::TrueDivide>(operands)?,
+    FloorDivide { ref operands } => vm.arithmetic::<operator::FloorDivide>(operands)?,
+    Remainder { ref operands } => vm.arithmetic::<operator::Remainder>(operands)?,
+    Binary { ref operands } => vm.arithmetic::<operator::Other>(operands)?,
+    AddInt { ref operands } => vm.arithmetic::<operator::Add>(operands)?,
+    SubtractInt { ref operands } => vm.arithmetic::<operator::Subtract>(operands)?,
+    MultiplyInt { ref operands } => vm.arithmetic::<operator::Multiply>(operands)?,
+    FloorDivideInt { ref operands } => vm.arithmetic::<operator::FloorDivide>(operands)?,
+    RemainderInt { ref operands } => vm.arithmetic::<operator::Remainder>(operands)?,
+    BinaryInt { ref operands } => vm.arithmetic::<operator::Other>(operands)?,
+    Unary { operator, to, value } => vm.unary(operator, to, value)?,
+    Not { to, value } => vm.not(to, value)?,
+    Compare { ref test, to, left, right } => vm.compare(test, to, left, right)?,
+    Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
+    Contains { negate, to, item, container } => vm.contains(negate, to, item, container)?,
+
+    LoadAttribute { to, owner, ref site } => vm.load_attribute(to, owner, site)?,
+    LoadMethod { to, owner, ref site } => vm.load_method(to, owner, site)?,
+    LoadSuperAttribute { base, ref site } => vm.aside(move |_| fast::load_super_attribute(frame, base, site))?,
+    StoreAttribute { owner, value, ref site } => vm.store_attribute(owner, value, site)?,
+    LoadItem { to, container, key } => vm.load_item(to, container, key)?,
+    LoadItemAt { to, container, key } => vm.load_item(to, container, key)?,
+    LoadSlice { to, ref operands } => vm.aside(move |machine| machine.load_slice(to, operands))?,
+    StoreItem { container, key, value } => vm.store_item(container, key, value)?,
+    BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
+    BuildList { to, ref items } => fast::build_list(frame, to, items)?,
+    Unpack { sequence, ref site } => vm.unpack(sequence, site)?,
+    ListAppend { list, item } => fast::list_append(frame, list, item)?,
+
+    Jump { target } => vm.jump(target),
+    Loop { target } => vm.jump_back(target)?,
+    JumpIf { when, value, target } => vm.jump_if_true(when, value, target)?,
+    JumpIfNone { when, value, target } => vm.jump_if(fast::is_none(frame, value) == when, target),
+    JumpIfIs { when, left, right, target } => vm.jump_if(fast::is(frame, left, right) == when, target),
+    JumpIfContains { when, item, container, target } => vm.jump_if_contains(when, item, container, target)?,
+    JumpIfCompare { ref test, left, right, target } => vm.jump_if_passes(test, left, right, target)?,
+    JumpIfCompareInt { ref test, left, right, target } => vm.jump_if_passes(test, left, right, target)?,
+    ForIter { ref to, ref iterator, ref body, ref edge, .. } => vm.for_iter(to, iterator, body, edge)?,
+
+    Call { to, first, second, ref site } => vm.call(to, first, second, site)?,
+    CallSpread { to, ref site } => vm.on_copy(move |machine| machine.call_spread(to, site))?,
+    Return { value } => vm.return_value(value)?,
+    EnterContext { protocol, manager } => vm.aside(move |machine| machine.enter_context(protocol, manager))?,
+    ExitContext { to } => vm.aside(move |machine| machine.exit_context(to))?,
+
+    ReturnGenerator { ref link } => vm.return_generator(link)?,
+    Yield { ref link, value, ref target } => vm.yield_value(link, value, target)?,
+    Send { value, .. } => vm.send(value)?,
+    Finish { value } => vm.finish(value)?,
+
+    Charge { steps, target } => vm.charge(steps, target),
+    Step {} => vm.step()?,
+    Intercept { top, .. } => vm.aside(move |machine| machine.intercept(top))?,
+    Poll {} => vm.thread.poll()?,
+
+    Report { event, ref quiet } => vm.report(event, quiet)?,
+    Arrive { ref edge, from, target, ref quiet } => vm.arrive(edge, from, target, quiet)?,
+
+    Gate { ref entry, ref code, ref watcher } => vm.on_copy(move |machine| machine.pass_gate(entry.get(), code.get(), watcher.get()))?,
 }
 
 impl<'a> Machine<'a> {
@@ -87,99 +214,6 @@ impl<'a> Machine<'a> {
         let Err(stop) = machine.execute();
         (self.frame, self.at) = (machine.frame, machine.at);
         stop
-    }
-
-    /// Runs one operation after another, until one stops the loop.
-    #[inline(always)]
-    #[rustfmt::skip]
-    fn execute(&mut self) -> Result<Infallible, Stop> {
-        use Action::*;
-        loop {
-            #[cfg(debug_assertions)]
-            self.shuffle();
-            self.at = self.at.following();
-            self.keep_in_registers();
-            let (frame, operation) = (self.frame, self.at.operation());
-            frame.host().position.set(operation.position);
-            match operation.action {
-                Stack { top, argument, handler } => self.on_stack(top, argument, handler)?,
-
-                Load { to, from } => fast::load(frame, to, from),
-                LoadChecked { to, variable } => fast::load_checked(frame, to, variable)?,
-                LoadConstant { to, value } => frame.slot(to).fill(value.owned()),
-                Store { to, from } => drop(frame.slot(to).replace(frame.take_if_any(from))),
-                Clear { register } => frame.slot(register).clear(),
-                Swap { first, second } => frame.slot(first).swap(frame.slot(second)),
-
-                LoadGlobal { to, name, ref hint } => fast::load_global(frame, to, name, hint)?,
-                LoadBuiltin { to, ref site } => fast::load_builtin(frame, to, site)?,
-                MakeCell { variable } => fast::make_cell(frame, variable)?,
-                CopyFreeVariables { first, count } => fast::copy_free_variables(frame, first, count),
-                LoadCell { to, cell } => fast::load_cell(frame, to, cell)?,
-                StoreCell { cell, from } => fast::store_cell(frame, cell, from)?,
-
-                Add { ref operands } => self.arithmetic::<operator::Add>(operands)?,
-                Subtract { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
-                Multiply { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
-                TrueDivide { ref operands } => self.arithmetic::<operator::TrueDivide>(operands)?,
-                FloorDivide { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
-                Remainder { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
-                Binary { ref operands } => self.arithmetic::<operator::Other>(operands)?,
-                AddInt { ref operands } => self.arithmetic::<operator::Add>(operands)?,
-                SubtractInt { ref operands } => self.arithmetic::<operator::Subtract>(operands)?,
-                MultiplyInt { ref operands } => self.arithmetic::<operator::Multiply>(operands)?,
-                FloorDivideInt { ref operands } => self.arithmetic::<operator::FloorDivide>(operands)?,
-                RemainderInt { ref operands } => self.arithmetic::<operator::Remainder>(operands)?,
-                BinaryInt { ref operands } => self.arithmetic::<operator::Other>(operands)?,
-                Unary { operator, to, value } => self.unary(operator, to, value)?,
-                Not { to, value } => self.not(to, value)?,
-                Compare { ref test, to, left, right } => self.compare(test, to, left, right)?,
-                Is { negate, to, left, right } => fast::store_truth(frame, to, fast::is(frame, left, right) != negate),
-                Contains { negate, to, item, container } => self.contains(negate, to, item, container)?,
-
-                LoadAttribute { to, owner, ref site } => self.load_attribute(to, owner, site)?,
-                LoadMethod { to, owner, ref site } => self.load_method(to, owner, site)?,
-                LoadSuperAttribute { base, ref site } => self.aside(move |_| fast::load_super_attribute(frame, base, site))?,
-                StoreAttribute { owner, value, ref site } => self.store_attribute(owner, value, site)?,
-                LoadItem { to, container, key } => self.load_item(to, container, key)?,
-                LoadItemAt { to, container, key } => self.load_item(to, container, key)?,
-                LoadSlice { to, ref operands } => self.aside(move |machine| machine.load_slice(to, operands))?,
-                StoreItem { container, key, value } => self.store_item(container, key, value)?,
-                BuildTuple { to, ref items } => fast::build_tuple(frame, to, items)?,
-                BuildList { to, ref items } => fast::build_list(frame, to, items)?,
-                Unpack { sequence, ref site } => self.unpack(sequence, site)?,
-                ListAppend { list, item } => fast::list_append(frame, list, item)?,
-
-                Jump { target } => self.jump(target),
-                Loop { target } => self.jump_back(target)?,
-                JumpIf { when, value, target } => self.jump_if_true(when, value, target)?,
-                JumpIfNone { when, value, target } => self.jump_if(fast::is_none(frame, value) == when, target),
-                JumpIfIs { when, left, right, target } => self.jump_if(fast::is(frame, left, right) == when, target),
-                JumpIfContains { when, item, container, target } => self.jump_if_contains(when, item, container, target)?,
-                JumpIfCompare { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
-                JumpIfCompareInt { ref test, left, right, target } => self.jump_if_passes(test, left, right, target)?,
-                ForIter { ref to, ref iterator, ref body, ref edge, .. } => self.for_iter(to, iterator, body, edge)?,
-
-                Call { to, first, second, ref site } => self.call(to, first, second, site)?,
-                CallSpread { to, ref site } => self.on_copy(move |machine| machine.call_spread(to, site))?,
-                Return { value } => self.return_value(value)?,
-                EnterContext { protocol, manager } => self.aside(move |machine| machine.enter_context(protocol, manager))?,
-                ExitContext { to } => self.aside(move |machine| machine.exit_context(to))?,
-
-                ReturnGenerator { ref link } => self.return_generator(link)?,
-                Yield { ref link, value, ref target } => self.yield_value(link, value, target)?,
-                Send { value, .. } => self.send(value)?,
-                Finish { value } => self.finish(value)?,
-
-                Charge { steps, target } => self.charge(steps, target),
-                Step {} => self.step()?,
-                Intercept { top, .. } => self.aside(move |machine| machine.intercept(top))?,
-                Poll {} => self.thread.poll()?,
-
-                Report { event, ref quiet } => self.report(event, quiet)?,
-                Arrive { ref edge, from, target, ref quiet } => self.arrive(edge, from, target, quiet)?,
-            }
-        }
     }
 
     /// Left to itself, the optimiser may keep the frame on the native stack, and the old cursor and
@@ -249,7 +283,7 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn on_stack(&mut self, top: Register, argument: u32, handler: Handler) -> Flow {
-        let mut stack = Stack::new(self.frame, self.thread, top);
+        let mut stack = stack::Stack::new(self.frame, self.thread, top);
         handler(&mut stack, argument)
             .map_err(|_| stack.reraised_at.map_or(Stop::Raised, Stop::Reraised))?;
         Ok(self.notice_tools()?)

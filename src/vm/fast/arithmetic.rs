@@ -153,7 +153,8 @@ impl Listed for UnaryOperator {
 }
 
 pub mod operator {
-    use super::{BinaryOperator, Operator};
+    use super::BinaryOperator;
+    pub use super::Operator;
 
     macro_rules! operators {
         ($($name:ident $(ints $ints:expr)?, $(floats $floats:expr)?, $divides:literal;)*) => {$(

@@ -249,8 +249,9 @@ fn plain_truth(frame: Frame, value: Source) -> Option<bool> {
     Some(truth)
 }
 
+/// The truth of an int, a container or an object that has no say in it.
 #[inline(never)]
-fn truth_of_others(object: &Object) -> Option<bool> {
+pub fn truth_of_others(object: &Object) -> Option<bool> {
     (Int::read(object).map(|int| int != 0))
         .or_else(|| object.plain_length().map(|length| length > 0))
         .or_else(|| object.type_of().is_always_true().then_some(true))

@@ -190,7 +190,7 @@ fn item_at(sequence: &Object, index: i64) -> Option<Ref> {
 
 /// An item of a dict or a string. The borrow must end before any Python code can run.
 #[inline(never)]
-fn plain_item<'a>(container: &'a Object, key: &Object) -> Option<&'a Object> {
+pub fn plain_item<'a>(container: &'a Object, key: &Object) -> Option<&'a Object> {
     if let Some(dict) = container.exactly::<Dict>() {
         return dict.probe(key).found();
     }
@@ -224,7 +224,7 @@ pub struct UnpackSite {
     /// The sequence's place on the stack.
     base: Register,
     /// Where each item goes.
-    targets: Box<[Register]>,
+    pub targets: Box<[Register]>,
 }
 
 impl UnpackSite {

@@ -12,8 +12,8 @@ mod variables;
 pub use arithmetic::{UnaryOperator, operator};
 pub use attribute_site::AttributeSite;
 pub use attributes::load_frame_code;
-pub use conditions::{Test, is, is_none, store_truth};
-pub use containers::{UnpackSite, build_list, build_tuple, list_append};
+pub use conditions::{Test, is, is_none, store_truth, truth_of_others};
+pub use containers::{UnpackSite, build_list, build_tuple, list_append, plain_item};
 pub use operand::KnownInt;
 pub use supers::{SuperSite, load_super_attribute};
 pub use variables::{

@@ -71,8 +71,8 @@ impl Operand for Source {
 /// A constant that is an int of one digit.
 #[derive(Clone, Copy)]
 pub struct KnownInt {
-    value: i32,
-    index: u32,
+    pub value: i32,
+    pub index: u32,
 }
 
 impl KnownInt {

@@ -77,8 +77,8 @@ pub fn load_global(frame: Frame, to: Register, name: &Str, hint: &EntryHint) -> 
 }
 
 pub struct BuiltinSite {
-    name: &'static Str,
-    absence: AbsenceHint,
+    pub name: &'static Str,
+    pub absence: AbsenceHint,
     hint: EntryHint,
 }
 

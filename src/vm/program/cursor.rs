@@ -15,6 +15,10 @@ impl Target {
         Self((target as i32 - jump as i32 - 1) * size_of::<Operation>() as i32)
     }
 
+    pub(super) fn doubled(self) -> Self {
+        Self(2 * self.0)
+    }
+
     /// The index of the operation that it leads to, from the jump with this index.
     pub fn from(self, jump: usize) -> usize {
         (jump as i32 + 1 + self.0 / size_of::<Operation>() as i32) as usize
@@ -23,6 +27,7 @@ impl Target {
 
 /// A place in a program. Only a frame of the program's code may hold one, as that keeps it alive.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Cursor(NonNull<Operation>);
 
 impl Cursor {

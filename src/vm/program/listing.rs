@@ -8,6 +8,7 @@ use super::{Binary, Edge, Form, Program, Target};
 use crate::bytecode::{BinaryOperator, Instruction};
 use crate::cpython::{Attention, EntryHint, Event, Fallible, Object, Raised, Str, text};
 use crate::runtime::{Code, Inbox, Link, Register, Source, Wait};
+use crate::vm::gates::NativeCode;
 use crate::vm::handlers::stack::Handler;
 
 /// One line for each operation: its number, the offset of its instruction, its name and its fields.
@@ -18,7 +19,8 @@ pub fn listing(code: &Code, form: Form) -> Fallible<String> {
         crate::memory::check();
         let instruction = shim.index(operation.position);
         let mut fields = Fields { code, index, instruction, texts: Vec::new() };
-        let (offset, name) = (instruction * Instruction::SIZE, operation.action.list(&mut fields));
+        operation.action.list(&mut fields);
+        let (offset, name) = (instruction * Instruction::SIZE, operation.action.name());
         let mut line = format!(
             "{index:>4} {:>6}  {name:<18} {}",
             format!("@{offset}"),
@@ -93,6 +95,9 @@ listed! {
     &Str: |name, _| Some(name);
     BinaryOperator: |operator, _| Some(operator.text());
     EntryHint: |_, _| None::<&str>;
+    Cell<u32>: |_, _| None::<&str>;
+    Cell<Option<NativeCode>>: |_, _| None::<&str>;
+    Cell<*const ()>: |_, _| None::<&str>;
     Cell<Attention>: |_, _| None::<&str>;
     Event: |event, _| Some(format!("{event:?}"));
     Edge: |edge, _| {

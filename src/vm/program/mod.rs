@@ -31,6 +31,8 @@ pub enum Form {
     Watched,
     /// As `Watched`, with each instruction on its own. A meter can count them.
     Stepwise,
+    /// The plain form with a gate before each operation, for code that has run much.
+    Hot,
 }
 
 impl Form {
@@ -39,7 +41,14 @@ impl Form {
         matches!(self, Self::Watched | Self::Stepwise)
     }
 
-    pub const ALL: [Self; FORM_COUNT] = [Self::Plain, Self::Metered, Self::Watched, Self::Stepwise];
+    pub const ALL: [Self; FORM_COUNT] =
+        [Self::Plain, Self::Metered, Self::Watched, Self::Stepwise, Self::Hot];
+
+    /// How many of its operations there are for each that lowering made.
+    #[inline(always)]
+    fn stride(self) -> usize {
+        if self == Self::Hot { 2 } else { 1 }
+    }
 }
 
 pub struct Program {
@@ -75,12 +84,45 @@ impl Program {
         if form == Form::Metered && code.has_flag(SUSPENDS) {
             Self::of(code, Form::Plain)?;
         }
-        let lowered = code.within_memory(|| lower::lower(code, form))?;
+        let lowered = code.within_memory(|| match form {
+            Form::Hot => lower::lower(code, Form::Plain).map(Self::with_gates),
+            _ => lower::lower(code, form),
+        })?;
         // Lowering may let in another thread that does the same.
         _ = code.programs[form as usize].set(Box::new(lowered));
         let program = Self::of(code, form)?;
         code.entries[form as usize].set(program.at(0).address());
         Ok(program)
+    }
+
+    fn with_gates(self) -> Self {
+        let guard = |mut operation: Operation| {
+            operation.action.double_distances();
+            let (entry, code, watcher) = Default::default();
+            let gate = Action::Gate { entry, code, watcher };
+            [Operation { action: gate, position: operation.position }, operation]
+        };
+        let operations = self.operations.into_iter().flat_map(guard).collect();
+        Self { form: Form::Hot, operations, ..self }
+    }
+
+    /// The program that frames start in when nobody is interested in them: the plain or the hot.
+    pub fn usual(code: &Code) -> Fallible<&Self> {
+        let is_hot = |hot: &&Self| Self::existing_entry(code, Form::Plain) == Some(hot.at(0));
+        Self::existing(code, Form::Hot)
+            .filter(is_hot)
+            .map_or_else(|| Self::of(code, Form::Plain), Ok)
+    }
+
+    /// Makes this program of the code the usual one.
+    pub fn make_usual(&self, code: &Code) {
+        code.entries[Form::Plain as usize].set(self.at(0).address());
+    }
+
+    /// The number that lowering gave to an operation. A gate has that of the one after it.
+    #[inline]
+    pub fn number_of(&self, cursor: Cursor) -> Option<u32> {
+        cursor.index_in(&self.operations).map(|index| (index / self.form.stride()) as u32)
     }
 
     /// The program that a frame of this code is running, given one of its operations.
@@ -106,9 +148,10 @@ impl Program {
         }
     }
 
+    /// The operation with this number, or its gate.
     #[inline(always)]
-    fn at(&self, operation: u32) -> Cursor {
-        Cursor::new(&self.operations, operation as usize)
+    pub fn at(&self, operation: u32) -> Cursor {
+        Cursor::new(&self.operations, operation as usize * self.form.stride())
     }
 
     /// Where to go on at a jump target or a handler, or after a yield in any form but the plain.

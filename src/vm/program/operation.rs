@@ -14,6 +14,7 @@ use crate::runtime::{Link, Register, Source};
 use crate::vm::fast::{
     AttributeSite, BuiltinSite, KnownInt, SuperSite, Test, UnaryOperator, UnpackSite,
 };
+use crate::vm::gates::NativeCode;
 use crate::vm::handlers::stack::Handler;
 use crate::vm::transfer::{CallSite, ContextProtocol, SpreadSite};
 
@@ -35,12 +36,16 @@ macro_rules! actions {
         }
 
         impl Action {
-            /// Gives its name.
-            pub(super) fn list(&self, fields: &mut Fields<'_>) -> &'static str {
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$name { .. } => stringify!($name),)*
+                }
+            }
+
+            pub(super) fn list(&self, fields: &mut Fields<'_>) {
                 match self {
                     $(Self::$name { $($field),* } => {
                         $($field.list(stringify!($field), fields);)*
-                        stringify!($name)
                     })*
                 }
             }
@@ -147,6 +152,10 @@ actions! {
     Report { event: Event, quiet: Cell<Attention> }
     /// Tells tools of an edge from the instruction `from`, and goes to its end.
     Arrive { edge: Edge, from: u32, target: Target, quiet: Cell<Attention> }
+
+    /// Goes on in machine code, if there is some with an `entry` here. Otherwise it lets the
+    /// `watcher` see the operands of the next operation.
+    Gate { entry: Cell<u32>, code: Cell<Option<NativeCode>>, watcher: Cell<*const ()> }
 }
 
 #[derive(Clone, Copy)]
@@ -157,17 +166,9 @@ pub struct Binary<Right = Source> {
     pub right: Right,
 }
 
-impl Action {
-    /// Where a loop or a delegation goes when its iterator has finished.
-    pub fn target(&self) -> Option<Target> {
-        match *self {
-            Self::ForIter { target, .. } | Self::Send { target, .. } => Some(target),
-            _ => None,
-        }
-    }
-
-    pub fn set_target(&mut self, new: Target) {
-        match self {
+macro_rules! target_of {
+    ($action:expr) => {
+        match $action {
             Self::Jump { target }
             | Self::Loop { target }
             | Self::JumpIf { target, .. }
@@ -180,9 +181,53 @@ impl Action {
             | Self::Yield { target, .. }
             | Self::Send { target, .. }
             | Self::Arrive { target, .. }
-            | Self::Charge { target, .. } => *target = new,
-            _ => unreachable!("only jumps are given targets"),
+            | Self::Charge { target, .. } => Some(target),
+            _ => None,
         }
+    };
+}
+
+impl Action {
+    /// Where a loop or a delegation goes when its iterator has finished.
+    pub fn target(&self) -> Option<Target> {
+        match *self {
+            Self::ForIter { target, .. } | Self::Send { target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
+    pub fn set_target(&mut self, new: Target) {
+        *self.target_mut().expect("only jumps are given targets") = new;
+    }
+
+    /// For a program that is about to have twice as many operations.
+    pub(super) fn double_distances(&mut self) {
+        if let Self::ForIter { body, .. } = self {
+            *body = body.doubled();
+        }
+        if let Some(target) = self.target_mut() {
+            *target = target.doubled();
+        }
+    }
+
+    fn target_mut(&mut self) -> Option<&mut Target> {
+        target_of!(self)
+    }
+
+    /// Where any jump goes.
+    pub fn jump(&self) -> Option<Target> {
+        target_of!(self).copied()
+    }
+
+    /// Whether it takes its frame off the thread.
+    pub fn leaves_frame(&self) -> bool {
+        matches!(
+            self,
+            Self::Return { .. }
+                | Self::ReturnGenerator { .. }
+                | Self::Yield { .. }
+                | Self::Finish { .. }
+        )
     }
 
     /// The operator of an arithmetic operation, and where its result goes.

@@ -75,13 +75,13 @@ impl StackMap {
 impl Program {
     /// The instruction that a frame is about to run at this operation, if it is at a boundary.
     pub fn instruction_at(&self, next: Cursor) -> Option<u32> {
-        Some(self.map.earliest(next.index_in(&self.operations)? as u32)?.instruction)
+        Some(self.map.earliest(self.number_of(next)?)?.instruction)
     }
 
     /// Rearranges a frame that is about to run `next` of this program, so that it can go on in
     /// `other`, and gives the operation there. Without a boundary that both have, it does nothing.
     pub fn pass_to(&self, other: &Self, frame: Frame, next: Cursor) -> Option<Cursor> {
-        let here = self.map.earliest(next.index_in(&self.operations)? as u32)?;
+        let here = self.map.earliest(self.number_of(next)?)?;
         let start = Some(other.starts[here.instruction as usize]).filter(|&it| it != NO_START)?;
         let there = other.map.before(start).iter().find(|it| it.instruction == here.instruction)?;
         let (made, put_off) = (self.map.loads(here), other.map.loads(there));

@@ -47,7 +47,8 @@ impl Machine<'_> {
             return None;
         }
         let current = Program::around(code, next);
-        self.change_form(current, next, form).then_some(current)
+        let is_right = (current.form, form) == (Form::Hot, Form::Plain);
+        (!is_right && self.change_form(current, next, form)).then_some(current)
     }
 
     /// For a frame that is about to start while the thread wants attention.
@@ -149,6 +150,8 @@ impl Machine<'_> {
             if self.on_copy(|machine| machine.attend_to_loop(machine.frame.instruction()))? {
                 return Ok(());
             }
+        } else if self.warms_up(self.at) {
+            return Ok(());
         }
         self.jump(target);
         Ok(())

@@ -3,7 +3,7 @@
 //! VM code that calls or resumes VM code stays in the one loop: the new frame is pushed with a
 //! `Continuation`, which says how to finish the waiting instruction when the result comes.
 
-mod calls;
+pub mod calls;
 mod contexts;
 mod delegation;
 pub mod entry;

@@ -38,7 +38,7 @@ macro_rules! methods {
 }
 
 impl Operator {
-    fn of(action: &Action) -> Self {
+    pub fn of(action: &Action) -> Self {
         match (action, action.arithmetic()) {
             (_, Some((operator, _))) => Self::Binary(operator),
             (
@@ -137,6 +137,14 @@ impl Operator {
         };
         Err(raise!(TypeError, "unsupported operand type(s) for {symbol}: {}", classes()))
     }
+}
+
+/// The left operand's method and the attempts that come after it, if it is first and is VM code.
+pub fn first_attempt(
+    operator: Operator,
+    operands: [&Object; 2],
+) -> Option<(Ref<Function>, Attempts)> {
+    Machine::plan_operator(operator, operands).and_then(|plan| Some((plan.first?, plan.attempts)))
 }
 
 /// The operands as one attempt's method is given them.

@@ -20,7 +20,12 @@ impl Machine<'_> {
 
     /// Gives what a frame has returned to whoever waits for it. The frame has been popped.
     #[inline(always)]
-    pub(super) fn deliver(&mut self, link: Link, caller: *mut HostFrame, result: Ref) -> Flow {
+    pub(in crate::vm) fn deliver(
+        &mut self,
+        link: Link,
+        caller: *mut HostFrame,
+        result: Ref,
+    ) -> Flow {
         if let Link::Caller(Continuation::Store(to)) = link {
             self.return_to(caller);
             self.frame.store(to, result);

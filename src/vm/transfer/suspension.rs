@@ -6,8 +6,8 @@ use std::num::NonZeroU32;
 use super::forms::form_to_enter;
 use super::{cursor_of, delegation, special_method};
 use crate::cpython::{
-    Fallible, Int, Object, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread, name, none,
-    raise,
+    Fallible, HostFrame, Int, Object, Raised, RangeIterator, Ref, Sent, SequenceIterator, Thread,
+    name, none, raise,
 };
 use crate::runtime::{
     Continuation, Frame, Generator, GeneratorKind, GeneratorState, Inbox, Link, Purpose, Register,
@@ -115,6 +115,8 @@ impl Machine<'_> {
             {
                 return Ok(());
             }
+        } else if self.warms_up(self.at) {
+            return Ok(());
         }
         let frame = self.frame;
         let iterator = frame.read(Source::kept(*place));
@@ -256,9 +258,20 @@ impl Machine<'_> {
         target: &Target,
     ) -> Flow {
         let item = self.frame.take(value);
-        let (mut link, mut caller) = (self.frame.link().get(), self.frame.pop(self.thread));
+        let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         Generator::leave(self.thread).state.set(GeneratorState::Suspended);
         self.suspend(waiting, *target);
+        self.deliver_item(link, caller, item)
+    }
+
+    /// Gives what a frame has yielded to whoever waits for it. The frame has been suspended.
+    #[inline(always)]
+    pub(in crate::vm) fn deliver_item(
+        &mut self,
+        mut link: Link,
+        mut caller: *mut HostFrame,
+        item: Ref,
+    ) -> Flow {
         if matches!(link, Link::Caller(Continuation::Delegate(_))) && self.meter.is_none() {
             cold_path();
             (link, caller) = delegation::ascend(self.thread, link, caller);

@@ -6,7 +6,7 @@ use crate::bytecode::flags::code::HIDDEN;
 use crate::cpython::{Event, Fallible, Int, Raised, Ref, Slot, Thread, add_traceback_entry, none};
 use crate::runtime::{Continuation, Frame, Generator, Link};
 use crate::vm::dispatch::Machine;
-use crate::vm::program::Program;
+use crate::vm::program::{Form, Program};
 
 impl Machine<'_> {
     /// Goes to the handler of the exception that is set, or leaves every frame of this run.
@@ -55,7 +55,10 @@ impl Machine<'_> {
             true => right_form(frame, self.thread, self.meter),
             false => self.form(),
         };
-        let program = Program::of(frame.code(), form).ok()?;
+        let program = match form {
+            Form::Plain => Program::usual(frame.code()).ok()?,
+            _ => Program::of(frame.code(), form).ok()?,
+        };
         self.go_to(frame, program.start_of(handler.target));
         prepare_stack(frame, handler, exception);
         Some(if is_wanted { self.report_handling(handler) } else { Ok(()) })

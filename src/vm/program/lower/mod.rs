@@ -63,7 +63,9 @@ pub fn lower(code: &Code, form: Form) -> Fallible<Program> {
     let blocks = lowering.blocks();
     let mut steps = Vec::new();
     match form {
-        Form::Plain | Form::Watched => blocks.into_iter().for_each(|block| lowering.block(block)),
+        Form::Plain | Form::Watched | Form::Hot => {
+            blocks.into_iter().for_each(|block| lowering.block(block))
+        }
         Form::Metered => steps = lowering.metered(&blocks),
         Form::Stepwise => blocks.into_iter().flatten().for_each(|index| lowering.single(index)),
     }

@@ -2,7 +2,7 @@
 
 mod host;
 mod invocation;
-mod shortcuts;
+pub mod shortcuts;
 mod site;
 mod spread;
 mod ways;
@@ -88,6 +88,8 @@ impl Machine<'_> {
         if self.thread.wants_attention() {
             cold_path();
             self.on_copy(Self::start_attentively);
+        } else {
+            self.warms_up(entry);
         }
     }
 }

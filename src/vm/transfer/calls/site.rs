@@ -11,7 +11,7 @@ use crate::vm::substitutes;
 
 pub struct CallSite {
     /// A method or NULL, then `self` or the callable, then the arguments.
-    pub(super) operands: Box<[Source]>,
+    pub operands: Box<[Source]>,
     pub(super) keywords: Option<Box<Keywords>>,
     /// For a callable that is not a VM function.
     pub(super) way: Cell<Way>,

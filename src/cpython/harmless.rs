@@ -1,0 +1,94 @@
+//! Whether giving up some references is *harmless*: whatever that frees, no Python code runs.
+
+use std::ffi::{c_int, c_void};
+
+use smallvec::SmallVec;
+
+use super::{Class, Fallible, Lazy, Object, Pointer, Type, host_type, import, name};
+
+/// Anything larger is taken to be harmful, which keeps the question quick.
+const MOST_REFERENCES: usize = 64;
+
+/// How the host frees an instance of a class that Python code has made.
+static USUAL_DESTRUCTOR: Lazy<Option<usize>> = Lazy::new();
+
+pub fn learn_usual_destructor() -> Fallible {
+    let learn = || {
+        let class = import(c"builtins")?.attribute(name!("ExceptionGroup"))?;
+        Ok(class.as_type().and_then(destructor))
+    };
+    USUAL_DESTRUCTOR.get_or_make(learn).map(drop)
+}
+
+fn destructor(class: &Type) -> Option<usize> {
+    class.slots().tp_dealloc.map(|destructor| destructor as usize)
+}
+
+/// It is tried on the counts alone, and undone.
+pub fn is_harmless_to_release<'a>(objects: impl IntoIterator<Item = &'a Object>) -> bool {
+    let mut trial = Trial::new();
+    let is_harmless = objects.into_iter().all(|object| release_on_trial(object, &mut trial));
+    // SAFETY: each had one taken from its count.
+    trial.iter().for_each(|object| _ = unsafe { object.change_count(1, true) });
+    is_harmless
+}
+
+type Trial<'a> = SmallVec<[&'a Object; MOST_REFERENCES]>;
+
+fn release_on_trial<'a>(object: &'a Object, trial: &mut Trial<'a>) -> bool {
+    unsafe extern "C" fn visit(held: Pointer, trial: *mut c_void) -> c_int {
+        // SAFETY: the host passes back what it was given, with a live object.
+        (!unsafe { release_on_trial(&*held.cast(), &mut *trial.cast()) }).into()
+    }
+    let class = object.type_of();
+    if trial.len() == MOST_REFERENCES {
+        return false;
+    }
+    trial.push(object);
+    // SAFETY: the count is put back before anything looks at it.
+    if unsafe { object.change_count(-1, true) } != 0 || is_leaf(class) {
+        return true;
+    }
+    let (true, Some(traverse)) = (is_plain_holder(class), class.slots().tp_traverse) else {
+        return false;
+    };
+    let weak = class.slots().tp_weaklistoffset;
+    // SAFETY: the class says where the list of weak references is, if there is one.
+    unsafe {
+        (weak == 0 || *object.as_ptr().byte_offset(weak).cast::<usize>() == 0)
+            && traverse(object.as_ptr(), visit, std::ptr::from_mut(trial).cast()) == 0
+    }
+}
+
+fn is_leaf(class: &Type) -> bool {
+    let leaves = [
+        host_type!(PyFloat_Type),
+        host_type!(PyLong_Type),
+        host_type!(PyUnicode_Type),
+        host_type!(PyRangeIter_Type),
+        host_type!(PyBytes_Type),
+    ];
+    leaves.iter().any(|leaf| leaf.is(class))
+}
+
+/// Whether freeing an instance does nothing but give up what it shows to the collector.
+fn is_plain_holder(class: &Type) -> bool {
+    let holders = [
+        host_type!(PyTuple_Type),
+        host_type!(PyList_Type),
+        host_type!(PyListIter_Type),
+        host_type!(PyTupleIter_Type),
+        super::Method::class(),
+    ];
+    // SAFETY: a class keeps its base alive.
+    let bases = std::iter::successors(Some(class), |class| unsafe {
+        class.slots().tp_base.cast::<Type>().as_ref()
+    });
+    let is_usual = |class: &Type| {
+        USUAL_DESTRUCTOR.get() == Some(&destructor(class))
+            && class.slots().tp_finalize.is_none()
+            && class.slots().tp_del.is_none()
+    };
+    holders.iter().any(|holder| holder.is(class))
+        || class.is_mutable() && bases.take_while(|base| !base.is(Object::class())).all(is_usual)
+}

@@ -1,0 +1,136 @@
+//! The builtins that need no call. The host polls after each, and these leave that to the loop.
+
+use super::concluding::{Destination, Releases};
+use super::state::{Held, Hold, Input, used_up};
+use super::{Builder, Built, Refusal};
+use crate::cpython::spots::{CLASS, SIZE, TEXT_LENGTH};
+use crate::cpython::{Class, Definition, Str, Type as HostType, none};
+use crate::native::feedback::{Builtin, Feedback, Kinds};
+use crate::native::helpers::{self, helper};
+use crate::native::ir::{Computation, Kind, Relation, Type, Value};
+use crate::runtime::Register;
+
+impl Builder {
+    pub(super) fn call_type(&mut self, to: Register, inputs: &[Input]) -> Built {
+        let (callable, instance) = (self.object(inputs[0])?, self.object(inputs[1])?);
+        let is_type = self.is_address(callable, HostType::class().address(), "type");
+        self.guard(is_type);
+        self.guard_quiet();
+        let class = self.class_of(instance);
+        self.give(inputs, to, Held::Object(class, Hold::Lasting));
+        Ok(())
+    }
+
+    /// The first input is the callable.
+    pub(super) fn call_builtin(
+        &mut self,
+        builtin: Builtin,
+        definition: Definition,
+        to: Register,
+        inputs: &[Input],
+        feedback: &Feedback,
+    ) -> Built {
+        let (callable, arguments, kinds) =
+            (self.object(inputs[0])?, &inputs[1..], feedback.seen.kinds);
+        self.guard_address(callable, CLASS, definition.class);
+        self.guard_address(callable, definition.spot, definition.address);
+        self.guard_quiet();
+        let give = |this: &mut Self, result| {
+            this.give(inputs, to, result);
+            Ok(())
+        };
+        match builtin {
+            Builtin::Abs => self.with_number(arguments[0], kinds[0], &|this, number| {
+                if !this.is_int(number) {
+                    let size =
+                        this.add(Kind::Compute(Computation::Absolute), Type::Float, &[number]);
+                    return give(this, Held::Number(size));
+                }
+                // An int that is not negative is its own result.
+                let (is_negative, zero) = (this.relate_to(Relation::Less, number, 0), this.int(0));
+                this.fork(is_negative, |this| {
+                    let size = this.checked(Computation::Subtract, zero, number);
+                    give(this, Held::Number(size))
+                })?;
+                let same = this.read(arguments[0])?;
+                give(this, same)
+            }),
+            Builtin::SquareRoot => self.with_number(arguments[0], kinds[0], &|this, number| {
+                let (number, zero) = (this.to_float(number), this.float(0.0));
+                let is_defined = this.relate(Relation::GreaterOrEqual, number, zero);
+                this.guard(is_defined);
+                let root = this.add(Kind::Compute(Computation::SquareRoot), Type::Float, &[number]);
+                give(this, Held::Number(root))
+            }),
+            Builtin::Max | Builtin::Min => {
+                self.with_numbers([arguments[0], arguments[1]], kinds, &|this, [first, second]| {
+                    let relation =
+                        if builtin == Builtin::Max { Relation::Greater } else { Relation::Less };
+                    let second_wins = this.order(relation, [second, first]);
+                    this.fork(second_wins, |this| {
+                        this.read(arguments[1]).and_then(|it| give(this, it))
+                    })?;
+                    this.read(arguments[0]).and_then(|it| give(this, it))
+                })
+            }
+            Builtin::Append => self.append(to, inputs),
+            _ => {
+                let objects =
+                    arguments.iter().map(|&input| self.object(input)).collect::<Built<_>>()?;
+                let result = self.answer(builtin, objects, kinds[0])?;
+                // A default that is the result is then borrowed from its slot, and not from an object.
+                if let (Held::Object(object, _), &[_, _, default]) = (result, arguments) {
+                    let given = self.object(default)?;
+                    let is_default = self.relate(Relation::Equal, object, given);
+                    self.fork(is_default, |this| this.read(default).and_then(|it| give(this, it)))?;
+                }
+                give(self, result)
+            }
+        }
+    }
+
+    fn append(&mut self, to: Register, inputs: &[Input]) -> Built {
+        let list = self.object(inputs[1])?;
+        let ((place, size), item) = (self.room_in(list), self.read(inputs[2])?);
+        let results =
+            [(place, item), (Destination::Slot(self.slot(to)), self.constant_held(none()))];
+        self.conclude_with(&used_up(inputs), &results, Releases::AsSeen, |this| {
+            this.store(list, SIZE, size)
+        });
+        Ok(())
+    }
+
+    /// For the builtins that only look at objects.
+    fn answer(&mut self, builtin: Builtin, mut objects: Vec<Value>, kinds: Kinds) -> Built<Held> {
+        let (helper, default) = match builtin {
+            Builtin::Len => return Ok(Held::Number(self.length(objects[0], kinds))),
+            Builtin::IsInstance | Builtin::HasAttr => {
+                let is_instance = helper!(Reads helpers::is_instance);
+                let helper = if builtin == Builtin::HasAttr {
+                    helper!(Reads helpers::has_attribute)
+                } else {
+                    is_instance
+                };
+                let truth = self.call_for_truth(helper, &objects);
+                return Ok(self.boolean(truth, true));
+            }
+            Builtin::DictGet => {
+                (helper!(Reads helpers::item_or), self.object_at(none().address(), "None"))
+            }
+            Builtin::GetAttr => (helper!(Reads helpers::attribute_or), self.word(0)),
+            _ => return Err(Refusal),
+        };
+        objects.resize(3, default);
+        Ok(Held::Object(self.call_for_object(helper, &objects), Hold::Heap))
+    }
+
+    fn length(&mut self, sized: Value, kinds: Kinds) -> Value {
+        let (class, spot) = match Self::sequence_class(kinds) {
+            Ok(class) => (class, SIZE),
+            Err(_) if kinds == Kinds::STR => (Str::class(), TEXT_LENGTH),
+            Err(_) => return self.call_for_int(helper!(Reads helpers::length), &[sized]),
+        };
+        self.guard_class(sized, class);
+        self.add(Kind::Load(spot), Type::Int, &[sized])
+    }
+}

@@ -1,0 +1,337 @@
+//! Calls of VM functions: proving which is called, and binding its parameters now and for all.
+
+use std::rc::Rc;
+
+use super::concluding::{Destination, Releases};
+use super::conditions::Outcome;
+use super::inlining::Sequel;
+use super::state::{Held, Hold, Input, used_up};
+use super::{Builder, Built, Refusal};
+use crate::bytecode::flags::code::{OPTIMIZED, SUSPENDS};
+use crate::cpython::spots::{self, SIZE, TUPLE_ITEM};
+use crate::cpython::version::{COLLECTS_ON_ALLOCATION, ENTERS_SPREAD_CALLS};
+use crate::cpython::{Class, Method, Object, Str, Tuple};
+use crate::native::feedback::{Callee, Detail, Feedback, KnownFunction, Route, Target};
+use crate::native::helpers::{self, helper};
+use crate::native::ir::{Relation, Value};
+use crate::native::unit::Unit;
+use crate::runtime::{Continuation, Function, Purpose, Register, spots as ours};
+use crate::vm::{CallSite, SpreadSite};
+
+#[derive(Clone, Default)]
+pub struct Arguments {
+    pub positional: Vec<Held>,
+    pub named: Vec<(&'static Object, Held)>,
+}
+
+/// A call whose callee has been proved.
+pub struct Bound {
+    pub unit: Rc<Unit>,
+    pub function: Held,
+    pub code: Value,
+    /// For the parameters that take one argument each.
+    pub parameters: Vec<Held>,
+    /// For `*args` and `**kwargs`.
+    pub collected: Arguments,
+}
+
+impl Builder {
+    pub(super) fn call_operation(
+        &mut self,
+        to: Register,
+        site: &CallSite,
+        feedback: &Feedback,
+    ) -> Built {
+        let Detail::Callee(Callee { has_receiver, target }) = &feedback.seen.detail else {
+            return Err(Refusal);
+        };
+        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        let spare = self.slot(site.operands[0].register());
+        match self.held(spare) {
+            Held::Resident => {
+                let first = self.load_slot(spare);
+                self.guard_that(
+                    if *has_receiver { Relation::NotEqual } else { Relation::Equal },
+                    first,
+                    0,
+                );
+            }
+            held if (held != Held::Empty) != *has_receiver => return Err(Refusal),
+            _ => {}
+        }
+        let inputs: Vec<_> =
+            site.operands[usize::from(!has_receiver)..].iter().map(|&it| self.input(it)).collect();
+        let (callable, used) = (self.object(inputs[0])?, used_up(&inputs));
+        let (route, known) = match target {
+            Target::Function { route, function, .. } => (*route, function),
+            Target::AnyFunction => return self.call_any_function(to, &inputs),
+            _ if feedback.caution > 0 => return Err(Refusal),
+            &Target::Builtin(builtin, definition) => {
+                return self.call_builtin(builtin, definition, to, &inputs, feedback);
+            }
+            Target::TypeOf => return self.call_type(to, &inputs),
+        };
+        let mut arguments =
+            Arguments { positional: self.read_all(&inputs[1..])?, named: Vec::new() };
+        let names = site.keywords().map_or(&[][..], Tuple::items);
+        let values = arguments.positional.split_off(arguments.positional.len() - names.len());
+        arguments.named.extend(names.iter().copied().zip(values));
+        let function = match route {
+            Route::Direct => self.read(inputs[0])?,
+            Route::Bound => {
+                self.guard_class(callable, Method::class());
+                let receiver = self.load_object(callable, spots::METHOD_RECEIVER);
+                arguments.positional.insert(0, Held::Object(receiver, Hold::Heap));
+                Held::Object(self.load_object(callable, spots::METHOD_FUNCTION), Hold::Heap)
+            }
+            Route::Construction { versions, function }
+                if feedback.caution == 0 && !has_receiver =>
+            {
+                self.guard_version(callable, versions[0]);
+                self.guard_address(callable, spots::VERSION, versions[1] as usize);
+                // Its own MRO keeps a class alive.
+                self.mark_inert(inputs[0]);
+                let function = Held::Object(self.object_at(function, "__init__"), Hold::Lasting);
+                return self.construct(
+                    callable,
+                    [to, site.operands[0].register()],
+                    used,
+                    function,
+                    known,
+                    arguments,
+                );
+            }
+            _ => return Err(Refusal),
+        };
+        let bound = self.bind(function, known, arguments)?;
+        let inline = |this: &mut Self| {
+            this.guard_room_for_call();
+            this.inline(&bound, &used, Continuation::Store(to), Sequel::plain(this.slot(to)))
+        };
+        if feedback.caution == 0 && self.attempt(inline).is_ok() {
+            return Ok(());
+        }
+        let (parameters, code) = (&bound.unit.code().parameters, bound.unit.code());
+        if parameters.count() > parameters.single() || code.has_flag(SUSPENDS) {
+            return Err(Refusal);
+        }
+        self.call_framed(to, &used, function, bound.code, &bound.parameters)
+    }
+
+    pub(super) fn read_all(&mut self, inputs: &[Input]) -> Built<Vec<Held>> {
+        inputs.iter().map(|&input| self.read(input)).collect()
+    }
+
+    fn code_of(&mut self, function: Held) -> Built<(Value, Value)> {
+        let Held::Object(function, _) = function else { return Err(Refusal) };
+        self.guard_class(function, Function::class());
+        Ok((function, self.load_object(function, ours::CODE)))
+    }
+
+    fn call_any_function(&mut self, to: Register, inputs: &[Input]) -> Built {
+        let all = self.read_all(inputs)?;
+        let (_, code) = self.code_of(all[0])?;
+        self.guard_field(code, ours::EXACT_ARITY, all.len() as i64 - 1);
+        let entry = self.load(code, ours::PLAIN_ENTRY);
+        self.guard_present(entry);
+        self.call_framed(to, &used_up(inputs), all[0], code, &all[1..])
+    }
+
+    /// Refuses a call that would fail, so that the loop words the error.
+    fn bind(
+        &mut self,
+        function: Held,
+        known: &KnownFunction,
+        mut arguments: Arguments,
+    ) -> Built<Bound> {
+        let unit = known
+            .unit
+            .upgrade()
+            .filter(|unit| unit.code().is_alive() && unit.code().has_flag(OPTIMIZED));
+        let (unit, (object, code)) = (unit.ok_or(Refusal)?, self.code_of(function)?);
+        self.guard_address(code, ours::IDENTITY, known.identity as usize);
+        let wanted = &unit.code().parameters;
+        let surplus =
+            arguments.positional.split_off(arguments.positional.len().min(wanted.positional));
+        let mut collected = Arguments { positional: surplus, named: Vec::new() };
+        let mut given: Vec<_> = arguments.positional.into_iter().map(Some).collect();
+        given.resize(wanted.single(), None);
+        for (name, value) in arguments.named {
+            let name =
+                name.exactly::<Str>().filter(|name| name.is_interned()).ok_or(Refusal)?.as_object();
+            let is_meant = |&index: &usize| wanted.names()[index].is(name);
+            match (wanted.positional_only..wanted.single()).find(is_meant) {
+                Some(index) if given[index].is_none() => given[index] = Some(value),
+                None if wanted.collects_keywords
+                    && collected.named.iter().all(|other| !other.0.is(name)) =>
+                {
+                    collected.named.push((name, value))
+                }
+                _ => return Err(Refusal),
+            }
+        }
+        (collected.positional.is_empty() || wanted.collects_positional)
+            .then_some(())
+            .ok_or(Refusal)?;
+        let mut parameters = Vec::new();
+        for (index, value) in given.into_iter().enumerate() {
+            parameters.push(match value {
+                Some(value) => value,
+                None => Held::Object(self.default(object, known, &unit, index)?, Hold::Lasting),
+            });
+        }
+        Ok(Bound { unit, function, code, parameters, collected })
+    }
+
+    fn default(
+        &mut self,
+        function: Value,
+        known: &KnownFunction,
+        unit: &Unit,
+        index: usize,
+    ) -> Built<Value> {
+        let parameters = &unit.code().parameters;
+        if let Some(index_among_keywords) = index.checked_sub(parameters.positional) {
+            let hint = known.keyword_defaults[index_among_keywords].as_ref().ok_or(Refusal)?;
+            let defaults = self.load_present(function, ours::KEYWORD_DEFAULTS);
+            return Ok(self.at_hint(
+                defaults,
+                parameters.names()[index].exactly().ok_or(Refusal)?,
+                hint,
+            ));
+        }
+        let place =
+            (index + known.default_count).checked_sub(parameters.positional).ok_or(Refusal)?;
+        let defaults = self.load_present(function, ours::DEFAULTS);
+        self.guard_field(defaults, SIZE, known.default_count as i64);
+        Ok(self.load_object(defaults, TUPLE_ITEM.plus(place)))
+    }
+
+    /// The result goes to the first register. The new instance waits in the second.
+    fn construct(
+        &mut self,
+        class: Value,
+        [to, spare]: [Register; 2],
+        used: Vec<usize>,
+        function: Held,
+        known: &KnownFunction,
+        mut arguments: Arguments,
+    ) -> Built {
+        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
+        arguments.positional.insert(0, Held::Empty);
+        let (mut bound, waiting) = (self.bind(function, known, arguments)?, self.slot(spare));
+        self.guard_room_for_call();
+        let instance = self.call_for_object(helper!(Writes helpers::new_instance), &[class]);
+        self.state.set(waiting, Held::Object(instance, Hold::Owned));
+        *bound.parameters.first_mut().filter(|first| **first == Held::Empty).ok_or(Refusal)? =
+            Held::Object(instance, Hold::Slot(waiting));
+        let sequel =
+            Sequel { held: vec![waiting], instance: Some(waiting), ..Sequel::plain(self.slot(to)) };
+        self.inline(&bound, &used, Continuation::Construct(spare), sequel)
+    }
+
+    /// Inlines the property or special method that an operation has been seen to call, if it has.
+    pub(super) fn special_method(
+        &mut self,
+        inputs: &[Input],
+        outcome: Outcome,
+        feedback: &Feedback,
+    ) -> Option<Built> {
+        let Detail::Callee(Callee { target: Target::Function { route, function, .. }, .. }) =
+            &feedback.seen.detail
+        else {
+            return None;
+        };
+        Some(self.call_implicitly(inputs, outcome, *route, function))
+    }
+
+    fn call_implicitly(
+        &mut self,
+        inputs: &[Input],
+        outcome: Outcome,
+        route: Route,
+        known: &KnownFunction,
+    ) -> Built {
+        let owner = self.object(inputs[0])?;
+        let (function, purpose) = match route {
+            Route::Special { versions, function, purpose } => {
+                self.guard_version(owner, versions[0]);
+                if let Purpose::Operator(_) = purpose {
+                    let other = self.object(inputs[1])?;
+                    self.guard_version(other, versions[1]);
+                }
+                (self.object_at(function, "method"), purpose)
+            }
+            Route::Property { version, property } => {
+                self.guard_version(owner, version);
+                let property = self.object_at(property, "property");
+                (self.load_present(property, spots::PROPERTY_GETTER), Purpose::Attribute)
+            }
+            _ => return Err(Refusal),
+        };
+        let placeholders =
+            Arguments { positional: vec![Held::Empty; inputs.len()], named: Vec::new() };
+        let mut bound = self.bind(Held::Object(function, Hold::Lasting), known, placeholders)?;
+        bound.collected.positional.is_empty().then_some(()).ok_or(Refusal)?;
+        self.guard_room_for_call();
+
+        // The operands are held in their places on the stack meanwhile.
+        let code = self.top().unit.code();
+        let instruction = code.shim().map_err(|_| Refusal)?.index(self.top().operation().position);
+        let depth =
+            code.stack_depths().ok().and_then(|all| all[instruction as usize]).ok_or(Refusal)?;
+        let first = Register::new(code.variable_count() as u32 + depth - inputs.len() as u32);
+        let held: Vec<_> = (self.slot(first)..).take(inputs.len()).collect();
+        let operands = self.read_all(inputs)?;
+        let results: Vec<_> =
+            held.iter().map(|&slot| Destination::Slot(slot)).zip(operands).collect();
+        self.conclude(&used_up(inputs), &results, Releases::Escaping);
+        for (parameter, &index) in bound.parameters.iter_mut().zip(&held) {
+            *parameter = self.read(Input::Slot { index, is_temporary: false })?;
+        }
+        let sequel = Sequel {
+            held,
+            outcome,
+            instance: None,
+            may_decline: matches!(purpose, Purpose::Operator(_)),
+        };
+        self.inline(&bound, &[], Continuation::Implicit(purpose, first), sequel)
+    }
+
+    /// `function(*args, **kwargs)` in an inlined call, where those are its own. One wrapper's code
+    /// serves many functions, so this tries each that has been seen.
+    pub(super) fn forward(
+        &mut self,
+        to: Register,
+        site: &SpreadSite,
+        feedback: &Feedback,
+    ) -> Built {
+        let Detail::Functions(all) = &feedback.seen.detail else { return Err(Refusal) };
+        let (callable, arguments) = (self.input(site.callable), self.packed_arguments(site)?);
+        let function = self.read(callable)?;
+        let (_, code) = self.code_of(function)?;
+        let (identity, mut is_inlined) = (self.load(code, ours::IDENTITY), false);
+        let continuation = if ENTERS_SPREAD_CALLS {
+            Continuation::Store(to)
+        } else {
+            Continuation::PollAndStore(to)
+        };
+        for known in all {
+            let is_this = self.is_address(identity, known.identity as usize, "identity");
+            let inline = |this: &mut Self| {
+                let bound = this.bind(function, known, arguments.clone())?;
+                this.guard_room_for_call();
+                this.inline(
+                    &bound,
+                    &used_up(&[callable]),
+                    continuation,
+                    Sequel::plain(this.slot(to)),
+                )
+            };
+            is_inlined |= self.attempt(|this| this.fork(is_this, inline)).is_ok();
+        }
+        is_inlined.then_some(()).ok_or(Refusal)?;
+        self.exit_here();
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! Lists and tuples, and the items of dicts and strings.
+
+use super::concluding::{Destination, Releases};
+use super::state::{Held, Hold, Input, used_up};
+use super::{Builder, Built, Refusal};
+use crate::cpython::spots::{ITEM, LIST_ITEMS, LIST_ROOM, SIZE, Spot, TUPLE_ITEM};
+use crate::cpython::version::COLLECTS_ON_ALLOCATION;
+use crate::cpython::{Class, List, Tuple, Type as HostType};
+use crate::native::feedback::{Feedback, Kinds};
+use crate::native::helpers::{self, helper};
+use crate::native::ir::{Computation, Relation, Type, Value};
+use crate::runtime::{Register, Source};
+
+impl Builder {
+    pub(super) fn sequence_class(kinds: Kinds) -> Built<&'static HostType> {
+        match kinds {
+            Kinds::LIST => Ok(List::class()),
+            Kinds::TUPLE => Ok(Tuple::class()),
+            _ => Err(Refusal),
+        }
+    }
+
+    /// What the items of a list or a tuple are part of, and the first of them.
+    fn items(&mut self, sequence: Value, is_list: bool) -> (Value, Spot) {
+        if is_list { (self.load(sequence, LIST_ITEMS), ITEM) } else { (sequence, TUPLE_ITEM) }
+    }
+
+    /// The same for one item, whose index is in range.
+    pub(super) fn item_at(
+        &mut self,
+        sequence: Value,
+        is_list: bool,
+        index: Value,
+    ) -> (Value, Spot) {
+        let (base, first) = self.items(sequence, is_list);
+        let offset = self.compute_with(Computation::Multiply, index, 8);
+        (
+            self.add(
+                crate::native::ir::Kind::Compute(Computation::Add),
+                Type::Word,
+                &[base, offset],
+            ),
+            first,
+        )
+    }
+
+    /// Goes on with the place of an item of a list or a tuple.
+    fn with_item(
+        &mut self,
+        [container, key]: [Input; 2],
+        kinds: [Kinds; 2],
+        then: &dyn Fn(&mut Self, Value, Spot) -> Built,
+    ) -> Built {
+        let (sequence, is_list) = (self.object(container)?, kinds[0].contains(Kinds::LIST));
+        let of_kind = |this: &mut Self, is_list: bool| {
+            this.guard_class(sequence, if is_list { List::class() } else { Tuple::class() });
+            this.with_number(key, kinds[1], &|this, mut index| {
+                this.is_int(index).then_some(()).ok_or(Refusal)?;
+                let size = this.load(sequence, SIZE);
+                if this.graph.constant(index).is_none_or(|index| index < 0) {
+                    let sign = this.compute_with(Computation::ShiftRight, index, 63);
+                    let from_end = this.compute(Computation::And, size, sign);
+                    index = this.compute(Computation::Add, index, from_end);
+                }
+                let is_in_range = this.relate(Relation::Below, index, size);
+                this.guard(is_in_range);
+                let (base, spot) = this.item_at(sequence, is_list, index);
+                then(this, base, spot)
+            })
+        };
+        if is_list && kinds[0].contains(Kinds::TUPLE) {
+            let is_tuple = self.has_class(sequence, Tuple::class());
+            self.fork(is_tuple, |this| of_kind(this, false))?;
+        }
+        of_kind(self, is_list)
+    }
+
+    pub(super) fn load_item(
+        &mut self,
+        to: Register,
+        inputs: [Input; 2],
+        feedback: &Feedback,
+    ) -> Built {
+        if let Some(outcome) = self.special_method(&inputs, self.slot(to).into(), feedback) {
+            return outcome;
+        }
+        let kinds = feedback.seen.kinds;
+        if (Kinds::LIST | Kinds::TUPLE).contains(kinds[0]) && kinds[1] == Kinds::SMALL_INT {
+            return self.with_item(inputs, kinds, &|this, base, spot| {
+                let item = this.load_object(base, spot);
+                this.give(&inputs, to, Held::Object(item, Hold::Heap));
+                Ok(())
+            });
+        } else if !(Kinds::DICT | Kinds::STR).contains(kinds[0]) || !feedback.is_mostly_plain() {
+            return Err(Refusal);
+        }
+        let objects = [self.object(inputs[0])?, self.object(inputs[1])?];
+        let item = self.call_for_object(helper!(Reads helpers::item), &objects);
+        self.give(&inputs, to, Held::Object(item, Hold::Heap));
+        Ok(())
+    }
+
+    pub(super) fn store_item(
+        &mut self,
+        [container, key, value]: [Input; 3],
+        feedback: &Feedback,
+    ) -> Built {
+        let kinds = Some(feedback.seen.kinds).filter(|&it| it == [Kinds::LIST, Kinds::SMALL_INT]);
+        self.with_item([container, key], kinds.ok_or(Refusal)?, &|this, base, spot| {
+            let old = Some(this.load_object(base, spot));
+            let result = (Destination::Field { base, spot, old }, this.read(value)?);
+            this.conclude(&used_up(&[value, container, key]), &[result], Releases::AsSeen);
+            Ok(())
+        })
+    }
+
+    /// Concludes an operation whose result is a new object that the collector knows of. `make` may
+    /// have a guard, and gives an owned reference.
+    pub(super) fn allocate(
+        &mut self,
+        used: &[usize],
+        to: Register,
+        make: impl FnOnce(&mut Self) -> Built<Held>,
+    ) -> Built {
+        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
+        let to = self.slot(to);
+        let is_variable = to - self.top().base < self.top().unit.code().variable_count();
+        if is_variable && matches!(self.held(to), Held::Number(_) | Held::Object(..)) {
+            // Otherwise `make` could turn it into an owner, when its fate has been settled.
+            self.own_slot(to);
+        }
+        let replaced = [(Destination::Slot(to), Held::Empty)];
+        let conclusion =
+            self.prepare(used, if is_variable { &replaced } else { &[] }, Releases::AsSeen);
+        let result = make(self)?;
+        self.commit(conclusion, &[(Destination::Slot(to), result)]);
+        Ok(())
+    }
+
+    pub(super) fn build_sequence(
+        &mut self,
+        to: Register,
+        items: &[Source],
+        is_list: bool,
+    ) -> Built {
+        let inputs: Vec<_> = items.iter().map(|&item| self.input(item)).collect();
+        self.allocate(&[], to, |this| {
+            let helper = if is_list {
+                helper!(Writes helpers::new_list)
+            } else {
+                helper!(Writes helpers::new_tuple)
+            };
+            let length = this.word(inputs.len() as i64);
+            let sequence = this.call_for_object(helper, &[length]);
+            let (base, first) = this.items(sequence, is_list);
+            this.take_all(&inputs, base, first)?;
+            Ok(Held::Object(sequence, Hold::Owned))
+        })
+    }
+
+    pub(super) fn unpack(
+        &mut self,
+        input: Input,
+        targets: &[Register],
+        feedback: &Feedback,
+    ) -> Built {
+        let (kinds, sequence) = (feedback.seen.kinds[0], self.object(input)?);
+        self.guard_class(sequence, Self::sequence_class(kinds)?);
+        self.guard_field(sequence, SIZE, targets.len() as i64);
+        let ((base, first), mut results) = (self.items(sequence, kinds == Kinds::LIST), Vec::new());
+        for (index, to) in targets.iter().enumerate() {
+            // An item that a later one would replace outlives that in its sequence.
+            if !targets[index + 1..].contains(to) {
+                let item = self.load_object(base, first.plus(index));
+                results.push((Destination::Slot(self.slot(*to)), Held::Object(item, Hold::Heap)));
+            }
+        }
+        // With one result the sequence would go first, which it does not in the loop.
+        (results.len() > 1).then_some(()).ok_or(Refusal)?;
+        self.conclude(&used_up(&[input]), &results, Releases::AsSeen);
+        Ok(())
+    }
+
+    /// Makes the guards for an item to be appended, and gives its place and the list's new size.
+    pub(super) fn room_in(&mut self, list: Value) -> (Destination, Value) {
+        self.guard_class(list, List::class());
+        let (size, room) = (self.load(list, SIZE), self.load(list, LIST_ROOM));
+        let is_full = self.relate(Relation::GreaterOrEqual, size, room);
+        self.only_if(is_full, |this| {
+            let has_room = this.call(helper!(Writes helpers::make_room), Type::Word, &[list]);
+            this.guard_present(has_room);
+        });
+        let (base, spot) = self.item_at(list, true, size);
+        (Destination::Field { base, spot, old: None }, self.compute_with(Computation::Add, size, 1))
+    }
+
+    pub(super) fn list_append(&mut self, list: Register, item: Input) -> Built {
+        let list = self.object(self.input(Source::kept(list)))?;
+        let ((place, size), value) = (self.room_in(list), self.read(item)?);
+        self.conclude_with(&used_up(&[item]), &[(place, value)], Releases::AsSeen, |this| {
+            this.store(list, SIZE, size)
+        });
+        Ok(())
+    }
+}

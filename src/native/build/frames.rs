@@ -1,0 +1,231 @@
+//! Real frames: calling native code on the native stack, returning from it, and yielding.
+
+use super::concluding::{Destination, Releases};
+use super::state::{Held, Hold, Input};
+use super::{Builder, Built, Refusal};
+use crate::cpython::spots::{self, INNERMOST, PREVIOUS, RECURSION_LEFT};
+use crate::cpython::version::{CAN_UNBIND_VARIABLES, RELEASES_VARIABLES_BACKWARDS};
+use crate::native::feedback::Feedback;
+use crate::native::helpers::{self, helper};
+use crate::native::ir::{Computation, End, Kind, Relation, Type, Value};
+use crate::runtime::{Continuation, GeneratorState, Link, Register, spots as ours};
+use crate::vm::gates::{Context, Status};
+use crate::vm::program::Target;
+
+/// A frame with more variables than this has them released by a loop.
+const MOST_RELEASED_IN_LINE: usize = 6;
+
+impl Builder {
+    /// The checks of a call, for the frame that would come after those that are inlined.
+    pub(super) fn guard_room_for_call(&mut self) {
+        self.guard_quiet();
+        let (thread, wanted) = (self.thread(), self.frames.len() as i64);
+        let left = self.load(thread, RECURSION_LEFT);
+        let spare = self.compute_with(Computation::Subtract, left, wanted);
+        self.guard_that(Relation::Below, spare, (1 << 31) - wanted);
+    }
+
+    /// Calls a function whose `code` is known to take these values for its parameters.
+    pub(super) fn call_framed(
+        &mut self,
+        to: Register,
+        used: &[usize],
+        function: Held,
+        code: Value,
+        parameters: &[Held],
+    ) -> Built {
+        let (Held::Object(callee, _), false) = (function, self.is_inlining()) else {
+            return Err(Refusal);
+        };
+        self.guard_room_for_call();
+        let idle = self.load(code, ours::IDLE_FRAME);
+        let has_none = self.relate_to(Relation::Equal, idle, 0);
+        self.only_if(has_none, |this| {
+            let is_stocked = this.call(helper!(Writes helpers::stock_frame), Type::Word, &[code]);
+            this.guard_present(is_stocked);
+        });
+        let frame = self.load(code, ours::IDLE_FRAME);
+        let field = |spot| Destination::Field { base: frame, spot, old: None };
+        let mut results = vec![(field(ours::FRAME_FUNCTION), function)];
+        results.extend(
+            parameters.iter().enumerate().map(|(index, &held)| (field(Self::spot_of(index)), held)),
+        );
+        self.conclude(used, &results, Releases::Guarded);
+        self.flush();
+
+        let next_idle = self.load(frame, PREVIOUS);
+        self.store(code, ours::IDLE_FRAME, next_idle);
+        self.increase(code, ours::POOL_ROOM, 1);
+        self.retain(code);
+        self.store(frame, ours::FRAME_CODE, code);
+        self.store_word(frame, spots::POSITION, 0);
+        for (from, spot) in [
+            (ours::STAND_IN, spots::STAND_IN),
+            (ours::GLOBALS, spots::GLOBALS),
+            (ours::BUILTINS, spots::BUILTINS),
+        ] {
+            let value = self.load_object(callee, from);
+            self.store(frame, spot, value);
+        }
+        self.push(frame, Link::Caller(Continuation::Store(to)));
+
+        let native = self.load(code, ours::NATIVE);
+        let (depth, limit) = (
+            self.add(Kind::StackPointer, Type::Word, &[]),
+            self.load(self.context, Context::STACK_LIMIT),
+        );
+        for is_impossible in
+            [self.relate_to(Relation::Equal, native, 0), self.relate(Relation::Below, depth, limit)]
+        {
+            self.fork_rarely(is_impossible, |this| {
+                let status = this.call(
+                    helper!(Escapes helpers::start_in_loop),
+                    Type::Word,
+                    &[this.context, frame],
+                );
+                this.end(End::Return(status));
+                Ok(())
+            })?;
+        }
+        let status = self.add(Kind::Enter, Type::Object, &[native, frame]);
+        self.forget_variables();
+        self.pass_on_unless_result(status)?;
+        self.release_all([(code, false)], true);
+        self.receive(to, status, self.top().current + 1)
+    }
+
+    fn push(&mut self, frame: Value, link: Link) {
+        let operation =
+            self.address(std::ptr::from_ref(self.top().operation()).addr(), "operation");
+        self.store(self.frame, ours::CURSOR, operation);
+        self.set_position();
+        let (link, thread) = (self.constant(Type::Word, link.to_word(), "link"), self.thread());
+        self.store(frame, ours::LINK, link);
+        self.store(frame, PREVIOUS, self.frame);
+        self.increase(thread, RECURSION_LEFT, -1);
+        let (owner, innermost) = self.follow(INNERMOST);
+        self.store(owner, innermost, frame);
+    }
+
+    /// If another frame has gone back to the loop, so does this one.
+    pub(super) fn pass_on_unless_result(&mut self, status: Value) -> Built {
+        let has_left = self.relate_to(Relation::Below, status, Status::STOPPED.0 as i64 + 1);
+        self.fork_rarely(has_left, |this| {
+            this.end(End::Return(status));
+            Ok(())
+        })
+    }
+
+    /// Stores what another frame has given, and goes on at an operation.
+    pub(super) fn receive(&mut self, to: Register, result: Value, next: usize) -> Built {
+        let result = (Destination::Slot(self.slot(to)), Held::Object(result, Hold::Owned));
+        self.conclude(&[], &[result], Releases::Escaping);
+        if CAN_UNBIND_VARIABLES {
+            self.flush();
+            let locals = self.load(self.frame, spots::LOCALS);
+            let is_exposed = self.relate_to(Relation::NotEqual, locals, 0);
+            self.fork_rarely(is_exposed, |this| {
+                this.leave_before(this.top().program.at(next as u32));
+                Ok(())
+            })?;
+        }
+        self.go_to_entry(next)
+    }
+
+    /// Takes the value that the frame gives, and the frame off the thread.
+    fn pop(&mut self, value: Input) -> Built<Value> {
+        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        let thread = self.thread();
+        if let Some(spot) = spots::PROFILED_FRAME {
+            let marked = self.load(thread, spot);
+            let is_unmarked = self.relate(Relation::NotEqual, marked, self.frame);
+            self.guard(is_unmarked);
+        }
+        let result = match (value, self.read(value)?) {
+            (Input::Slot { index, is_temporary: true }, Held::Object(object, Hold::Slot(root)))
+                if root == index =>
+            {
+                self.own_borrowers(&[index], |hold| hold == Hold::Slot(index));
+                (self.held(index) == Held::Resident).then(|| self.empty_slot(index));
+                self.state.set(index, Held::Empty);
+                object
+            }
+            (Input::Slot { index, is_temporary: true }, held) => {
+                self.state.set(index, Held::Empty);
+                self.own(held)
+            }
+            (_, held) => self.own(held),
+        };
+        self.flush();
+        self.increase(thread, RECURSION_LEFT, 1);
+        let (caller, (owner, innermost)) =
+            (self.load(self.frame, PREVIOUS), self.follow(INNERMOST));
+        self.store(owner, innermost, caller);
+        Ok(result)
+    }
+
+    pub(super) fn return_value(&mut self, value: Input, feedback: &Feedback) -> Built {
+        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        let [object, locals] =
+            [spots::FRAME_OBJECT, spots::LOCALS].map(|spot| self.load(self.frame, spot));
+        let attachments = self.compute(Computation::Or, object, locals);
+        self.guard_that(Relation::Equal, attachments, 0);
+        let result = self.pop(value)?;
+
+        // Nothing can reach the frame now, so what is known of it lasts through the finalizers.
+        let count = self.top().unit.code().variable_count();
+        let mut full: Vec<_> = (0..count).filter(|&slot| self.held(slot) != Held::Empty).collect();
+        if RELEASES_VARIABLES_BACKWARDS {
+            full.reverse();
+        }
+        if full.len() > MOST_RELEASED_IN_LINE {
+            self.call(helper!(Escapes helpers::clear_variables), Type::Nothing, &[self.frame]);
+            full.clear();
+        }
+        for slot in full {
+            let variable = self.load_slot(slot);
+            self.empty_slot(slot);
+            self.release_all([(variable, true)], true);
+        }
+        let [function, code] = [ours::FRAME_FUNCTION, ours::FRAME_CODE].map(|spot| {
+            let object = self.load_object(self.frame, spot);
+            cfg!(debug_assertions).then(|| self.store_word(self.frame, spot, 0));
+            object
+        });
+        let finish = |this: &mut Self| {
+            this.release_all([(function, false)], true);
+            this.end(End::Return(result));
+            Ok(())
+        };
+        let room = self.load(code, ours::POOL_ROOM);
+        let is_full = self.relate_to(Relation::Equal, room, 0);
+        self.fork_rarely(is_full, |this| {
+            this.call(helper!(Writes helpers::take_back), Type::Nothing, &[code, this.frame]);
+            finish(this)
+        })?;
+        self.increase(code, ours::POOL_ROOM, -1);
+        let next_idle = self.load(code, ours::IDLE_FRAME);
+        self.store(self.frame, PREVIOUS, next_idle);
+        self.store(code, ours::IDLE_FRAME, self.frame);
+        finish(self)
+    }
+
+    pub(super) fn yield_value(&mut self, link: Link, value: Input, target: Target) -> Built {
+        let item = self.pop(value)?;
+        let (thread, next) = (self.thread(), self.top().target(target));
+        let handled = self.load(thread, spots::HANDLED_STACK);
+        let below = self.load(handled, spots::HANDLED_BELOW);
+        self.store(thread, spots::HANDLED_STACK, below);
+        self.store_word(handled, spots::HANDLED_BELOW, 0);
+        self.store_word(handled, ours::GENERATOR_STATE, GeneratorState::Suspended as i64);
+        let gate = self.address(self.top().program.at(next as u32).address().addr(), "gate");
+        let link = self.constant(Type::Word, link.to_word(), "link");
+        self.store(self.frame, ours::CURSOR, gate);
+        self.store(self.frame, ours::LINK, link);
+        self.store_word(self.frame, PREVIOUS, 0);
+        self.set_position();
+        self.wanted_entries.insert(next);
+        self.end(End::Return(item));
+        Ok(())
+    }
+}

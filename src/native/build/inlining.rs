@@ -1,0 +1,213 @@
+//! Inlining: building a small callee's operations in place of its call, with no frame.
+//!
+//! It is all or nothing. If any operation that the callee has run would escape, the call is made
+//! in the ordinary way. So the frame is only ever needed at an exit, which makes it.
+
+use super::calls::{Arguments, Bound};
+use super::concluding::{Destination, Releases};
+use super::conditions::Outcome;
+use super::state::{Held, Input};
+use super::{Activation, Builder, Built, Refusal};
+use crate::cpython::{Object, none, not_implemented};
+use crate::native::exits::Saved;
+use crate::native::ir::{Relation, Value};
+use crate::runtime::{Code, Continuation, Link, Source};
+use crate::vm::SpreadSite;
+
+const DEEPEST: usize = 4;
+/// No call is inlined into a graph that has more nodes than this.
+const MOST_NODES: usize = 6000;
+
+#[derive(Clone)]
+pub struct Inlined {
+    pub function: Value,
+    /// The slot after the frame's own. Those of the collected arguments come next.
+    pub function_slot: usize,
+    surplus_count: usize,
+    keywords: Vec<&'static Object>,
+    pub link: Link,
+    sequel: Sequel,
+}
+
+/// What the caller's operation does with the result: the builder's form of a `Continuation`.
+#[derive(Clone)]
+pub struct Sequel {
+    pub outcome: Outcome,
+    /// The caller's slots that are emptied then.
+    pub held: Vec<usize>,
+    /// The slot of a new instance, which takes the place of the `None` from its `__init__`.
+    pub instance: Option<usize>,
+    /// Whether `NotImplemented` would have a meaning.
+    pub may_decline: bool,
+}
+
+impl Sequel {
+    pub fn plain(to: usize) -> Self {
+        Self { outcome: to.into(), held: Vec::new(), instance: None, may_decline: false }
+    }
+}
+
+impl Inlined {
+    fn surplus(&self) -> std::ops::Range<usize> {
+        self.function_slot + 1..self.function_slot + 1 + self.surplus_count
+    }
+
+    fn named(&self) -> impl Iterator<Item = (&'static Object, usize)> {
+        self.keywords.iter().copied().zip(self.surplus().end..)
+    }
+
+    /// For the variable with this index, which is `*args` or `**kwargs`.
+    pub fn save_packed(
+        &self,
+        code: &Code,
+        index: usize,
+        mut save: impl FnMut(usize) -> Option<usize>,
+    ) -> Saved {
+        match code.parameters.collects_positional && index == code.parameters.single() {
+            true => Saved::Tuple(self.surplus().filter_map(save).collect()),
+            false => Saved::Dict(
+                self.named().filter_map(|(name, slot)| Some((name, save(slot)?))).collect(),
+            ),
+        }
+    }
+}
+
+impl Builder {
+    /// The caller has made its guards, and only `used` may need one more.
+    pub(super) fn inline(
+        &mut self,
+        bound: &Bound,
+        used: &[usize],
+        continuation: Continuation,
+        sequel: Sequel,
+    ) -> Built {
+        let (code, Held::Object(function, _)) = (bound.unit.code(), bound.function) else {
+            return Err(Refusal);
+        };
+        let depth = self.frames.len();
+        let has_run = bound.unit.feedback.borrow().first().is_some_and(|first| first.runs > 0);
+        if depth > DEEPEST
+            || !bound.unit.is_small()
+            || !has_run
+            || self.graph.nodes.len() > MOST_NODES
+        {
+            return Err(Refusal);
+        }
+        let Arguments { positional: surplus, named } = &bound.collected;
+        let base = self.state.slots().len();
+        let function_slot = base + code.working_slots();
+        let extras = [bound.function]
+            .into_iter()
+            .chain(surplus.iter().copied())
+            .chain(named.iter().map(|it| it.1));
+        let packed = (code.parameters.single()..code.parameters.count()).map(|_| Held::Packed);
+        let variables = (base..).zip(bound.parameters.iter().copied().chain(packed));
+        let results: Vec<_> = variables
+            .chain((function_slot..).zip(extras))
+            .map(|(slot, held)| (Destination::Slot(slot), held))
+            .collect();
+        self.state.resize(function_slot + 1 + surplus.len() + named.len());
+        self.conclude(used, &results, Releases::Guarded);
+
+        let keywords = named.iter().map(|it| it.0).collect();
+        let link = Link::Caller(continuation);
+        let inlined = Inlined {
+            function,
+            function_slot,
+            surplus_count: surplus.len(),
+            keywords,
+            link,
+            sequel,
+        };
+        self.frames.push(Activation::new(bound.unit.clone(), base, Some(inlined))?);
+        self.graph.inlined += 1;
+        self.state = std::mem::take(&mut self.state).for_next_operation();
+        for number in 0..self.top().length() {
+            self.top_mut().current = number;
+            let edges = self.top_mut().arrivals.remove(&number).unwrap_or_default();
+            if number == 0 || self.merge(edges)? {
+                self.inlined_operation()?;
+            }
+        }
+        self.frames.pop();
+        Ok(())
+    }
+
+    fn inlined_operation(&mut self) -> Built {
+        let feedback = self.feedback();
+        let first = self.top().unit.feedback.borrow()[0].runs;
+        // What is rare and cannot be inlined, such as raising an error, is left to an exit.
+        let is_rare = feedback.runs <= first / 32;
+        match self.attempt(|this| this.operation(&feedback)) {
+            Err(Refusal) if is_rare => {
+                self.exit_here();
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The arguments of a call that only passes on the `*args` and `**kwargs` of an inlined one.
+    pub(super) fn packed_arguments(&mut self, site: &SpreadSite) -> Built<Arguments> {
+        let (inlined, parameters) =
+            (self.top().inlined.clone().ok_or(Refusal)?, &self.top().unit.code().parameters);
+        let is_variable = |source: Source, index: usize| {
+            source.register().index() as usize == index
+                && self.held(self.slot(source.register())) == Held::Packed
+        };
+        let passes_keywords =
+            |source| parameters.collects_keywords && is_variable(source, parameters.count() - 1);
+        if !(parameters.collects_positional
+            && is_variable(site.sequence, parameters.single())
+            && site.keywords.is_none_or(passes_keywords))
+        {
+            return Err(Refusal);
+        }
+        let mut read = |index| self.read(Input::Slot { index, is_temporary: false });
+        let positional = inlined.surplus().map(&mut read).collect::<Built<_>>()?;
+        let named = inlined
+            .named()
+            .filter(|_| site.keywords.is_some())
+            .map(|(name, slot)| Ok((name, read(slot)?)));
+        Ok(Arguments { positional, named: named.collect::<Built<_>>()? })
+    }
+
+    /// The guards of both the return and the caller's sequel come first, and go back to the return.
+    pub(super) fn return_inlined(&mut self, value: Input) -> Built {
+        let Sequel { outcome, held, instance, may_decline } =
+            self.top().inlined.clone().ok_or(Refusal)?.sequel;
+        let (base, mut result) = (self.top().base, self.read(value)?);
+        if let Some(index) = instance {
+            let (object, none) = (self.object(value)?, self.address(none().address(), "None"));
+            let is_none = self.relate(Relation::Equal, object, none);
+            self.guard(is_none);
+            self.guard_quiet();
+            result = self.read(Input::Slot { index, is_temporary: true })?;
+        } else if let (true, Held::Object(object, _)) = (may_decline, result) {
+            let declined = self.address(not_implemented().address(), "NotImplemented");
+            let has_answered = self.relate(Relation::NotEqual, object, declined);
+            self.guard(has_answered);
+        }
+        let used: Vec<_> = (base..self.state.slots().len()).chain(held).collect();
+        let truth = match outcome {
+            Outcome::Keep { to, .. } => {
+                self.conclude(&used, &[(Destination::Slot(to), result)], Releases::Guarded);
+                None
+            }
+            Outcome::Branch { when, target } => {
+                let object = self.object(value)?;
+                let truth = self.truth_of_singleton(object, false);
+                self.conclude(&used, &[], Releases::Guarded);
+                Some((truth, when, target))
+            }
+        };
+        self.state.resize(base);
+        let callee = self.frames.pop().expect("it is inlined");
+        let built = match truth {
+            Some((truth, when, target)) => self.branch(truth, when, target),
+            None => self.proceed(),
+        };
+        self.frames.push(callee);
+        built
+    }
+}

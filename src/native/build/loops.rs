@@ -1,0 +1,133 @@
+//! Loops: the jump back, and the next item of a range, a list, a tuple or a generator.
+
+use super::concluding::{Destination, Releases};
+use super::state::{Held, Hold};
+use super::{Builder, Built, Refusal};
+use crate::cpython::spots::{self, SIZE};
+use crate::cpython::{Class, host_type};
+use crate::native::feedback::{Feedback, Kinds};
+use crate::native::helpers::helper;
+use crate::native::ir::{Computation, Kind, Relation, Type, Value};
+use crate::runtime::{Continuation, Generator, Link, Register, Source, spots as ours};
+use crate::vm::gates::{Context, Status};
+use crate::vm::program::Target;
+
+/// The register for an item, and the operations of the loop's body and of what follows the loop.
+#[derive(Clone, Copy)]
+struct Turn {
+    to: Register,
+    body: usize,
+    end: usize,
+}
+
+impl Builder {
+    pub(super) fn jump_back(&mut self, target: Target) -> Built {
+        self.guard_quiet();
+        self.go(self.top().target(target))
+    }
+
+    pub(super) fn for_iter(
+        &mut self,
+        to: Register,
+        iterator: Register,
+        targets: [Target; 2],
+        polls: bool,
+        feedback: &Feedback,
+    ) -> Built {
+        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        let [body, end] = targets.map(|target| self.top().target(target));
+        let (turn, kinds) = (Turn { to, body, end }, feedback.seen.kinds[0]);
+        type Advance = fn(&mut Builder, Value, Turn) -> Built;
+        let ways: [(_, _, Advance); 4] = [
+            (Kinds::RANGE_ITERATOR, host_type!(PyRangeIter_Type), Self::next_of_range),
+            (Kinds::LIST_ITERATOR, host_type!(PyListIter_Type), |this, it, turn| {
+                this.next_of_sequence(it, true, turn)
+            }),
+            (Kinds::TUPLE_ITERATOR, host_type!(PyTupleIter_Type), |this, it, turn| {
+                this.next_of_sequence(it, false, turn)
+            }),
+            (Kinds::GENERATOR, Generator::class(), Self::next_of_generator),
+        ];
+        let ways: Vec<_> = ways.into_iter().filter(|way| kinds.contains(way.0)).collect();
+        (!ways.is_empty()).then_some(()).ok_or(Refusal)?;
+        self.flush();
+        if polls || kinds.contains(Kinds::GENERATOR) {
+            self.guard_quiet();
+        }
+        let iterator = self.object(self.input(Source::kept(iterator)))?;
+        for (_, class, advance) in ways {
+            let is_this = self.has_class(iterator, class);
+            self.fork(is_this, |this| advance(this, iterator, turn))?;
+        }
+        // Any other iterator, and the end of most, is left to the performer.
+        self.perform_rarely()
+    }
+
+    fn perform_rarely(&mut self) -> Built {
+        let block = self.block.expect("a block is open");
+        self.graph[block].is_cold = true;
+        self.perform();
+        Ok(())
+    }
+
+    fn next_of_range(&mut self, range: Value, turn: Turn) -> Built {
+        let load = |this: &mut Self, spot| this.add(Kind::Load(spot), Type::Int, &[range]);
+        let (start, length) =
+            (load(self, spots::RANGE_START), self.load(range, spots::RANGE_LENGTH));
+        let step = load(self, spots::RANGE_STEP);
+        let done = match spots::RANGE_INDEX {
+            Some(spot) => self.load(range, spot),
+            None => self.word(0),
+        };
+        let has_ended = self.relate(Relation::GreaterOrEqual, done, length);
+        self.fork(has_ended, |this| this.go(turn.end))?;
+        let distance = spots::RANGE_INDEX.map(|_| self.compute(Computation::Multiply, step, done));
+        let item =
+            distance.map_or(start, |distance| self.compute(Computation::Add, start, distance));
+        let result = (Destination::Slot(self.slot(turn.to)), Held::Number(item));
+        self.conclude_with(&[], &[result], Releases::AsSeen, |this| match spots::RANGE_INDEX {
+            Some(spot) => this.increase(range, spot, 1),
+            None => {
+                let next = this.compute(Computation::Add, start, step);
+                this.store(range, spots::RANGE_START, next);
+                this.increase(range, spots::RANGE_LENGTH, -1);
+            }
+        });
+        self.go(turn.body)
+    }
+
+    fn next_of_sequence(&mut self, iterator: Value, is_list: bool, turn: Turn) -> Built {
+        let sequence = self.load_present(iterator, spots::ITERATOR_SEQUENCE);
+        let (index, size) = (self.load(iterator, spots::ITERATOR_INDEX), self.load(sequence, SIZE));
+        let has_item = self.relate(Relation::Below, index, size);
+        self.fork(has_item, |this| {
+            let (base, spot) = this.item_at(sequence, is_list, index);
+            let item = Held::Object(this.load_object(base, spot), Hold::Heap);
+            let result = (Destination::Slot(this.slot(turn.to)), item);
+            this.conclude_with(&[], &[result], Releases::AsSeen, |this| {
+                this.increase(iterator, spots::ITERATOR_INDEX, 1)
+            });
+            this.go(turn.body)
+        })?;
+        self.perform_rarely()
+    }
+
+    fn next_of_generator(&mut self, generator: Value, turn: Turn) -> Built {
+        // The frame waits at the head of the loop, which the body follows.
+        let head = self.top().program.at(turn.body as u32).preceding();
+        let (head, link) = (
+            self.address(head.address().addr(), "operation"),
+            Link::Caller(Continuation::Iterate(turn.to)),
+        );
+        self.set_position();
+        self.store(self.frame, ours::CURSOR, head);
+        let arguments =
+            [self.context, generator, self.constant(Type::Word, link.to_word(), "link")];
+        let status = self.call(helper!(Escapes Context::resume), Type::Object, &arguments);
+        self.forget_variables();
+        let has_declined = self.relate_to(Relation::Equal, status, Status::NEXT.0 as i64);
+        self.fork_rarely(has_declined, Self::perform_rarely)?;
+        self.pass_on_unless_result(status)?;
+        self.receive(turn.to, status, turn.body)
+    }
+}

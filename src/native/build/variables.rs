@@ -1,0 +1,186 @@
+//! Variables, cells and globals.
+
+use super::concluding::{Destination, Releases};
+use super::state::{Held, Hold, Input, used_up};
+use super::{Builder, Built, Refusal};
+use crate::cpython::services::lazy_import_class;
+use crate::cpython::spots::{self, Spot};
+use crate::cpython::version::TAGS_DICTS;
+use crate::cpython::{CellObject, Class, Dict, EntryHint, Str};
+use crate::native::feedback::{Detail, Feedback};
+use crate::native::helpers::{self, helper};
+use crate::native::ir::{Computation, Relation, Type, Value};
+use crate::runtime::{Register, Source, spots as ours};
+use crate::vm::fast::BuiltinSite;
+
+impl Builder {
+    pub(super) fn copy(&mut self, to: Register, from: Input) -> Built {
+        let value = self.read(from)?;
+        self.give(&[from], to, value);
+        Ok(())
+    }
+
+    /// Leaves it to the loop if a slot of the frame is empty.
+    fn guard_full(&mut self, input: Input) {
+        if let Input::Slot { index, .. } = input
+            && self.held(index) == Held::Resident
+        {
+            let object = self.load_slot(index);
+            self.guard_present(object);
+        }
+    }
+
+    pub(super) fn load_checked(&mut self, to: Register, variable: Register) -> Built {
+        let input = self.input(Source::kept(variable));
+        self.guard_full(input);
+        self.copy(to, input)
+    }
+
+    pub(super) fn store_variable(
+        &mut self,
+        to: Register,
+        from: Input,
+        feedback: &Feedback,
+    ) -> Built {
+        if !feedback.is_mostly_plain()
+            || to.index() as usize >= self.top().unit.code().variable_count()
+        {
+            return Err(Refusal);
+        }
+        self.guard_full(from);
+        self.copy(to, from)
+    }
+
+    pub(super) fn clear(&mut self, register: Register) -> Built {
+        self.conclude(&[self.slot(register)], &[], Releases::AsSeen);
+        Ok(())
+    }
+
+    pub(super) fn swap(&mut self, registers: [Register; 2], feedback: &Feedback) -> Built {
+        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        let inputs = registers.map(|register| self.input(Source::temporary(register)));
+        inputs.into_iter().for_each(|input| self.guard_full(input));
+        let [first, second] = registers.map(|register| Destination::Slot(self.slot(register)));
+        let results = [(first, self.read(inputs[1])?), (second, self.read(inputs[0])?)];
+        self.conclude(&used_up(&inputs), &results, Releases::Guarded);
+        Ok(())
+    }
+
+    /// The function of the innermost frame.
+    fn running_function(&mut self) -> Value {
+        match &self.top().inlined {
+            Some(inlined) => inlined.function,
+            None => self.load_object(self.frame, ours::FRAME_FUNCTION),
+        }
+    }
+
+    /// `of_frame` and `of_function` are where each keeps the same namespace.
+    fn namespace(&mut self, of_frame: Spot, of_function: Spot) -> Value {
+        match &self.top().inlined {
+            Some(inlined) => self.load_object(inlined.function, of_function),
+            None => self.load_object(self.frame, of_frame),
+        }
+    }
+
+    /// The value of a name, if it is still where the hint says in what is exactly a dict.
+    pub(super) fn at_hint(&mut self, dict: Value, name: &Str, hint: &EntryHint) -> Value {
+        self.guard_class(dict, Dict::class());
+        let keys = self.load(dict, spots::DICT_KEYS);
+        let shape = self.load(keys, spots::KEYS_SHAPE);
+        let shape = self.compute_with(Computation::And, shape, spots::SHAPE_MASK.into());
+        let has_shape = self.is_address(shape, hint.shape.get() as usize, "shape");
+        self.guard(has_shape);
+        let key = Spot::word("key", hint.offset.get() as usize);
+        self.guard_address(keys, key, name.address());
+        let value = self.load_object(keys, Spot { name: "value", ..key.plus(1) });
+        if let Some(lazy) = lazy_import_class() {
+            let class = self.class_of(value);
+            let lazy = self.address(lazy.address(), "lazy import");
+            let is_ready = self.relate(Relation::NotEqual, class, lazy);
+            self.guard(is_ready);
+        }
+        value
+    }
+
+    fn load_entry(&mut self, to: Register, dict: Value, name: &Str, feedback: &Feedback) -> Built {
+        let (Detail::Entry(hint), true) = (&feedback.seen.detail, feedback.is_mostly_plain())
+        else {
+            return Err(Refusal);
+        };
+        let value = self.at_hint(dict, name, hint);
+        self.give(&[], to, Held::Object(value, Hold::Lasting));
+        Ok(())
+    }
+
+    pub(super) fn load_global(&mut self, to: Register, name: &Str, feedback: &Feedback) -> Built {
+        let globals = self.namespace(spots::GLOBALS, ours::GLOBALS);
+        self.load_entry(to, globals, name, feedback)
+    }
+
+    pub(super) fn load_builtin(
+        &mut self,
+        to: Register,
+        site: &BuiltinSite,
+        feedback: &Feedback,
+    ) -> Built {
+        let globals = self.namespace(spots::GLOBALS, ours::GLOBALS);
+        let search = |this: &mut Self| {
+            let site = this.address(std::ptr::from_ref(site).addr(), "site");
+            let lacks =
+                this.call(helper!(Reads helpers::globals_lack), Type::Word, &[globals, site]);
+            this.guard_present(lacks);
+        };
+        if TAGS_DICTS {
+            let place = self.address(std::ptr::from_ref(&site.absence).addr(), "absence");
+            let (tag, known) =
+                (self.load(globals, spots::DICT_TAG), self.load(place, Spot::word("tag", 0)));
+            let has_changed = self.relate(Relation::NotEqual, tag, known);
+            self.only_if(has_changed, search);
+        } else {
+            search(self);
+        }
+        let builtins = self.namespace(spots::BUILTINS, ours::BUILTINS);
+        self.load_entry(to, builtins, site.name, feedback)
+    }
+
+    pub(super) fn copy_free_variables(&mut self, first: Register, count: u32) -> Built {
+        let function = self.running_function();
+        let closure = self.load_present(function, ours::CLOSURE);
+        for index in 0..count {
+            let (cell, slot) = (
+                self.load_object(closure, spots::TUPLE_ITEM.plus(index as usize)),
+                self.slot(first.plus(index)),
+            );
+            self.state.set(slot, Held::Empty);
+            self.conclude(
+                &[],
+                &[(Destination::Slot(slot), Held::Object(cell, Hold::Lasting))],
+                Releases::Escaping,
+            );
+        }
+        Ok(())
+    }
+
+    fn cell(&mut self, variable: Register) -> Built<Value> {
+        let input = self.input(Source::kept(variable));
+        self.guard_full(input);
+        let cell = self.object(input)?;
+        self.guard_class(cell, CellObject::class());
+        Ok(cell)
+    }
+
+    pub(super) fn load_cell(&mut self, to: Register, variable: Register) -> Built {
+        let cell = self.cell(variable)?;
+        let value = self.load_present(cell, spots::CONTENTS);
+        self.give(&[], to, Held::Object(value, Hold::Heap));
+        Ok(())
+    }
+
+    pub(super) fn store_cell(&mut self, variable: Register, from: Input) -> Built {
+        let cell = self.cell(variable)?;
+        let (old, value) = (self.load_object(cell, spots::CONTENTS), self.read(from)?);
+        let field = Destination::Field { base: cell, spot: spots::CONTENTS, old: Some(old) };
+        self.conclude(&used_up(&[from]), &[(field, value)], Releases::AsSeen);
+        Ok(())
+    }
+}

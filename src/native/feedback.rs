@@ -1,0 +1,263 @@
+//! Feedback: what one operation has been seen to work on.
+//!
+//! It keeps nothing alive. An address in it is only put into machine code, behind a guard that
+//! proves it is still good: a class's version, or a code object's identity.
+
+use std::rc::Weak;
+
+use super::unit::Unit;
+use crate::cpython::spots::Values;
+use crate::cpython::{Definition, EntryHint};
+use crate::runtime::Purpose;
+
+bitflags::bitflags! {
+    /// The kinds of value that an operand has had.
+    #[derive(Clone, Copy, Default, PartialEq)]
+    pub struct Kinds: u32 {
+        /// Of one digit.
+        const SMALL_INT = 1;
+        /// Of two.
+        const WIDE_INT = 1 << 1;
+        const FLOAT = 1 << 2;
+        const BOOL = 1 << 3;
+        const NONE = 1 << 4;
+        const STR = 1 << 5;
+        const LIST = 1 << 6;
+        const TUPLE = 1 << 7;
+        const DICT = 1 << 8;
+        const RANGE_ITERATOR = 1 << 9;
+        const LIST_ITERATOR = 1 << 10;
+        const TUPLE_ITERATOR = 1 << 11;
+        const GENERATOR = 1 << 12;
+        const OTHER = 1 << 13;
+        const INT = Self::SMALL_INT.bits() | Self::WIDE_INT.bits();
+        const NUMBER = Self::INT.bits() | Self::FLOAT.bits();
+    }
+
+    /// Other things that have happened.
+    #[derive(Clone, Copy, Default, PartialEq)]
+    pub struct Signs: u8 {
+        /// The last reference to something other than a number was given up.
+        const FREES = 1;
+        /// An attribute was stored that had no value.
+        const INSERTS = 1 << 1;
+        const REPLACES = 1 << 2;
+        /// A method was found that needs no `self`.
+        const UNBOUND = 1 << 3;
+        const BOUND_TO_OWNER = 1 << 4;
+        const BOUND_TO_CLASS = 1 << 5;
+    }
+}
+
+/// One run of an operation, or all of them together.
+#[derive(Clone, Default, PartialEq)]
+pub struct Seen {
+    pub kinds: [Kinds; 2],
+    pub signs: Signs,
+    pub detail: Detail,
+}
+
+#[derive(Clone, Default)]
+pub struct Feedback {
+    pub seen: Seen,
+    pub runs: u32,
+    /// The runs that only the loop's general way could do.
+    odd_runs: u32,
+    /// It changes when anything is learnt that would change the machine code.
+    pub revision: u32,
+    /// How often its guards have kept failing with nothing to learn. Each time it bets on less.
+    pub caution: u8,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub enum Detail {
+    #[default]
+    Nothing,
+    /// Where a global or a builtin is in its dict.
+    Entry(EntryHint),
+    Shapes(Vec<Shape>),
+    Callee(Callee),
+    /// Those that a call with `*` has gone to.
+    Functions(Vec<KnownFunction>),
+    /// Too many different things.
+    Varied,
+}
+
+/// Where the instances of one class, at one version, have an attribute.
+#[derive(Clone, PartialEq)]
+pub struct Shape {
+    pub version: u32,
+    pub place: Place,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Place {
+    Value {
+        values: Values,
+        index: u8,
+    },
+    Slot {
+        offset: u16,
+    },
+    /// The class has this method. If the instances have values, it is not among so many keys.
+    Method {
+        method: usize,
+        keys: Option<(Values, u8)>,
+    },
+    InModule(EntryHint),
+    /// The instance is the class with this version, and has a value that needs no binding.
+    InClass {
+        version: u32,
+        value: usize,
+        is_fixed: bool,
+    },
+    /// It takes a search.
+    Elsewhere,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Callee {
+    /// Whether a call's first operand is the callable, and not NULL.
+    pub has_receiver: bool,
+    pub target: Target,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Target {
+    Function {
+        route: Route,
+        function: KnownFunction,
+        is_exact: bool,
+    },
+    /// Several VM functions, whose parameters the arguments pair off with.
+    AnyFunction,
+    Builtin(Builtin, Definition),
+    /// `type`, with one argument.
+    TypeOf,
+}
+
+/// How an operation gets to a VM function.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    Direct,
+    /// Through a bound method.
+    Bound,
+    /// It is the `__init__` of a class. The versions are the metaclass's and the class's.
+    Construction {
+        versions: [u32; 2],
+        function: usize,
+    },
+    /// It is a special method of the first operand. The versions are of the operands' classes.
+    Special {
+        versions: [u32; 2],
+        function: usize,
+        purpose: Purpose,
+    },
+    Property {
+        version: u32,
+        property: usize,
+    },
+}
+
+#[derive(Clone)]
+pub struct KnownFunction {
+    pub unit: Weak<Unit>,
+    pub identity: u64,
+    pub default_count: usize,
+    /// For each keyword-only parameter, where its default is.
+    pub keyword_defaults: Vec<Option<EntryHint>>,
+}
+
+impl PartialEq for KnownFunction {
+    fn eq(&self, other: &Self) -> bool {
+        (self.identity, self.default_count, &self.keyword_defaults)
+            == (other.identity, other.default_count, &other.keyword_defaults)
+    }
+}
+
+/// The builtins that native code carries out with no escape.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Builtin {
+    Abs,
+    Append,
+    DictGet,
+    GetAttr,
+    HasAttr,
+    IsInstance,
+    Len,
+    Max,
+    Min,
+    SquareRoot,
+}
+
+const MOST_SHAPES: usize = 4;
+
+impl Feedback {
+    pub fn is_mostly_plain(&self) -> bool {
+        self.odd_runs <= self.runs / 8
+    }
+
+    pub fn add(&mut self, seen: Seen, is_odd: bool) {
+        let before = (self.runs > 0, self.is_mostly_plain(), self.seen.kinds, self.seen.signs);
+        self.runs = self.runs.saturating_add(1);
+        self.odd_runs = self.odd_runs.saturating_add(is_odd.into());
+        self.seen.kinds = [0, 1].map(|index| self.seen.kinds[index] | seen.kinds[index]);
+        self.seen.signs |= seen.signs;
+        let has_changed = self.seen.detail.add(seen.detail)
+            || before != (true, self.is_mostly_plain(), self.seen.kinds, self.seen.signs);
+        self.revision = self.revision.wrapping_add(has_changed.into());
+    }
+}
+
+impl Detail {
+    /// Says whether that has changed anything.
+    fn add(&mut self, new: Self) -> bool {
+        *self = match (&mut *self, new) {
+            (Self::Varied, _) | (_, Self::Nothing) => return false,
+            (old, new) if *old == new => return false,
+            (Self::Nothing, new) | (Self::Entry(_), new @ Self::Entry(_)) => new,
+            (Self::Shapes(known), Self::Shapes(new)) => {
+                if new.iter().all(|shape| known.contains(shape)) {
+                    return false;
+                }
+                // Only the latest place in one class counts, unless the instances are classes too.
+                known.retain(|old| {
+                    matches!(old.place, Place::InClass { .. } | Place::InModule(_))
+                        || new.iter().all(|shape| shape.version != old.version)
+                });
+                known.extend(new);
+                if known.len() <= MOST_SHAPES {
+                    return true;
+                }
+                Self::Varied
+            }
+            (Self::Functions(known), Self::Functions(new)) => {
+                if new.iter().all(|function| known.contains(function)) {
+                    return false;
+                }
+                known.extend(new);
+                if known.len() <= MOST_SHAPES {
+                    return true;
+                }
+                Self::Varied
+            }
+            (Self::Callee(old), Self::Callee(new))
+                if old.has_receiver == new.has_receiver && old.is_exact() && new.is_exact() =>
+            {
+                return std::mem::replace(&mut old.target, Target::AnyFunction)
+                    != Target::AnyFunction;
+            }
+            _ => Self::Varied,
+        };
+        true
+    }
+}
+
+impl Callee {
+    fn is_exact(&self) -> bool {
+        matches!(
+            self.target,
+            Target::AnyFunction | Target::Function { route: Route::Direct, is_exact: true, .. }
+        )
+    }
+}

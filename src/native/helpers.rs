@@ -1,0 +1,243 @@
+//! The functions that machine code calls. None runs Python code, unless its effect says so.
+//!
+//! One that may not know its answer gives null or `UNKNOWN`, and the guard after it then leaves the
+//! operation to the loop. One that runs out of memory does the same, and the loop raises the error.
+
+use super::feedback::Builtin;
+use crate::cpython::{
+    Dict, Float, Int, List, Object, Raised, Ref, Slot, Tuple, Type, boolean,
+    is_harmless_to_release, none,
+};
+use crate::runtime::{Code, Frame};
+use crate::vm::fast::attribute_site::Found;
+use crate::vm::fast::{AttributeSite, BuiltinSite, plain_item, truth_of_others};
+use crate::vm::gates::{Context, Status};
+use crate::vm::program::{Form, Program};
+use crate::vm::shortcuts;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Helper {
+    pub name: &'static str,
+    pub address: usize,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Effect {
+    /// It changes nothing that machine code reads.
+    Reads,
+    /// It may, but runs no Python code.
+    Writes,
+    Escapes,
+}
+
+/// Names a function for machine code to call.
+macro_rules! helper {
+    ($effect:ident $function:path) => {
+        $crate::native::helpers::Helper {
+            name: stringify!($function),
+            address: $function as *const () as usize,
+            effect: $crate::native::helpers::Effect::$effect,
+        }
+    };
+}
+pub(crate) use helper;
+
+/// In place of 0, 1 or a length.
+pub const UNKNOWN: i64 = -1;
+
+#[inline(always)]
+fn answer(truth: Option<bool>) -> i64 {
+    truth.map_or(UNKNOWN, i64::from)
+}
+
+#[inline(always)]
+fn unless_failed<T>(outcome: Result<T, Raised>) -> Option<T> {
+    outcome.map_err(Raised::clear).ok()
+}
+
+pub extern "C" fn box_int(value: i64) -> Ref {
+    Int::make_surely(value)
+}
+
+pub extern "C" fn box_float(value: f64) -> Ref {
+    Float::make_surely(value)
+}
+
+/// This escapes, unless it is known to be harmless.
+pub extern "C" fn release(object: Ref) {
+    object.close();
+}
+
+pub unsafe extern "C" fn may_release(objects: *const &Object, count: usize) -> usize {
+    // SAFETY: machine code has lined them up.
+    is_harmless_to_release(unsafe { std::slice::from_raw_parts(objects, count) }.iter().copied())
+        .into()
+}
+
+/// A field can be taken for a slot. Gives what is now there, unless the old value is not harmless.
+#[inline(always)]
+fn overwrite(place: &Slot, make: impl FnOnce() -> Ref) -> Option<&Object> {
+    // SAFETY: no Python code runs here, nor before machine code has done with the result.
+    unsafe {
+        let is_plain = |old: &Object| {
+            !old.is_unique() || old.exactly::<Int>().is_some() || is_harmless_to_release([old])
+        };
+        place.peek().is_none_or(is_plain).then_some(())?;
+        place.set(make());
+        place.peek()
+    }
+}
+
+pub extern "C" fn overwrite_with_int(place: &Slot, value: i64) -> Option<&Object> {
+    overwrite(place, || Int::make_surely(value))
+}
+
+pub extern "C" fn overwrite_with_float(place: &Slot, value: f64) -> Option<&Object> {
+    overwrite(place, || Float::make_surely(value))
+}
+
+/// NaN unless the host's answer is a plain one.
+pub extern "C" fn power(base: f64, exponent: f64) -> f64 {
+    use crate::vm::fast::operator::{Operator, Other};
+    Other::floats(crate::bytecode::BinaryOperator::Power, base, exponent).unwrap_or(f64::NAN)
+}
+
+pub extern "C" fn truth(value: &Object) -> i64 {
+    let is_false = value.is(boolean(false)) || value.is_none();
+    answer(if is_false || value.is(boolean(true)) {
+        Some(!is_false)
+    } else {
+        truth_of_others(value)
+    })
+}
+
+pub extern "C" fn equality(left: &Object, right: &Object) -> i64 {
+    answer(left.plain_equality(right))
+}
+
+pub extern "C" fn membership(container: &Object, item: &Object) -> i64 {
+    answer(container.plain_membership(item))
+}
+
+pub extern "C" fn item<'a>(container: &'a Object, key: &Object) -> Option<&'a Object> {
+    plain_item(container, key)
+}
+
+pub extern "C" fn globals_lack(globals: &Dict, site: &BuiltinSite) -> usize {
+    globals.lacks(site.name, &site.absence).into()
+}
+
+pub extern "C" fn attribute<'a>(owner: &'a Object, site: &AttributeSite) -> Option<&'a Object> {
+    site.plain_value(owner)
+}
+
+/// A method that is to be bound to its owner, or else to the owner's class.
+pub extern "C" fn method<'a>(
+    owner: &'a Object,
+    site: &AttributeSite,
+    to_owner: usize,
+) -> Option<&'a Object> {
+    match site.find(owner, owner.type_of().known_attribute(site.name())?)? {
+        Found::Method(method, receiver) if receiver.is(owner) == (to_owner != 0) => Some(method),
+        _ => None,
+    }
+}
+
+pub unsafe extern "C" fn record_insertion(instance: &Object, index: usize) {
+    // SAFETY: machine code fills that value next.
+    unsafe { instance.record_insertion(index as u8) };
+}
+
+pub extern "C" fn length(sized: &Object) -> i64 {
+    sized.plain_length().map_or(UNKNOWN, |length| length as i64)
+}
+
+pub extern "C" fn is_instance(instance: &Object, classes: &Object) -> i64 {
+    let is_exact = instance.type_of().is(classes).then_some(true);
+    answer(is_exact.or_else(|| shortcuts::is_instance_of_any::<false>(instance, classes)))
+}
+
+pub extern "C" fn item_or<'a>(
+    dict: &'a Object,
+    key: &Object,
+    default: &'a Object,
+) -> Option<&'a Object> {
+    shortcuts::item_or(dict, key, default)
+}
+
+pub extern "C" fn has_attribute(owner: &Object, name: &Object) -> i64 {
+    answer(shortcuts::attribute::<false>(owner, name).map(|found| found.is_some()))
+}
+
+pub extern "C" fn attribute_or<'a>(
+    owner: &'a Object,
+    name: &Object,
+    default: Option<&'a Object>,
+) -> Option<&'a Object> {
+    shortcuts::attribute::<false>(owner, name)?.map_or(default, shortcuts::value_of)
+}
+
+/// Whether a builtin's helper knows the answer. This may run Python code, to learn about a class.
+pub fn can_answer(builtin: Builtin, arguments: &[&Object]) -> bool {
+    match (builtin, arguments) {
+        (Builtin::Len, [sized]) => length(sized) != UNKNOWN,
+        (Builtin::DictGet, [dict, key, ..]) => item_or(dict, key, none()).is_some(),
+        (Builtin::IsInstance, [instance, classes]) => {
+            shortcuts::is_instance_of_any::<true>(instance, classes);
+            is_instance(instance, classes) != UNKNOWN
+        }
+        (Builtin::HasAttr | Builtin::GetAttr, [owner, name, rest @ ..]) => {
+            shortcuts::attribute::<true>(owner, name);
+            match builtin {
+                Builtin::HasAttr => has_attribute(owner, name) != UNKNOWN,
+                _ => attribute_or(owner, name, rest.first().copied()).is_some(),
+            }
+        }
+        _ => true,
+    }
+}
+
+pub unsafe extern "C" fn new_tuple(length: usize) -> Option<Ref> {
+    // SAFETY: machine code fills it next.
+    unless_failed(unsafe { Tuple::unfilled(length) })
+}
+
+pub unsafe extern "C" fn new_list(length: usize) -> Option<Ref> {
+    // SAFETY: machine code fills it next.
+    unless_failed(unsafe { List::unfilled(length) })
+}
+
+/// For a list or a tuple.
+pub extern "C" fn new_iterator(sequence: &Object) -> Option<Ref> {
+    unless_failed(sequence.iterate())
+}
+
+pub extern "C" fn new_instance(class: &Type) -> Option<Ref> {
+    unless_failed(class.new_instance())
+}
+
+/// Grows a full list as one more item would.
+pub extern "C" fn make_room(list: &List) -> usize {
+    unless_failed(list.append(none().owned())).map(|()| list.pop()).is_some().into()
+}
+
+pub extern "C" fn stock_frame(code: &Code) -> usize {
+    unless_failed(code.stock_frame()).is_some().into()
+}
+
+pub extern "C" fn clear_variables(frame: Frame) {
+    frame.clear_variables();
+}
+
+pub unsafe extern "C" fn take_back(code: &Code, frame: Frame) {
+    // SAFETY: machine code has emptied the frame, and is leaving it.
+    unsafe { code.take_back(frame) };
+}
+
+/// Leaves a frame that has just been pushed to the loop.
+pub extern "C" fn start_in_loop(context: &mut Context<'_>, frame: Frame) -> Status {
+    let entry = Program::existing_entry(frame.code(), Form::Plain);
+    let entry = entry.expect("only code that has run is called natively");
+    context.start_in_loop(frame, entry)
+}

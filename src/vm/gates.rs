@@ -1,0 +1,292 @@
+//! Gates: where the loop and native code hand a frame to each other.
+//!
+//! Code that has run much goes on in the hot form, which has a gate before each operation. At first
+//! a gate lets the *tier* watch. Once the tier has made machine code, some gates lead into that.
+//! Frames are whole at each gate, so native code can always give up by returning to the loop. Any
+//! native callers return too, and are entered again at their gates when their turn comes.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::dispatch::{Flow, Machine, Stop, performer};
+use super::program::{Action, Cursor, Form, Program};
+use crate::cpython::spots::Spot;
+use crate::cpython::{Class, Global, Raised, Ref, Thread, is_memory_traced, raise};
+use crate::runtime::{Code, Frame, Generator, GeneratorState, Inbox, Link, Wait};
+
+/// What the loop asks of the layer that makes machine code.
+#[derive(Clone, Copy)]
+pub struct Tier {
+    /// Is told of code whose patience has run out. It may make the hot form the usual one.
+    pub consider: fn(&Code),
+    /// Is shown a frame that is about to pass a gate with this watcher. False sends it back to the
+    /// plain form.
+    pub watch: fn(*const (), Frame, Cursor) -> bool,
+}
+
+pub static TIER: Global<Cell<Option<Tier>>> = Global::new(Cell::new(None));
+
+/// Runs the innermost frame from one of its entries.
+pub type NativeCode = extern "C" fn(&mut Context<'_>, Frame, u32) -> Status;
+/// Runs one operation of the innermost frame, which must be whole.
+pub type Performer = extern "C" fn(&mut Context<'_>, Frame, Cursor) -> Status;
+
+/// How native code or a performer has ended. Any other value is what a frame has returned: that
+/// frame has been released, all but its reference to its code, which is the caller's to drop. From
+/// a generator's frame it is an item, and the frame has been suspended.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Status(pub usize);
+
+impl Status {
+    /// A performer has finished, and the next operation is the one after.
+    pub const NEXT: Self = Self(0);
+    /// The same, but the context says which operation of the frame comes next.
+    pub const JUMPED: Self = Self(1);
+    /// The loop is to go on where the context says.
+    pub const LEFT: Self = Self(2);
+    /// The loop is to stop, for the reason in the context.
+    pub const STOPPED: Self = Self(3);
+}
+
+/// How much of the native stack a run of native calls may take before it goes back to the loop.
+const STACK_ALLOWANCE: usize = 6 * 1024;
+/// The patience with code that is hot already, or cannot be asked about now.
+const SHORT_PATIENCE: i32 = 200;
+
+/// What native code is given by the loop that entered it.
+#[repr(C)]
+pub struct Context<'a> {
+    machine: Machine<'a>,
+    stack_limit: usize,
+    stop: Stop,
+}
+
+impl Context<'_> {
+    pub const FRAME: Spot = Spot::word("frame", offset_of!(Self, machine.frame));
+    /// The operation before the one that the loop goes on with.
+    pub const AT: Spot = Spot::word("at", offset_of!(Self, machine.at));
+    pub const THREAD: Spot = Spot::word("thread", offset_of!(Self, machine.thread));
+    pub const STACK_LIMIT: Spot = Spot::word("stack limit", offset_of!(Self, stack_limit));
+
+    pub fn thread(&self) -> Thread {
+        self.machine.thread
+    }
+
+    /// Leaves the loop to go on with an operation of the innermost frame.
+    pub fn leave_to(&mut self, frame: Frame, next: Cursor) -> Status {
+        self.machine.go_to(frame, next);
+        Status::LEFT
+    }
+
+    /// The same for a frame that has just been pushed, which counts as a call of its code.
+    pub fn start_in_loop(&mut self, frame: Frame, entry: Cursor) -> Status {
+        self.machine.go_to(frame, entry);
+        self.machine.warms_up(entry);
+        Status::LEFT
+    }
+
+    /// Leaves the loop an exception that comes from where the innermost frame is.
+    pub fn fail_in(&mut self, frame: Frame, _: Raised) -> Status {
+        (self.machine.frame, self.stop) = (frame, Stop::Raised);
+        Status::STOPPED
+    }
+
+    /// Resumes a generator for a `for` loop, if it can go on in native code, and else gives `NEXT`.
+    /// An item is given as a result would be.
+    pub extern "C" fn resume(&mut self, generator: &Generator, link: i64) -> Status {
+        let thread = self.thread();
+        if let (GeneratorState::Suspended, Some(frame)) = (generator.state.get(), generator.frame.get())
+            && let Link::Suspended(Inbox(Wait::Discard, _)) = frame.link().get()
+            // SAFETY: a suspended frame's cursor is where it will go on.
+            && let next = unsafe { Cursor::from_address(frame.cursor().get()) }
+            && let Action::Gate { entry, code, .. } = &next.operation().action
+            && let Some(code) = code.get()
+            && thread.recursion_remaining().get() > 0
+            && stack_pointer() > self.stack_limit
+            && !frame.may_have_lost_variables()
+        {
+            generator.enter(thread);
+            // SAFETY: the word was made from a link.
+            frame.push(thread, unsafe { std::mem::transmute::<i64, Link>(link) });
+            return code(self, frame, entry.get());
+        }
+        Status::NEXT
+    }
+
+    #[inline(always)]
+    fn run(&mut self, code: NativeCode, entry: u32) -> Flow {
+        let frame = self.machine.frame;
+        let (link, caller) = (frame.link().get(), frame.host().previous.get());
+        let running = frame.code().as_object().as_ptr();
+        let status = code(self, frame, entry);
+        self.conclude(status, |machine, result| {
+            if link.is_generator() {
+                return machine.deliver_item(link, caller, result);
+            }
+            // SAFETY: the frame's reference has been left to us.
+            drop(unsafe { Ref::<Code>::from_result(running) });
+            machine.deliver(link, caller, result)
+        })
+    }
+
+    #[inline(always)]
+    fn conclude(
+        &mut self,
+        status: Status,
+        deliver: impl FnOnce(&mut Machine<'_>, Ref) -> Flow,
+    ) -> Flow {
+        match status {
+            Status::STOPPED => Err(std::mem::replace(&mut self.stop, Stop::Raised)),
+            Status::NEXT | Status::JUMPED | Status::LEFT => Ok(()),
+            // SAFETY: any other status is an owned reference.
+            Status(result) => deliver(&mut self.machine, unsafe { Ref::from_result(result as _) }?),
+        }
+    }
+
+    /// The body of each performer. No panic may reach machine code.
+    #[inline(always)]
+    pub(super) fn perform(
+        &mut self,
+        frame: Frame,
+        at: Cursor,
+        operate: impl FnOnce(&mut Machine<'_>) -> Flow,
+    ) -> Status {
+        (self.machine.frame, self.machine.at) = (frame, at);
+        frame.host().position.set(at.operation().position);
+        let machine = &mut self.machine;
+        // SAFETY: native code does not run under a meter.
+        unsafe { std::hint::assert_unchecked(machine.meter.is_none()) };
+        match catch_unwind(AssertUnwindSafe(|| operate(machine))) {
+            Ok(Ok(())) if self.machine.frame == frame => self.status_after(at),
+            Ok(Ok(())) if at.operation().action.leaves_frame() => Status::LEFT,
+            Ok(Ok(())) => self.drive_callee(frame, at),
+            Ok(Err(stop)) => {
+                self.stop = stop;
+                Status::STOPPED
+            }
+            Err(_) => self.recover_from_panic(),
+        }
+    }
+
+    #[inline(always)]
+    fn status_after(&self, at: Cursor) -> Status {
+        match self.machine.at == at {
+            _ if self.machine.thread.may_have_tools() || is_memory_traced() => Status::LEFT,
+            true => Status::NEXT,
+            false => Status::JUMPED,
+        }
+    }
+
+    /// An operation has entered another frame. As long as that runs natively, its native callers
+    /// need not go back to the loop.
+    #[inline(never)]
+    extern "C" fn drive_callee(&mut self, caller: Frame, at: Cursor) -> Status {
+        while self.machine.frame != caller {
+            let (frame, next) = (self.machine.frame, self.machine.at.following());
+            let outcome = match next.operation().action {
+                Action::Gate { ref entry, ref code, .. }
+                    if let Some(code) = code.get()
+                        && self.machine.may_run_natively()
+                        && stack_pointer() > self.stack_limit =>
+                {
+                    self.run(code, entry.get())
+                }
+                ref action if action.leaves_frame() => {
+                    let status = performer(action)(self, frame, next);
+                    self.conclude(status, |_, _| Ok(()))
+                }
+                _ => return Status::LEFT,
+            };
+            if let Err(stop) = outcome {
+                self.stop = stop;
+                return Status::STOPPED;
+            }
+        }
+        self.status_after(at)
+    }
+
+    #[cold]
+    fn recover_from_panic(&mut self) -> Status {
+        // SAFETY: a panic never passes through the host, so the innermost frame is this run's.
+        let innermost = unsafe { Frame::around(self.thread().frame().get()) };
+        self.fail_in(innermost, raise!(SystemError, "internal error in funcvm"))
+    }
+}
+
+#[inline(always)]
+fn stack_pointer() -> usize {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    marker.as_ptr().addr()
+}
+
+impl Machine<'_> {
+    #[inline(always)]
+    fn may_run_natively(&self) -> bool {
+        !self.thread.may_have_tools()
+            && !is_memory_traced()
+            && !self.frame.may_have_lost_variables()
+    }
+
+    #[inline(never)]
+    pub(super) fn pass_gate(
+        &mut self,
+        entry: u32,
+        code: Option<NativeCode>,
+        watcher: *const (),
+    ) -> Flow {
+        let Some(code) = code.filter(|_| self.may_run_natively()) else {
+            self.be_watched(watcher);
+            return Ok(());
+        };
+        let stack_limit = stack_pointer() - STACK_ALLOWANCE;
+        let mut context = Context { machine: *self, stack_limit, stop: Stop::Raised };
+        let outcome = context.run(code, entry);
+        (self.frame, self.at) = (context.machine.frame, context.machine.at);
+        outcome
+    }
+
+    #[inline(never)]
+    fn be_watched(&mut self, watcher: *const ()) {
+        let stays = TIER.get().is_some_and(|tier| (tier.watch)(watcher, self.frame, self.at));
+        if !stays || !self.may_run_natively() {
+            self.move_between(Form::Hot, Form::Plain, self.at);
+            self.notice_lost_variables();
+        }
+    }
+
+    /// Counts a call or a turn of a loop. Says whether the frame has moved to the hot form, to go on
+    /// with what `next` would do.
+    #[inline(always)]
+    pub(super) fn warms_up(&mut self, next: Cursor) -> bool {
+        let patience = &self.frame.code().patience;
+        patience.set(patience.get() - 1);
+        patience.get() < 0 && {
+            std::hint::cold_path();
+            self.on_copy(move |machine| machine.lose_patience(next))
+        }
+    }
+
+    #[inline(never)]
+    fn lose_patience(&mut self, next: Cursor) -> bool {
+        let (code, tier) = (self.frame.code(), TIER.get());
+        code.patience.set(if tier.is_some() { SHORT_PATIENCE } else { i32::MAX });
+        let Some(tier) = tier.filter(|_| self.meter.is_none() && self.may_run_natively()) else {
+            return false;
+        };
+        let is_hot =
+            || Program::usual(code).map_err(Raised::clear).is_ok_and(|it| it.form == Form::Hot);
+        if !is_hot() {
+            (tier.consider)(code);
+        }
+        is_hot() && self.move_between(Form::Plain, Form::Hot, next)
+    }
+
+    /// The plain and the hot form have the same operations, so the frame stays as it is.
+    fn move_between(&mut self, from: Form, to: Form, next: Cursor) -> bool {
+        let [from, to] = [from, to].map(|form| Program::existing(self.frame.code(), form));
+        let next = from.and_then(|from| Some(to?.at(from.number_of(next)?)));
+        next.map(|next| self.go_to(self.frame, next)).is_some()
+    }
+}
