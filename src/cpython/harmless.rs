@@ -24,10 +24,16 @@ fn destructor(class: &Type) -> Option<usize> {
     class.slots().tp_dealloc.map(|destructor| destructor as usize)
 }
 
+#[inline(always)]
+pub fn is_harmless_to_release(objects: &[&Object]) -> bool {
+    objects.iter().all(|object| is_leaf(object.type_of())) || try_releasing(objects)
+}
+
 /// It is tried on the counts alone, and undone.
-pub fn is_harmless_to_release<'a>(objects: impl IntoIterator<Item = &'a Object>) -> bool {
+#[inline(never)]
+fn try_releasing(objects: &[&Object]) -> bool {
     let mut trial = Trial::new();
-    let is_harmless = objects.into_iter().all(|object| release_on_trial(object, &mut trial));
+    let is_harmless = objects.iter().all(|object| release_on_trial(object, &mut trial));
     // SAFETY: each had one taken from its count.
     trial.iter().for_each(|object| _ = unsafe { object.change_count(1, true) });
     is_harmless
@@ -60,6 +66,7 @@ fn release_on_trial<'a>(object: &'a Object, trial: &mut Trial<'a>) -> bool {
     }
 }
 
+#[inline(always)]
 fn is_leaf(class: &Type) -> bool {
     let leaves = [
         host_type!(PyFloat_Type),
@@ -67,6 +74,7 @@ fn is_leaf(class: &Type) -> bool {
         host_type!(PyUnicode_Type),
         host_type!(PyRangeIter_Type),
         host_type!(PyBytes_Type),
+        host_type!(PyRange_Type),
     ];
     leaves.iter().any(|leaf| leaf.is(class))
 }
@@ -79,6 +87,7 @@ fn is_plain_holder(class: &Type) -> bool {
         host_type!(PyListIter_Type),
         host_type!(PyTupleIter_Type),
         super::Method::class(),
+        super::CellObject::class(),
     ];
     // SAFETY: a class keeps its base alive.
     let bases = std::iter::successors(Some(class), |class| unsafe {

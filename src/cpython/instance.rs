@@ -113,6 +113,22 @@ impl Object {
         unsafe { (self.word(offset) as *const Dict).as_ref() }
     }
 
+    /// Where the dict that `own_dict` gives is.
+    pub fn spot_of_dict(storage: Storage) -> super::spots::Spot {
+        match storage {
+            Storage::Dict { offset } => super::spots::Spot::word("dict", offset as usize),
+            _ => super::spots::MANAGED_DICT,
+        }
+    }
+
+    /// Whether a dict has the keys that this object's class shares among its instances.
+    pub fn shares_keys_with(&self, dict: &Dict) -> bool {
+        let class = self.type_of();
+        class.has_flag(MANAGED_DICT)
+            && !dict.values.get().is_null()
+            && dict.keys.get() == class.shared_keys()
+    }
+
     /// Whether the attribute is sure to be missing, as far as can be told without a search.
     #[inline(always)]
     pub fn lacks_attribute(&self, storage: Storage) -> bool {

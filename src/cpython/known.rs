@@ -79,9 +79,17 @@ impl KnownBuiltin {
 /// What makes a builtin the one that it is: its class, and the address at a spot in it.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Definition {
-    pub class: usize,
     pub spot: Spot,
     pub address: usize,
+}
+
+impl Definition {
+    pub fn class(self) -> &'static Type {
+        match self.spot == spots::FUNCTION_DEFINITION {
+            true => super::host_type!(PyCFunction_Type),
+            false => super::host_type!(PyMethodDescr_Type),
+        }
+    }
 }
 
 impl Object {
@@ -90,12 +98,20 @@ impl Object {
         let spot = if is_function { spots::FUNCTION_DEFINITION } else { spots::METHOD_DEFINITION };
         // SAFETY: each layout is read after its class is checked.
         let address = || unsafe { *self.as_ptr().byte_offset(spot.offset as isize).cast() };
-        let class = self.type_of().address();
-        self.is_builtin().then(|| Definition { class, spot, address: address() })
+        self.is_builtin().then(|| Definition { spot, address: address() })
     }
 
-    /// Whether this is a certain function of a module that is written in C.
-    pub fn is_function_of(&self, module: &CStr, name: &CStr) -> bool {
+    /// Whether this is one of the methods of `str` that have these names.
+    pub fn is_method_of_str(&self, names: &[&CStr]) -> bool {
+        let is_it = |name| {
+            self.definition().map(|it| it.address)
+                == Some(find(Str::class().slots().tp_methods, name).addr())
+        };
+        self.type_of().is(super::host_type!(PyMethodDescr_Type)) && names.iter().copied().any(is_it)
+    }
+
+    /// Whether this is one of some functions of a module that is written in C.
+    pub fn is_function_of(&self, module: &CStr, names: &[&CStr]) -> bool {
         // SAFETY: each layout is read after its class is checked.
         self.type_of().is(super::host_type!(PyCFunction_Type))
             && unsafe {
@@ -103,7 +119,7 @@ impl Object {
                 let home = Self::from_ptr(function.m_self).and_then(Self::exactly::<Module>);
                 let home = home.and_then(|home| ffi::PyModule_GetDef(home.as_ptr()).as_ref());
                 home.is_some_and(|home| CStr::from_ptr(home.m_name) == module)
-                    && CStr::from_ptr((*function.m_ml).ml_name) == name
+                    && names.contains(&CStr::from_ptr((*function.m_ml).ml_name))
             }
     }
 }

@@ -97,7 +97,7 @@ pub use sequence::{CellObject, List, Set, Tuple, slice};
 pub use shim::{Shim, ShimSource};
 pub use shutdown::is_shutting_down;
 pub use slot::Slot;
-pub use spares::{Burst, Spares, heed_memory_tracer, is_memory_traced};
+pub use spares::{Burst, Spares, heed_memory_tracer, is_memory_traced, memory_traced_address};
 pub use stand_in::StandIn;
 pub(crate) use text::name;
 pub use text::{Bytes, Name, Str, bytes};

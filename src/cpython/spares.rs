@@ -63,6 +63,11 @@ pub fn is_memory_traced() -> bool {
     IS_TRACED.get()
 }
 
+/// Where machine code can read the same, as a byte.
+pub fn memory_traced_address() -> usize {
+    IS_TRACED.as_ptr().addr()
+}
+
 /// Looks at whether objects are traced. Called whenever the host's code may have changed that.
 #[inline(always)]
 pub fn heed_memory_tracer() {

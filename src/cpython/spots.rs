@@ -37,7 +37,11 @@ pub const COUNT: Spot = Spot::new("count", 0, if version::HAS_IMMORTALS { 4 } el
 pub const CLASS: Spot = Spot::word("class", offset_of!(ffi::PyObject, ob_type));
 pub const SIZE: Spot = Spot::word("size", offset_of!(ffi::PyVarObject, ob_size));
 pub const VERSION: Spot = Spot::new("version", offset_of!(ffi::PyTypeObject, tp_version_tag), 4);
+pub const FLAGS: Spot = Spot::new("flags", offset_of!(ffi::PyTypeObject, tp_flags), 4);
+pub const IMMUTABLE: u32 = ffi::Py_TPFLAGS_IMMUTABLETYPE as u32;
+
 pub const GETTER: Spot = Spot::word("__get__", offset_of!(ffi::PyTypeObject, tp_descr_get));
+pub const SETTER: Spot = Spot::word("__set__", offset_of!(ffi::PyTypeObject, tp_descr_set));
 pub const SHARED_KEYS: Spot = Spot::word("shared keys", layout::TYPE_SHARED_KEYS);
 
 pub const INT_TAG: Spot = Spot::word("tag", offset_of!(Int, tag));
@@ -52,7 +56,8 @@ pub const ITEM: Spot = Spot::word("item", 0);
 pub const CONTENTS: Spot = Spot::word("contents", offset_of!(CellObject, contents));
 pub const METHOD_FUNCTION: Spot = Spot::word("function", offset_of!(Method, function));
 pub const METHOD_RECEIVER: Spot = Spot::word("receiver", offset_of!(Method, receiver));
-pub const PROPERTY_GETTER: Spot = Spot::word("getter", size_of::<ffi::PyObject>());
+/// The getter of a property, or the function of a class method or a static method.
+pub const WRAPPED: Spot = Spot::word("wrapped", size_of::<ffi::PyObject>());
 pub const MODULE_DICT: Spot = Spot::word("dict", offset_of!(Module, dict));
 pub(super) const FUNCTION_DEFINITION: Spot =
     Spot::word("definition", offset_of!(ffi::PyCFunctionObject, m_ml));
@@ -61,6 +66,9 @@ pub(super) const METHOD_DEFINITION: Spot =
 
 pub const DICT_TAG: Spot = Spot::word("tag", offset_of!(Dict, tag));
 pub const DICT_KEYS: Spot = Spot::word("keys", offset_of!(Dict, keys));
+/// Null unless the keys are shared. Then the values are there, from `SHARED_VALUE` on.
+pub const DICT_VALUES: Spot = Spot::word("values", offset_of!(Dict, values));
+pub const SHARED_VALUE: Spot = Spot::word("value", size_of::<DictValues>());
 /// Only the bits of `SHAPE_MASK` count.
 pub const KEYS_SHAPE: Spot = Spot::new("shape", offset_of!(DictKeys, log2_size), 4);
 pub const SHAPE_MASK: u32 = u32::from_ne_bytes([u8::MAX, 0, u8::MAX, 0]);

@@ -46,6 +46,11 @@ impl Type {
         unsafe { CStr::from_ptr(self.slots().tp_name) }.to_string_lossy().into_owned()
     }
 
+    /// This class, if it lives for ever.
+    pub fn as_static(&self) -> Option<&'static Self> {
+        (!self.has_flag(ffi::Py_TPFLAGS_HEAPTYPE)).then(|| unsafe { &*std::ptr::from_ref(self) })
+    }
+
     /// The name of a class that lives for ever.
     pub fn static_name(&'static self) -> &'static str {
         unsafe { CStr::from_ptr(self.slots().tp_name) }.to_str().unwrap_or("class")

@@ -6,8 +6,8 @@
 use std::rc::Weak;
 
 use super::unit::Unit;
-use crate::cpython::spots::Values;
-use crate::cpython::{Definition, EntryHint};
+use crate::cpython::spots::{Spot, Values};
+use crate::cpython::{Definition, EntryHint, Type};
 use crate::runtime::Purpose;
 
 bitflags::bitflags! {
@@ -77,6 +77,14 @@ pub enum Detail {
     Entry(EntryHint),
     Shapes(Vec<Shape>),
     Callee(Callee),
+    /// The class of an iterator that is written in C.
+    Class(StaticClass),
+    /// `super()` has found this for an instance of a class with this version, after another class.
+    Super {
+        version: u32,
+        start: usize,
+        method: usize,
+    },
     /// Those that a call with `*` has gone to.
     Functions(Vec<KnownFunction>),
     /// Too many different things.
@@ -99,20 +107,47 @@ pub enum Place {
     Slot {
         offset: u16,
     },
-    /// The class has this method. If the instances have values, it is not among so many keys.
-    Method {
-        method: usize,
+    /// The class has it. If the instances have values, it is not among so many keys.
+    Inherited {
+        found: Inherited,
         keys: Option<(Values, u8)>,
     },
+    /// The instance has a dict, at this spot, and any values that it has are not in use.
+    InDict {
+        dict: Spot,
+        values: Option<Values>,
+        entry: DictEntry,
+    },
     InModule(EntryHint),
-    /// The instance is the class with this version, and has a value that needs no binding.
+    /// The instance is the class with this version.
     InClass {
         version: u32,
+        found: Inherited,
+    },
+    /// It is `__class__`.
+    OwnClass,
+    /// It takes a search.
+    Elsewhere,
+}
+
+/// What a class has along its MRO, by its address.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Inherited {
+    Method(usize),
+    /// Unless it `is_fixed`, its own class could still gain a `__get__`.
+    Value {
         value: usize,
         is_fixed: bool,
     },
-    /// It takes a search.
-    Elsewhere,
+    StaticMethod(usize),
+    ClassMethod(usize),
+}
+
+#[derive(Clone, PartialEq)]
+pub enum DictEntry {
+    InTable(EntryHint),
+    /// The dict has its class's shared keys, among which the name has this index.
+    Shared(u8),
 }
 
 #[derive(Clone, PartialEq)]
@@ -122,18 +157,39 @@ pub struct Callee {
     pub target: Target,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Identity {
+    Builtin(Definition),
+    Class(StaticClass),
+}
+
+/// A class that lives for ever.
+#[derive(Clone, Copy)]
+pub struct StaticClass(pub &'static Type);
+
+impl PartialEq for StaticClass {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is(other.0)
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub enum Target {
-    Function {
+    /// If they are all `exact`, the arguments pair off with the parameters of each.
+    Functions {
         route: Route,
-        function: KnownFunction,
-        is_exact: bool,
+        all: Vec<KnownFunction>,
+        are_exact: bool,
     },
     /// Several VM functions, whose parameters the arguments pair off with.
     AnyFunction,
     Builtin(Builtin, Definition),
     /// `type`, with one argument.
     TypeOf,
+    /// Something written in C that runs no Python code for arguments of these classes.
+    Pure(Identity, Vec<StaticClass>),
+    /// Anything that is written in C. They have all been of this class, if it is given.
+    Foreign(Option<StaticClass>),
 }
 
 /// How an operation gets to a VM function.
@@ -191,6 +247,7 @@ pub enum Builtin {
 }
 
 const MOST_SHAPES: usize = 4;
+const MOST_FUNCTIONS: usize = 3;
 
 impl Feedback {
     pub fn is_mostly_plain(&self) -> bool {
@@ -220,9 +277,17 @@ impl Detail {
                 if new.iter().all(|shape| known.contains(shape)) {
                     return false;
                 }
-                // Only the latest place in one class counts, unless the instances are classes too.
+                // Only the latest place in one class counts, unless it depends on the instance.
                 known.retain(|old| {
-                    matches!(old.place, Place::InClass { .. } | Place::InModule(_))
+                    matches!(
+                        old.place,
+                        Place::InClass { .. }
+                            | Place::InModule(_)
+                            | Place::InDict { .. }
+                            | Place::Elsewhere
+                    ) || new
+                        .iter()
+                        .any(|shape| matches!(shape.place, Place::InDict { .. } | Place::Elsewhere))
                         || new.iter().all(|shape| shape.version != old.version)
                 });
                 known.extend(new);
@@ -241,11 +306,12 @@ impl Detail {
                 }
                 Self::Varied
             }
-            (Self::Callee(old), Self::Callee(new))
-                if old.has_receiver == new.has_receiver && old.is_exact() && new.is_exact() =>
-            {
-                return std::mem::replace(&mut old.target, Target::AnyFunction)
-                    != Target::AnyFunction;
+            (Self::Callee(old), Self::Callee(new)) if old.has_receiver == new.has_receiver => {
+                match old.target.joined(new.target) {
+                    Some(target) if target == old.target => return false,
+                    Some(target) => Self::Callee(Callee { target, ..*old }),
+                    None => Self::Varied,
+                }
             }
             _ => Self::Varied,
         };
@@ -253,11 +319,32 @@ impl Detail {
     }
 }
 
-impl Callee {
-    fn is_exact(&self) -> bool {
-        matches!(
-            self.target,
-            Target::AnyFunction | Target::Function { route: Route::Direct, is_exact: true, .. }
-        )
+impl Target {
+    /// One that covers both, if there is any.
+    fn joined(&self, new: Self) -> Option<Self> {
+        match (self, new) {
+            (
+                Self::Functions { route, all, are_exact },
+                Self::Functions { route: other, all: new, are_exact: too },
+            ) if *route == other => {
+                let others =
+                    all.iter().filter(|old| new.iter().all(|it| it.identity != old.identity));
+                let is_known = new.iter().all(|it| all.contains(it));
+                let all =
+                    if is_known { all.clone() } else { others.chain(&new).cloned().collect() };
+                let are_exact = *are_exact && too;
+                match all.len() <= MOST_FUNCTIONS {
+                    true => Some(Self::Functions { route: other, all, are_exact }),
+                    false => are_exact.then_some(Self::AnyFunction),
+                }
+            }
+            (Self::AnyFunction, Self::Functions { are_exact: true, .. }) => Some(Self::AnyFunction),
+            (old, new) if old.is_foreign() && new.is_foreign() => Some(Self::Foreign(None)),
+            _ => None,
+        }
+    }
+
+    fn is_foreign(&self) -> bool {
+        !matches!(self, Self::Functions { .. } | Self::AnyFunction)
     }
 }

@@ -5,15 +5,15 @@
 
 use super::feedback::Builtin;
 use crate::cpython::{
-    Dict, Float, Int, List, Object, Raised, Ref, Slot, Tuple, Type, boolean,
-    is_harmless_to_release, none,
+    Arguments, CellObject, Dict, Float, Int, List, Object, Raised, Ref, SequenceIterator, Slot,
+    Tuple, Type, boolean, is_harmless_to_release, none,
 };
 use crate::runtime::{Code, Frame};
 use crate::vm::fast::attribute_site::Found;
-use crate::vm::fast::{AttributeSite, BuiltinSite, plain_item, truth_of_others};
+use crate::vm::fast::{AttributeSite, BuiltinSite, binary_slice, plain_item, truth_of_others};
 use crate::vm::gates::{Context, Status};
 use crate::vm::program::{Form, Program};
-use crate::vm::shortcuts;
+use crate::vm::{call_for_native_code, shortcuts};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Helper {
@@ -71,8 +71,57 @@ pub extern "C" fn release(object: Ref) {
 
 pub unsafe extern "C" fn may_release(objects: *const &Object, count: usize) -> usize {
     // SAFETY: machine code has lined them up.
-    is_harmless_to_release(unsafe { std::slice::from_raw_parts(objects, count) }.iter().copied())
-        .into()
+    is_harmless_to_release(unsafe { std::slice::from_raw_parts(objects, count) }).into()
+}
+
+pub unsafe extern "C" fn call_foreign(
+    frame: Frame,
+    callable: &Object,
+    values: *const &Object,
+    count: usize,
+    keywords: Option<&Tuple>,
+) -> Option<Ref> {
+    // SAFETY: machine code has lined them up.
+    let values = unsafe { std::slice::from_raw_parts(values, count) };
+    call_for_native_code(frame, callable, Arguments { values, keywords }).ok()
+}
+
+pub unsafe extern "C" fn call_pure(
+    callable: &Object,
+    values: *const &Object,
+    count: usize,
+) -> Option<Ref> {
+    // SAFETY: machine code has lined them up.
+    unless_failed(
+        callable
+            .call_directly(Arguments::new(unsafe { std::slice::from_raw_parts(values, count) })),
+    )
+}
+
+/// Each of these escapes, and gives null with an exception set if it fails.
+pub extern "C" fn set_item(value: &Object, dict: &Dict, key: &Object) -> usize {
+    dict.set(key, value).is_ok().into()
+}
+
+pub extern "C" fn iterate(iterable: &Object) -> Option<Ref> {
+    iterable.iterate().ok()
+}
+
+pub extern "C" fn slice(container: &Object, start: &Object, stop: &Object) -> Option<Ref> {
+    binary_slice(container, start, stop).ok()
+}
+
+/// Null may also mean the end.
+pub extern "C" fn next(iterator: &Object) -> Option<Ref> {
+    iterator.next_or_stop()
+}
+
+pub extern "C" fn finish_sequence(iterator: &Object) -> usize {
+    SequenceIterator::finish(iterator).into()
+}
+
+pub extern "C" fn new_cell() -> Option<Ref<CellObject>> {
+    unless_failed(CellObject::new(None))
 }
 
 /// A field can be taken for a slot. Gives what is now there, unless the old value is not harmless.
@@ -80,9 +129,7 @@ pub unsafe extern "C" fn may_release(objects: *const &Object, count: usize) -> u
 fn overwrite(place: &Slot, make: impl FnOnce() -> Ref) -> Option<&Object> {
     // SAFETY: no Python code runs here, nor before machine code has done with the result.
     unsafe {
-        let is_plain = |old: &Object| {
-            !old.is_unique() || old.exactly::<Int>().is_some() || is_harmless_to_release([old])
-        };
+        let is_plain = |old: &Object| !old.is_unique() || is_harmless_to_release(&[old]);
         place.peek().is_none_or(is_plain).then_some(())?;
         place.set(make());
         place.peek()

@@ -44,6 +44,8 @@ pub enum Kind {
 
     /// `(base)`
     Load(Spot),
+    /// A load of what a store at another offset may change, so that it is never reused.
+    LoadAfresh(Spot),
     /// `(base, value)`
     Store(Spot),
     /// With an exit, it leaves if the result does not fit.
@@ -74,6 +76,8 @@ pub enum Kind {
     /// Leaves unless giving up a reference to each operand is harmless.
     MayRelease,
 
+    /// The address of an array of its operands, which is good until the next node that has an exit.
+    LineUp,
     Call(Helper),
     /// `(native code, frame)`: runs a new frame, and gives the status.
     Enter,

@@ -58,7 +58,7 @@ impl Names<'_> {
             name => format!("{verb} {name}"),
         };
         text += &match node.kind {
-            Kind::Load(at) => spot("load", at) + " of",
+            Kind::Load(at) | Kind::LoadAfresh(at) => spot("load", at) + " of",
             Kind::Store(at) => spot("store", at) + " of",
             Kind::Overwrite(at) => spot("overwrite", at) + " of",
             Kind::Compute(computation) => lower(&computation),
@@ -76,6 +76,7 @@ impl Names<'_> {
             Kind::Box => "box".to_owned(),
             Kind::Retain => "retain".to_owned(),
             Kind::MayRelease => "may release".to_owned(),
+            Kind::LineUp => "line up".to_owned(),
             Kind::Enter => "enter".to_owned(),
             Kind::StackPointer => "stack pointer".to_owned(),
             Kind::Constant(..) | Kind::Context | Kind::Frame | Kind::Parameter => String::new(),

@@ -22,6 +22,7 @@ mod ir;
 mod listing;
 mod memory;
 mod passes;
+mod purity;
 mod unit;
 mod watching;
 

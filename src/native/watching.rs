@@ -1,21 +1,22 @@
 //! Watching: looking at the operands of an operation that is about to run, for its feedback.
 
 use super::feedback::{
-    Builtin, Callee, Detail, Kinds, KnownFunction, Place, Route, Seen, Shape, Signs, Target,
+    Builtin, Callee, Detail, DictEntry, Inherited, Kinds, KnownFunction, Place, Route, Seen, Shape,
+    Signs, StaticClass, Target,
 };
-use super::helpers;
 use super::unit::Unit;
+use super::{helpers, purity};
 use crate::bytecode::Comparison;
 use crate::cpython::services::is_lazy_import;
 use crate::cpython::{
     Access, Attribute, Class, Dict, EntryHint, Float, Int, KnownBuiltin, List, Method, Module,
-    Object, Ref, Slot, Storage, Str, Tuple, Type, host_type, name,
+    Object, Raised, Ref, Slot, Storage, Str, Tuple, Type, host_type, name,
 };
 use crate::runtime::{Frame, Function, Generator, Purpose, Source};
 use crate::vm::fast::attribute_site::{self, Found, prepare_to_find};
 use crate::vm::fast::{KnownInt, plain_item};
 use crate::vm::program::{Action, Binary};
-use crate::vm::{CallSite, Operator, first_attempt};
+use crate::vm::{CallSite, Operator, first_attempt, is_foreign};
 
 pub fn watch(unit: &Unit, number: usize, frame: Frame, action: &Action) {
     let mut watcher = Watcher { frame, seen: Seen::default() };
@@ -87,7 +88,8 @@ impl Watcher {
                 let both = [self.operand(0, left), self.known(right)];
                 self.operator(action, both)
             }
-            Unary { value, .. } | JumpIfNone { value, .. } => {
+            Unary { value, .. } => !self.operand(0, value).type_of().is_mutable(),
+            JumpIfNone { value, .. } => {
                 self.operand(0, value);
                 true
             }
@@ -146,8 +148,27 @@ impl Watcher {
                 true
             }
             ForIter { iterator, .. } => {
-                self.operand(0, Source::kept(iterator));
+                let iterator = self.operand(0, Source::kept(iterator));
+                let class =
+                    iterator.type_of().as_static().filter(|_| self.seen.kinds[0] == Kinds::OTHER);
+                class.inspect(|&class| self.seen.detail = Detail::Class(StaticClass(class)));
                 true
+            }
+            LoadSlice { operands: [container, ..], .. } => {
+                !self.operand(0, container).type_of().is_mutable()
+            }
+            LoadSuperAttribute { base, ref site } => {
+                let [callable, start, receiver] =
+                    [0, 1, 2].map(|at| frame.read(Source::kept(base.plus(at))).owned());
+                let is_usual = site.is_method
+                    && callable.is(host_type!(PySuper_Type))
+                    && receiver.as_type().is_none();
+                let found = is_usual.then(|| site.find(&start, &receiver).map_err(Raised::clear));
+                let Some(Ok(Some(Found::Method(method, bound)))) = found else { return false };
+                let (version, start, method) =
+                    (receiver.type_of().version(), start.address(), method.address());
+                self.seen.detail = Detail::Super { version, start, method };
+                bound.is(&receiver)
             }
             Call { ref site, .. } => self.call(site),
             CallSpread { ref site, .. } => {
@@ -236,7 +257,7 @@ impl Watcher {
         let Some(function) = function else { return false };
         let is_exact = count == Some(function.code().exact_arity());
         let Some(function) = known_function(function) else { return true };
-        let target = Target::Function { route, function, is_exact };
+        let target = Target::Functions { route, all: vec![function], are_exact: is_exact };
         self.seen.detail = Detail::Callee(Callee { has_receiver, target });
         true
     }
@@ -255,29 +276,16 @@ impl Watcher {
             );
             return false;
         }
-        let place = match attribute_site::find(owner, name, &attribute, &mut 0).found() {
-            None if attribute.is_real_class && !is_method => Place::Elsewhere,
-            Some(Found::Value(value)) => {
-                self.seen.signs |= Signs::UNBOUND;
-                place_of_value(owner, name, &attribute, value).unwrap_or(Place::Elsewhere)
+        self.seen.signs |= match attribute_site::find(owner, name, &attribute, &mut 0).found() {
+            None if attribute.is_real_class => Signs::UNBOUND,
+            Some(Found::Value(_)) => Signs::UNBOUND,
+            Some(Found::Method(_, receiver)) if is_method && receiver.is(owner) => {
+                Signs::BOUND_TO_OWNER
             }
-            Some(Found::Method(method, receiver)) if is_method => {
-                self.seen.signs |=
-                    if receiver.is(owner) { Signs::BOUND_TO_OWNER } else { Signs::BOUND_TO_CLASS };
-                let method = method.address();
-                match attribute.storage {
-                    _ if attribute.reading != Access::Method => Place::Elsewhere,
-                    Storage::Nowhere => Place::Method { method, keys: None },
-                    Storage::NotInValues { key_count }
-                        if owner.lacks_attribute(attribute.storage) =>
-                    {
-                        Place::Method { method, keys: Some((class.values(), key_count)) }
-                    }
-                    _ => Place::Elsewhere,
-                }
-            }
+            Some(Found::Method(..)) if is_method => Signs::BOUND_TO_CLASS,
             _ => return false,
         };
+        let place = place_of(owner, name, &attribute).unwrap_or(Place::Elsewhere);
         self.seen.detail = Detail::Shapes(vec![Shape { version, place }]);
         true
     }
@@ -305,39 +313,48 @@ impl Watcher {
     fn call(&mut self, site: &CallSite) -> bool {
         let (has_receiver, (callable, sources)) =
             (site.has_receiver(self.frame), site.callable_and_arguments(self.frame));
-        let (callable, count) = (self.frame.read(callable).owned(), sources.len());
-        let positional = Some(count).filter(|_| site.keywords().is_none());
+        let callable = self.frame.read(callable).owned();
+        let count = Some(sources.len()).filter(|_| site.keywords().is_none());
         if let Some(function) = callable.exactly() {
-            return self.function(has_receiver, Route::Direct, Some(function), positional);
+            return self.function(has_receiver, Route::Direct, Some(function), count);
         } else if let Some(method) = callable.exactly::<Method>() {
             return self.function(has_receiver, Route::Bound, method.function.exactly(), None);
+        } else if !is_foreign(&callable) {
+            return callable.as_type().is_some_and(|class| self.construction(has_receiver, class));
         }
-        let target = if let Some((builtin, definition)) =
-            builtin(&callable, positional).zip(callable.definition())
-        {
-            Target::Builtin(builtin, definition)
-        } else if callable.is(Type::class()) && positional == Some(1) {
-            Target::TypeOf
-        } else {
-            let Some(class) = callable.as_type().filter(|class| class.is_plainly_constructed())
-            else {
-                return false;
-            };
-            let function = class.lookup_exactly::<Function>(name!("__init__"));
-            class.type_of().attribute_named(name!("__call__"));
-            let versions = [class.type_of().version(), class.version()];
-            let Some(function) = function.filter(|_| !versions.contains(&0)) else { return false };
-            let route = Route::Construction { versions, function: function.address() };
-            return self.function(has_receiver, route, Some(&function), None);
-        };
         let arguments: Vec<_> =
             (0..).zip(sources).map(|(at, &one)| self.operand(at, one)).collect();
-        let is_plain = match (&target, Ref::borrow_all(&arguments)) {
-            (&Target::Builtin(builtin, _), arguments) => helpers::can_answer(builtin, arguments),
-            _ => true,
+        let (arguments, mut is_plain) = (Ref::borrow_all(&arguments), true);
+        let target = if let Some((builtin, definition)) =
+            builtin(&callable, count).zip(callable.definition())
+        {
+            is_plain = helpers::can_answer(builtin, arguments);
+            Target::Builtin(builtin, definition)
+        } else if callable.is(Type::class()) && count == Some(1) {
+            Target::TypeOf
+        } else if let Some((identity, classes)) =
+            count.and_then(|_| purity::of(&callable, arguments))
+        {
+            Target::Pure(identity, classes)
+        } else {
+            Target::Foreign(callable.type_of().as_static().map(StaticClass))
         };
         self.seen.detail = Detail::Callee(Callee { has_receiver, target });
         is_plain
+    }
+
+    fn construction(&mut self, has_receiver: bool, class: &Type) -> bool {
+        let function = class
+            .is_plainly_constructed()
+            .then(|| class.lookup_exactly::<Function>(name!("__init__")));
+        // A class has no version until something is looked up in it.
+        class.type_of().attribute_named(name!("__call__"));
+        let versions = [class.type_of().version(), class.version()];
+        let Some(function) = function.flatten().filter(|_| !versions.contains(&0)) else {
+            return false;
+        };
+        let route = Route::Construction { versions, function: function.address() };
+        self.function(has_receiver, route, Some(&function), None)
     }
 }
 
@@ -360,7 +377,7 @@ fn builtin(callable: &Object, count: Option<usize>) -> Option<Builtin> {
     Some(match count? {
         1 if Abs.is(callable) => Builtin::Abs,
         1 if Len.is(callable) => Builtin::Len,
-        1 if callable.is_function_of(c"math", c"sqrt") => Builtin::SquareRoot,
+        1 if callable.is_function_of(c"math", &[c"sqrt"]) => Builtin::SquareRoot,
         2 if ListAppend.is(callable) => Builtin::Append,
         2 if HasAttr.is(callable) => Builtin::HasAttr,
         2 if IsInstance.is(callable) => Builtin::IsInstance,
@@ -378,30 +395,57 @@ fn entry_of(dict: &Dict, name: &Str) -> Option<EntryHint> {
     dict.at_hint(name, &hint).is_some_and(|value| !is_lazy_import(value)).then_some(hint)
 }
 
-fn place_of_value(
-    owner: &Object,
-    name: &Str,
-    attribute: &Attribute,
-    value: &Object,
-) -> Option<Place> {
-    match (attribute.reading, attribute.storage) {
-        (Access::Slot, Storage::Slot(member)) => Some(Place::Slot { offset: member.offset }),
-        (Access::Instance, Storage::Values { index }) if attribute.favours_instance() => {
-            owner.value_at(index).map(|_| Place::Value { values: owner.type_of().values(), index })
-        }
-        (Access::Module, _) => {
-            entry_of(owner.exactly::<Module>()?.dict()?, name).map(Place::InModule)
-        }
+/// For an attribute that has been found without any Python code.
+fn place_of(owner: &Object, name: &Str, attribute: &Attribute) -> Option<Place> {
+    let (class, storage) = (owner.type_of(), attribute.storage);
+    let has_values = matches!(storage, Storage::Values { .. } | Storage::NotInValues { .. });
+    let values = has_values.then(|| class.values());
+    Some(match (attribute.reading, storage) {
+        _ if attribute.is_real_class => Place::OwnClass,
+        (Access::Slot, Storage::Slot(member)) => Place::Slot { offset: member.offset },
+        (Access::Module, _) => Place::InModule(entry_of(owner.exactly::<Module>()?.dict()?, name)?),
         (Access::Class, _) => {
-            let class = owner.as_type()?;
-            class.known_attribute(name)?.in_class?.is(value).then(|| Place::InClass {
-                version: class.version(),
-                value: value.address(),
-                is_fixed: !value.may_change_class(),
-            })
+            let found = owner.as_type()?.known_attribute(name)?.in_class?;
+            Place::InClass { version: owner.as_type()?.version(), found: inherited(found, false)? }
         }
-        _ => None,
-    }
+        _ if owner.lacks_attribute(storage) => {
+            let keys = if let Storage::NotInValues { key_count } = storage {
+                Some((values?, key_count))
+            } else {
+                None
+            };
+            Place::Inherited {
+                found: inherited(attribute.in_class?, attribute.reading == Access::Method)?,
+                keys,
+            }
+        }
+        _ if !attribute.favours_instance() => return None,
+        (_, Storage::Values { index }) if owner.value_at(index).is_some() => {
+            Place::Value { values: values?, index }
+        }
+        _ => {
+            let dict = owner.own_dict(storage)?.exactly::<Dict>()?;
+            let mut index = 0;
+            dict.find_by_guess(name, &mut index).found()?;
+            let entry = match owner.shares_keys_with(dict) {
+                true => DictEntry::Shared(index.try_into().ok()?),
+                false => DictEntry::InTable(entry_of(dict, name)?),
+            };
+            Place::InDict { dict: Object::spot_of_dict(storage), values, entry }
+        }
+    })
+}
+
+fn inherited(found: &Object, is_method: bool) -> Option<Inherited> {
+    let address = found.address();
+    Some(match found.class_method_function() {
+        _ if is_method => Inherited::Method(address),
+        Some(function) => {
+            function.exactly::<Function>().map(|_| Inherited::ClassMethod(address))?
+        }
+        None if found.static_method_function().is_some() => Inherited::StaticMethod(address),
+        None => Inherited::Value { value: address, is_fixed: !found.may_change_class() },
+    })
 }
 
 fn kind_of(value: &Object) -> Kinds {

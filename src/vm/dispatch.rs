@@ -172,7 +172,7 @@ operations! {
     Report { event, ref quiet } => vm.report(event, quiet)?,
     Arrive { ref edge, from, target, ref quiet } => vm.arrive(edge, from, target, quiet)?,
 
-    Gate { ref entry, ref code, ref watcher } => vm.on_copy(move |machine| machine.pass_gate(entry.get(), code.get(), watcher.get()))?,
+    Gate { ref entry, ref code, ref watcher } => vm.pass_gate(entry.get(), code.get(), watcher.get())?,
 }
 
 impl<'a> Machine<'a> {
@@ -186,7 +186,15 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub fn run(mut self, first: Fallible) -> Fallible<Exit> {
         let guard = unwind::PanicGuard(self.thread);
-        let outcome = match if first.is_ok() { self.dispatch() } else { Stop::Raised } {
+        let begun = first.map_err(Stop::from).and_then(
+            #[inline(always)]
+            |()| self.begin_natively(),
+        );
+        let outcome = match begun.map_or_else(
+            |stop| stop,
+            #[inline(always)]
+            |()| self.dispatch(),
+        ) {
             Stop::Exit(exit) => Ok(exit),
             stop => self.recover(stop),
         };

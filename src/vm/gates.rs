@@ -9,7 +9,7 @@ use std::cell::Cell;
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::dispatch::{Flow, Machine, Stop, performer};
+use super::dispatch::{Exit, Flow, Machine, Stop, performer};
 use super::program::{Action, Cursor, Form, Program};
 use crate::cpython::spots::Spot;
 use crate::cpython::{Class, Global, Raised, Ref, Thread, is_memory_traced, raise};
@@ -70,6 +70,13 @@ impl Context<'_> {
     pub const THREAD: Spot = Spot::word("thread", offset_of!(Self, machine.thread));
     pub const STACK_LIMIT: Spot = Spot::word("stack limit", offset_of!(Self, stack_limit));
 
+    #[inline(always)]
+    fn new(machine: &Machine<'_>) -> Self {
+        let machine =
+            Machine { frame: machine.frame, at: machine.at, thread: machine.thread, meter: None };
+        Self { machine, stack_limit: stack_pointer() - STACK_ALLOWANCE, stop: Stop::Raised }
+    }
+
     pub fn thread(&self) -> Thread {
         self.machine.thread
     }
@@ -85,6 +92,10 @@ impl Context<'_> {
         self.machine.go_to(frame, entry);
         self.machine.warms_up(entry);
         Status::LEFT
+    }
+
+    pub extern "C" fn fail(&mut self, frame: Frame) -> Status {
+        self.fail_in(frame, Raised)
     }
 
     /// Leaves the loop an exception that comes from where the innermost frame is.
@@ -115,20 +126,73 @@ impl Context<'_> {
         Status::NEXT
     }
 
+    /// These four finish an operation that native code has begun, when something rare turns up.
+    pub extern "C" fn finish_call(&mut self, frame: Frame, at: Cursor, result: Ref) -> Status {
+        let to = at.operation().action.destination().expect("a call has a result");
+        self.finish(frame, at, |machine| Ok(machine.finish_host_call(to, Ok(result), true)?))
+    }
+
+    pub extern "C" fn finish_loop(&mut self, frame: Frame, at: Cursor) -> Status {
+        self.perform(frame, at, |machine| Ok(machine.aside(Machine::end_loop)?))
+    }
+
+    pub extern "C" fn finish_with(
+        &mut self,
+        frame: Frame,
+        at: Cursor,
+        link: i64,
+        result: Ref,
+    ) -> Status {
+        // SAFETY: the word was made from a link.
+        let link = unsafe { std::mem::transmute::<i64, Link>(link) };
+        frame.cursor().set(at.address());
+        self.finish(frame, at, |machine| machine.deliver(link, frame.host_address(), result))
+    }
+
+    /// The operation that comes next is the one after `before`.
+    pub extern "C" fn notice_tools(&mut self, frame: Frame, at: Cursor, before: Cursor) -> Status {
+        self.finish(frame, at, |machine| {
+            machine.at = before;
+            Ok(machine.notice_tools()?)
+        })
+    }
+
+    fn finish(
+        &mut self,
+        frame: Frame,
+        at: Cursor,
+        rest: impl FnOnce(&mut Machine<'_>) -> Flow,
+    ) -> Status {
+        if self.perform(frame, at, rest) == Status::STOPPED {
+            Status::STOPPED
+        } else {
+            Status::LEFT
+        }
+    }
+
+    #[inline(never)]
+    fn run_aside(&mut self, code: NativeCode, entry: u32) -> Flow {
+        self.run(code, entry)
+    }
+
     #[inline(always)]
     fn run(&mut self, code: NativeCode, entry: u32) -> Flow {
         let frame = self.machine.frame;
         let (link, caller) = (frame.link().get(), frame.host().previous.get());
         let running = frame.code().as_object().as_ptr();
         let status = code(self, frame, entry);
-        self.conclude(status, |machine, result| {
-            if link.is_generator() {
-                return machine.deliver_item(link, caller, result);
-            }
-            // SAFETY: the frame's reference has been left to us.
-            drop(unsafe { Ref::<Code>::from_result(running) });
-            machine.deliver(link, caller, result)
-        })
+        self.conclude(
+            status,
+            #[inline(always)]
+            |machine, result| {
+                if link.is_generator() {
+                    return machine.deliver_item(link, caller, result);
+                }
+                // SAFETY: the frame's reference has been left to us.
+                drop(unsafe { Ref::<Code>::from_result(running) });
+                machine.deliver(link, caller, result)
+            },
+        )
     }
 
     #[inline(always)]
@@ -229,7 +293,7 @@ impl Machine<'_> {
             && !self.frame.may_have_lost_variables()
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn pass_gate(
         &mut self,
         entry: u32,
@@ -237,14 +301,45 @@ impl Machine<'_> {
         watcher: *const (),
     ) -> Flow {
         let Some(code) = code.filter(|_| self.may_run_natively()) else {
-            self.be_watched(watcher);
+            self.on_copy(move |machine| machine.be_watched(watcher));
             return Ok(());
         };
-        let stack_limit = stack_pointer() - STACK_ALLOWANCE;
-        let mut context = Context { machine: *self, stack_limit, stop: Stop::Raised };
-        let outcome = context.run(code, entry);
+        let mut context = Context::new(self);
+        let outcome = context.run_aside(code, entry);
         (self.frame, self.at) = (context.machine.frame, context.machine.at);
         outcome
+    }
+
+    /// For the first frame of a run, which the host waits for. If a gate leads straight into native
+    /// code, the loop may not be needed at all.
+    #[inline(always)]
+    pub(super) fn begin_natively(&mut self) -> Flow {
+        let Action::Gate { entry, code, .. } = &self.at.following().operation().action else {
+            return Ok(());
+        };
+        let Some(code) = code.get().filter(|_| self.meter.is_none() && self.may_run_natively())
+        else {
+            return Ok(());
+        };
+        let (frame, mut context) = (self.frame, Context::new(self));
+        let (is_call, running) = (frame.link().get() == Link::HostCall, frame.code().as_ptr());
+        if !is_call && frame.link().get() != Link::HostResume {
+            return Ok(());
+        }
+        let status = code(&mut context, frame, entry.get());
+        context
+            .conclude(status, |_, result| {
+                // SAFETY: a frame that has returned leaves its reference to us.
+                drop(is_call.then(|| unsafe { Ref::<Code>::from_result(running) }));
+                Err(Stop::Exit(if is_call {
+                    Exit::Returned(result)
+                } else {
+                    Exit::Yielded(result)
+                }))
+            })
+            .inspect_err(|_| self.frame = context.machine.frame)?;
+        (self.frame, self.at) = (context.machine.frame, context.machine.at);
+        Ok(())
     }
 
     #[inline(never)]

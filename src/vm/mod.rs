@@ -28,7 +28,7 @@ pub use substitutes::substitute;
 pub use supervise::chain::{Chain, PausedFrame};
 pub use supervise::meter::Meter;
 pub use supervise::supervisor::{Mail, Mailbox, Place, Supervisor, Verdict};
-pub use transfer::calls::{CallSite, SpreadSite, shortcuts};
+pub use transfer::calls::{CallSite, SpreadSite, call_for_native_code, is_foreign, shortcuts};
 pub use transfer::entry::{call, evaluate, new_function, resume};
 pub use transfer::operators::{Operator, first_attempt};
 #[cfg(debug_assertions)]

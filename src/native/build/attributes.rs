@@ -5,10 +5,11 @@ use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal};
 use crate::cpython::spots::{self, Spot, Values};
 use crate::cpython::version::HAS_INLINE_VALUES;
-use crate::native::feedback::{Detail, Feedback, Place, Shape, Signs};
+use crate::cpython::{Class, host_type};
+use crate::native::feedback::{Detail, DictEntry, Feedback, Inherited, Place, Shape, Signs};
 use crate::native::helpers::{self, helper};
-use crate::native::ir::{Computation, Relation, Type, Value};
-use crate::runtime::Register;
+use crate::native::ir::{Computation, Kind, Relation, Type, Value};
+use crate::runtime::{Function, Register, Source};
 use crate::vm::fast::AttributeSite;
 
 type Then<'a> = &'a dyn Fn(&mut Builder, &Place) -> Built;
@@ -51,21 +52,24 @@ impl Builder {
         }
     }
 
-    /// What an instance's values are part of, and the first of them. They must be in use.
-    fn values(&mut self, owner: Value, values: Values) -> (Value, Spot) {
+    /// What an instance's values are part of, and a word that is zero unless they are in use.
+    fn proof_of_values(&mut self, owner: Value, values: Values) -> (Value, Value) {
         match values {
-            Values::Inline { valid, first } => {
-                let valid = self.load(owner, valid);
-                self.guard_present(valid);
-                (owner, first)
-            }
+            Values::Inline { valid, .. } => (owner, self.load(owner, valid)),
             Values::Apart { pointer, is_tagged } => {
                 let word = self.load(owner, pointer);
-                let proof =
-                    if is_tagged { self.compute_with(Computation::And, word, 1) } else { word };
-                self.guard_present(proof);
-                (word, Spot::word("value", is_tagged.into()))
+                (word, if is_tagged { self.compute_with(Computation::And, word, 1) } else { word })
             }
+        }
+    }
+
+    /// What an instance's values are part of, and the first of them. They must be in use.
+    fn values(&mut self, owner: Value, values: Values) -> (Value, Spot) {
+        let (base, proof) = self.proof_of_values(owner, values);
+        self.guard_present(proof);
+        match values {
+            Values::Inline { first, .. } => (base, first),
+            Values::Apart { is_tagged, .. } => (base, Spot::word("value", is_tagged.into())),
         }
     }
 
@@ -73,8 +77,15 @@ impl Builder {
         self.address(std::ptr::from_ref(site).addr(), "site")
     }
 
-    /// An attribute that needs no binding.
-    fn value_in(&mut self, owner: Value, site: &AttributeSite, place: &Place) -> Built<Held> {
+    /// An attribute, and what it is to be bound to if it is a method.
+    fn found_in(
+        &mut self,
+        input: Input,
+        site: &AttributeSite,
+        place: &Place,
+        signs: Signs,
+    ) -> Built<(Held, Option<Held>)> {
+        let owner = self.object(input)?;
         let (value, hold) = match *place {
             Place::Value { values, index } => {
                 let (base, first) = self.values(owner, values);
@@ -83,29 +94,114 @@ impl Builder {
             Place::Slot { offset } => {
                 (self.load_present(owner, Spot::word("member", offset.into())), Hold::Heap)
             }
+            Place::InDict { dict, values, ref entry } => {
+                (self.in_dict(owner, dict, values, entry, site), Hold::Heap)
+            }
             Place::InModule(ref hint) => {
                 let dict = self.load_present(owner, spots::MODULE_DICT);
                 (self.at_hint(dict, site.name(), hint), Hold::Lasting)
             }
-            Place::InClass { version, value, is_fixed } => {
+            Place::OwnClass => (self.class_of(owner), Hold::Lasting),
+            Place::InClass { version, found } => {
                 self.guard_address(owner, spots::VERSION, version as usize);
+                let owner = self.read(input)?;
+                return Ok(self.inherited(found, owner, owner));
+            }
+            Place::Inherited { found, keys } => {
+                let class = self.class_of(owner);
+                if let Some((values, count)) = keys {
+                    self.values(owner, values);
+                    let keys = self.load(class, spots::SHARED_KEYS);
+                    self.guard_field(keys, spots::KEY_COUNT, count.into());
+                }
+                let owner = self.read(input)?;
+                return Ok(self.inherited(found, owner, Held::Object(class, Hold::Lasting)));
+            }
+            Place::Elsewhere => return self.search(input, site, signs),
+        };
+        Ok((Held::Object(value, hold), None))
+    }
+
+    fn inherited(&mut self, found: Inherited, owner: Held, class: Held) -> (Held, Option<Held>) {
+        let (value, receiver) = match found {
+            Inherited::Method(method) => (self.object_at(method, "method"), Some(owner)),
+            Inherited::Value { value, is_fixed } => {
                 let value = self.object_at(value, "class attribute");
                 if !is_fixed {
                     let class = self.class_of(value);
                     self.guard_field(class, spots::GETTER, 0);
+                    self.guard_field(class, spots::SETTER, 0);
                 }
-                (value, Hold::Lasting)
+                (value, None)
             }
-            Place::Elsewhere => {
-                let site = self.site(site);
-                (
-                    self.call_for_object(helper!(Reads helpers::attribute), &[owner, site]),
-                    Hold::Heap,
-                )
+            Inherited::StaticMethod(wrapper) => {
+                let wrapper = self.object_at(wrapper, "static method");
+                (self.load_present(wrapper, spots::WRAPPED), None)
             }
-            Place::Method { .. } => return Err(Refusal),
+            Inherited::ClassMethod(wrapper) => {
+                let wrapper = self.object_at(wrapper, "class method");
+                let function = self.load_present(wrapper, spots::WRAPPED);
+                self.guard_class(function, Function::class());
+                (function, Some(class))
+            }
         };
-        Ok(Held::Object(value, hold))
+        (Held::Object(value, Hold::Lasting), receiver)
+    }
+
+    fn in_dict(
+        &mut self,
+        owner: Value,
+        dict: Spot,
+        values: Option<Values>,
+        entry: &DictEntry,
+        site: &AttributeSite,
+    ) -> Value {
+        if let Some(values) = values {
+            let proof = self.proof_of_values(owner, values).1;
+            self.guard_that(Relation::Equal, proof, 0);
+        }
+        let dict = self.load_present(owner, dict);
+        let index = match *entry {
+            DictEntry::InTable(ref hint) => return self.at_hint(dict, site.name(), hint),
+            DictEntry::Shared(index) => index,
+        };
+        let class = self.class_of(owner);
+        let (keys, shared) =
+            (self.load(dict, spots::DICT_KEYS), self.load(class, spots::SHARED_KEYS));
+        let are_shared = self.relate(Relation::Equal, keys, shared);
+        self.guard(are_shared);
+        // They may be another instance's, which native code stores in by other offsets.
+        let values = self.load(dict, spots::DICT_VALUES);
+        let value = self.add(
+            Kind::LoadAfresh(spots::SHARED_VALUE.plus(index.into())),
+            Type::Object,
+            &[values],
+        );
+        self.guard_present(value)
+    }
+
+    /// Has a helper find it, which must be bound as it always has been.
+    fn search(
+        &mut self,
+        input: Input,
+        site: &AttributeSite,
+        signs: Signs,
+    ) -> Built<(Held, Option<Held>)> {
+        let (owner, site) = (self.object(input)?, self.site(site));
+        let receiver = match signs
+            & (Signs::UNBOUND | Signs::BOUND_TO_OWNER | Signs::BOUND_TO_CLASS)
+        {
+            Signs::UNBOUND => {
+                let value = self.call_for_object(helper!(Reads helpers::attribute), &[owner, site]);
+                return Ok((Held::Object(value, Hold::Heap), None));
+            }
+            Signs::BOUND_TO_OWNER => self.read(input)?,
+            Signs::BOUND_TO_CLASS => Held::Object(self.class_of(owner), Hold::Lasting),
+            _ => return Err(Refusal),
+        };
+        let to_owner = self.word(signs.contains(Signs::BOUND_TO_OWNER).into());
+        let method = self.call_for_object(helper!(Reads helpers::method), &[owner, site, to_owner]);
+        Ok((Held::Object(method, Hold::Lasting), Some(receiver)))
     }
 
     pub(super) fn load_attribute(
@@ -120,7 +216,9 @@ impl Builder {
         }
         let owner = self.object(input)?;
         self.with_place(owner, feedback, &|this, place| {
-            let value = this.value_in(owner, site, place)?;
+            let (value, None) = this.found_in(input, site, place, feedback.seen.signs)? else {
+                return Err(Refusal);
+            };
             this.give(&[input], to, value);
             Ok(())
         })
@@ -134,46 +232,50 @@ impl Builder {
         feedback: &Feedback,
     ) -> Built {
         let owner = self.object(input)?;
-        let binding =
-            feedback.seen.signs & (Signs::UNBOUND | Signs::BOUND_TO_OWNER | Signs::BOUND_TO_CLASS);
         self.with_place(owner, feedback, &|this, place| {
-            let results = match *place {
-                Place::Method { method, keys } => {
-                    if let Some((values, count)) = keys {
-                        this.values(owner, values);
-                        let class = this.class_of(owner);
-                        let keys = this.load(class, spots::SHARED_KEYS);
-                        this.guard_field(keys, spots::KEY_COUNT, count.into());
-                    }
-                    [
-                        Held::Object(this.object_at(method, "method"), Hold::Lasting),
-                        this.read(input)?,
-                    ]
-                }
-                Place::Elsewhere if binding.bits().count_ones() != 1 => return Err(Refusal),
-                Place::Elsewhere if binding != Signs::UNBOUND => {
-                    let arguments = [
-                        owner,
-                        this.site(site),
-                        this.word((binding == Signs::BOUND_TO_OWNER).into()),
-                    ];
-                    let method = this.call_for_object(helper!(Reads helpers::method), &arguments);
-                    let receiver = match binding == Signs::BOUND_TO_OWNER {
-                        true => this.read(input)?,
-                        false => Held::Object(this.class_of(owner), Hold::Lasting),
-                    };
-                    [Held::Object(method, Hold::Lasting), receiver]
-                }
-                _ => [Held::Empty, this.value_in(owner, site, place)?],
-            };
-            let places = [to, to.plus(1)].map(|register| Destination::Slot(this.slot(register)));
-            this.conclude(
-                &used_up(&[input]),
-                &[(places[0], results[0]), (places[1], results[1])],
-                Releases::AsSeen,
-            );
+            let found = this.found_in(input, site, place, feedback.seen.signs)?;
+            this.give_method(&[input], to, found);
             Ok(())
         })
+    }
+
+    fn give_method(
+        &mut self,
+        inputs: &[Input],
+        to: Register,
+        (found, receiver): (Held, Option<Held>),
+    ) {
+        let results = receiver.map_or([Held::Empty, found], |receiver| [found, receiver]);
+        let places = [to, to.plus(1)].map(|register| Destination::Slot(self.slot(register)));
+        self.conclude(
+            &used_up(inputs),
+            &[(places[0], results[0]), (places[1], results[1])],
+            Releases::AsSeen,
+        );
+    }
+
+    pub(super) fn load_super_method(&mut self, base: Register, feedback: &Feedback) -> Built {
+        let (&Detail::Super { version, start, method }, true) =
+            (&feedback.seen.detail, feedback.is_mostly_plain())
+        else {
+            return Err(Refusal);
+        };
+        let inputs = [0, 1, 2].map(|at| self.input(Source::temporary(base.plus(at))));
+        for (input, class) in [(inputs[0], host_type!(PySuper_Type).address()), (inputs[1], start)]
+        {
+            let given = self.object(input)?;
+            let is_same = self.is_address(given, class, "class");
+            self.guard(is_same);
+            self.mark_inert(input);
+        }
+        let receiver = self.object(inputs[2])?;
+        self.guard_version(receiver, version);
+        let found = (
+            Held::Object(self.object_at(method, "method"), Hold::Lasting),
+            Some(self.read(inputs[2])?),
+        );
+        self.give_method(&inputs, base, found);
+        Ok(())
     }
 
     pub(super) fn store_attribute(

@@ -3,15 +3,82 @@
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal};
-use crate::cpython::spots::{CLASS, SIZE, TEXT_LENGTH};
+use crate::cpython::spots::{SIZE, TEXT_LENGTH};
 use crate::cpython::{Class, Definition, Str, Type as HostType, none};
-use crate::native::feedback::{Builtin, Feedback, Kinds};
+use crate::native::feedback::{Builtin, Feedback, Identity, Kinds, StaticClass, Target};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
 use crate::runtime::Register;
+use crate::vm::CallSite;
 
 impl Builder {
-    pub(super) fn call_type(&mut self, to: Register, inputs: &[Input]) -> Built {
+    /// The first input is the callable. If the bet on it has been lost, it is called as any C code.
+    pub(super) fn call_without_escape(
+        &mut self,
+        target: &Target,
+        to: Register,
+        site: &CallSite,
+        inputs: &[Input],
+        feedback: &Feedback,
+    ) -> Built {
+        let plainly = |this: &mut Self| match *target {
+            _ if feedback.caution > 0 || !feedback.is_mostly_plain() => Err(Refusal),
+            Target::Builtin(builtin, definition) => {
+                this.call_builtin(builtin, definition, to, inputs, feedback)
+            }
+            Target::Pure(identity, ref classes) => this.call_pure(identity, classes, to, inputs),
+            _ => this.call_type(to, inputs),
+        };
+        let class = match *target {
+            Target::Builtin(_, definition) | Target::Pure(Identity::Builtin(definition), _) => {
+                definition.class()
+            }
+            _ => HostType::class(),
+        };
+        self.attempt(plainly)
+            .or_else(|_| self.call_foreign(to, site, inputs, Some(StaticClass(class))))
+    }
+
+    fn guard_definition(&mut self, callable: Value, definition: Definition) {
+        self.guard_class(callable, definition.class());
+        self.guard_address(callable, definition.spot, definition.address);
+    }
+
+    fn call_pure(
+        &mut self,
+        identity: Identity,
+        classes: &[StaticClass],
+        to: Register,
+        inputs: &[Input],
+    ) -> Built {
+        let objects: Vec<_> =
+            inputs.iter().map(|&input| self.object(input)).collect::<Built<_>>()?;
+        match identity {
+            Identity::Builtin(definition) => self.guard_definition(objects[0], definition),
+            Identity::Class(StaticClass(class)) => {
+                let is_same = self.is_address(objects[0], class.address(), class.static_name());
+                self.guard(is_same);
+            }
+        }
+        for ((&object, &input), &StaticClass(class)) in
+            objects.iter().zip(inputs).skip(1).zip(classes)
+        {
+            self.guard_class(object, class);
+            self.mark_inert(input);
+        }
+        self.guard_quiet();
+        self.allocate(&used_up(inputs), to, |this| {
+            let (count, values) = (
+                this.word(classes.len() as i64),
+                this.add(Kind::LineUp, Type::Word, &objects[1..]),
+            );
+            let result = this
+                .call_for_object(helper!(Writes helpers::call_pure), &[objects[0], values, count]);
+            Ok(Held::Object(result, Hold::Owned))
+        })
+    }
+
+    fn call_type(&mut self, to: Register, inputs: &[Input]) -> Built {
         let (callable, instance) = (self.object(inputs[0])?, self.object(inputs[1])?);
         let is_type = self.is_address(callable, HostType::class().address(), "type");
         self.guard(is_type);
@@ -21,8 +88,7 @@ impl Builder {
         Ok(())
     }
 
-    /// The first input is the callable.
-    pub(super) fn call_builtin(
+    fn call_builtin(
         &mut self,
         builtin: Builtin,
         definition: Definition,
@@ -32,8 +98,7 @@ impl Builder {
     ) -> Built {
         let (callable, arguments, kinds) =
             (self.object(inputs[0])?, &inputs[1..], feedback.seen.kinds);
-        self.guard_address(callable, CLASS, definition.class);
-        self.guard_address(callable, definition.spot, definition.address);
+        self.guard_definition(callable, definition);
         self.guard_quiet();
         let give = |this: &mut Self, result| {
             this.give(inputs, to, result);

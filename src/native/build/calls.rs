@@ -15,7 +15,7 @@ use crate::native::feedback::{Callee, Detail, Feedback, KnownFunction, Route, Ta
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Relation, Value};
 use crate::native::unit::Unit;
-use crate::runtime::{Continuation, Function, Purpose, Register, spots as ours};
+use crate::runtime::{Continuation, Function, Link, Purpose, Register, spots as ours};
 use crate::vm::{CallSite, SpreadSite};
 
 #[derive(Clone, Default)]
@@ -33,6 +33,16 @@ pub struct Bound {
     pub parameters: Vec<Held>,
     /// For `*args` and `**kwargs`.
     pub collected: Arguments,
+    /// An idle frame of its code, if the guard for that has been made.
+    frame: Option<Value>,
+}
+
+impl Bound {
+    /// Whether the parameters are all that a new frame needs, and that frame will return.
+    pub fn fits_a_frame(&self) -> bool {
+        let code = self.unit.code();
+        code.parameters.count() == code.parameters.single() && !code.has_flag(SUSPENDS)
+    }
 }
 
 impl Builder {
@@ -45,7 +55,8 @@ impl Builder {
         let Detail::Callee(Callee { has_receiver, target }) = &feedback.seen.detail else {
             return Err(Refusal);
         };
-        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        let is_builtin = matches!(target, Target::Builtin(..));
+        (is_builtin || feedback.is_mostly_plain()).then_some(()).ok_or(Refusal)?;
         let spare = self.slot(site.operands[0].register());
         match self.held(spare) {
             Held::Resident => {
@@ -62,14 +73,11 @@ impl Builder {
         let inputs: Vec<_> =
             site.operands[usize::from(!has_receiver)..].iter().map(|&it| self.input(it)).collect();
         let (callable, used) = (self.object(inputs[0])?, used_up(&inputs));
-        let (route, known) = match target {
-            Target::Function { route, function, .. } => (*route, function),
+        let (route, all) = match target {
+            Target::Functions { route, all, .. } => (*route, all),
             Target::AnyFunction => return self.call_any_function(to, &inputs),
-            _ if feedback.caution > 0 => return Err(Refusal),
-            &Target::Builtin(builtin, definition) => {
-                return self.call_builtin(builtin, definition, to, &inputs, feedback);
-            }
-            Target::TypeOf => return self.call_type(to, &inputs),
+            &Target::Foreign(class) => return self.call_foreign(to, site, &inputs, class),
+            _ => return self.call_without_escape(target, to, site, &inputs, feedback),
         };
         let mut arguments =
             Arguments { positional: self.read_all(&inputs[1..])?, named: Vec::new() };
@@ -84,9 +92,7 @@ impl Builder {
                 arguments.positional.insert(0, Held::Object(receiver, Hold::Heap));
                 Held::Object(self.load_object(callable, spots::METHOD_FUNCTION), Hold::Heap)
             }
-            Route::Construction { versions, function }
-                if feedback.caution == 0 && !has_receiver =>
-            {
+            Route::Construction { versions, function } if !has_receiver && all.len() == 1 => {
                 self.guard_version(callable, versions[0]);
                 self.guard_address(callable, spots::VERSION, versions[1] as usize);
                 // Its own MRO keeps a class alive.
@@ -97,25 +103,55 @@ impl Builder {
                     [to, site.operands[0].register()],
                     used,
                     function,
-                    known,
+                    &all[0],
                     arguments,
                 );
             }
             _ => return Err(Refusal),
         };
-        let bound = self.bind(function, known, arguments)?;
-        let inline = |this: &mut Self| {
+        let call = |this: &mut Self, known| {
+            let bound = this.bind(function, known, arguments.clone())?;
             this.guard_room_for_call();
-            this.inline(&bound, &used, Continuation::Store(to), Sequel::plain(this.slot(to)))
+            this.enter(&bound, &used, Continuation::Store(to), Sequel::plain(this.slot(to)))
         };
-        if feedback.caution == 0 && self.attempt(inline).is_ok() {
-            return Ok(());
+        let (last, others) = all.split_last().ok_or(Refusal)?;
+        for known in others {
+            let is_this = self.has_identity(function, known)?;
+            self.fork(is_this, |this| call(this, known))?;
         }
-        let (parameters, code) = (&bound.unit.code().parameters, bound.unit.code());
-        if parameters.count() > parameters.single() || code.has_flag(SUSPENDS) {
+        call(self, last)
+    }
+
+    fn has_identity(&mut self, function: Held, known: &KnownFunction) -> Built<Value> {
+        let (_, code) = self.code_of(function)?;
+        let identity = self.load(code, ours::IDENTITY);
+        Ok(self.is_address(identity, known.identity as usize, "identity"))
+    }
+
+    /// Inlines a call if it can, and else gives it a frame. All its guards have been made, but for
+    /// those of `used` and of the frame.
+    fn enter(
+        &mut self,
+        bound: &Bound,
+        used: &[usize],
+        continuation: Continuation,
+        sequel: Sequel,
+    ) -> Built {
+        let inline = |this: &mut Self| this.inline(bound, used, continuation, sequel.clone());
+        if self.feedback().caution == 0 && self.attempt(inline).is_ok() {
+            return Ok(());
+        } else if self.is_inlining() || !bound.fits_a_frame() {
             return Err(Refusal);
         }
-        self.call_framed(to, &used, function, bound.code, &bound.parameters)
+        let frame = bound.frame.unwrap_or_else(|| self.idle_frame(bound.code));
+        self.fill_frame(frame, used, bound.function, &bound.parameters);
+        self.run_frame(frame, bound.code, Link::Caller(continuation), &sequel)
+    }
+
+    /// For a call that will have effects before it is entered, and so must make all its guards now.
+    fn guard_ahead(&mut self, bound: &mut Bound) {
+        self.guard_room_for_call();
+        bound.frame = (!self.is_inlining()).then(|| self.idle_frame(bound.code));
     }
 
     pub(super) fn read_all(&mut self, inputs: &[Input]) -> Built<Vec<Held>> {
@@ -134,7 +170,16 @@ impl Builder {
         self.guard_field(code, ours::EXACT_ARITY, all.len() as i64 - 1);
         let entry = self.load(code, ours::PLAIN_ENTRY);
         self.guard_present(entry);
-        self.call_framed(to, &used_up(inputs), all[0], code, &all[1..])
+        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        self.guard_room_for_call();
+        let frame = self.idle_frame(code);
+        self.fill_frame(frame, &used_up(inputs), all[0], &all[1..]);
+        self.run_frame(
+            frame,
+            code,
+            Link::Caller(Continuation::Store(to)),
+            &Sequel::plain(self.slot(to)),
+        )
     }
 
     /// Refuses a call that would fail, so that the loop words the error.
@@ -180,7 +225,7 @@ impl Builder {
                 None => Held::Object(self.default(object, known, &unit, index)?, Hold::Lasting),
             });
         }
-        Ok(Bound { unit, function, code, parameters, collected })
+        Ok(Bound { unit, function, code, parameters, collected, frame: None })
     }
 
     fn default(
@@ -220,14 +265,14 @@ impl Builder {
         (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
         arguments.positional.insert(0, Held::Empty);
         let (mut bound, waiting) = (self.bind(function, known, arguments)?, self.slot(spare));
-        self.guard_room_for_call();
+        self.guard_ahead(&mut bound);
         let instance = self.call_for_object(helper!(Writes helpers::new_instance), &[class]);
         self.state.set(waiting, Held::Object(instance, Hold::Owned));
         *bound.parameters.first_mut().filter(|first| **first == Held::Empty).ok_or(Refusal)? =
             Held::Object(instance, Hold::Slot(waiting));
         let sequel =
             Sequel { held: vec![waiting], instance: Some(waiting), ..Sequel::plain(self.slot(to)) };
-        self.inline(&bound, &used, Continuation::Construct(spare), sequel)
+        self.enter(&bound, &used, Continuation::Construct(spare), sequel)
     }
 
     /// Inlines the property or special method that an operation has been seen to call, if it has.
@@ -237,12 +282,12 @@ impl Builder {
         outcome: Outcome,
         feedback: &Feedback,
     ) -> Option<Built> {
-        let Detail::Callee(Callee { target: Target::Function { route, function, .. }, .. }) =
+        let Detail::Callee(Callee { target: Target::Functions { route, all, .. }, .. }) =
             &feedback.seen.detail
         else {
             return None;
         };
-        Some(self.call_implicitly(inputs, outcome, *route, function))
+        Some(self.call_implicitly(inputs, outcome, *route, all.last()?))
     }
 
     fn call_implicitly(
@@ -265,7 +310,7 @@ impl Builder {
             Route::Property { version, property } => {
                 self.guard_version(owner, version);
                 let property = self.object_at(property, "property");
-                (self.load_present(property, spots::PROPERTY_GETTER), Purpose::Attribute)
+                (self.load_present(property, spots::WRAPPED), Purpose::Attribute)
             }
             _ => return Err(Refusal),
         };
@@ -273,7 +318,7 @@ impl Builder {
             Arguments { positional: vec![Held::Empty; inputs.len()], named: Vec::new() };
         let mut bound = self.bind(Held::Object(function, Hold::Lasting), known, placeholders)?;
         bound.collected.positional.is_empty().then_some(()).ok_or(Refusal)?;
-        self.guard_room_for_call();
+        self.guard_ahead(&mut bound);
 
         // The operands are held in their places on the stack meanwhile.
         let code = self.top().unit.code();
@@ -295,7 +340,7 @@ impl Builder {
             instance: None,
             may_decline: matches!(purpose, Purpose::Operator(_)),
         };
-        self.inline(&bound, &[], Continuation::Implicit(purpose, first), sequel)
+        self.enter(&bound, &[], Continuation::Implicit(purpose, first), sequel)
     }
 
     /// `function(*args, **kwargs)` in an inlined call, where those are its own. One wrapper's code
@@ -309,15 +354,14 @@ impl Builder {
         let Detail::Functions(all) = &feedback.seen.detail else { return Err(Refusal) };
         let (callable, arguments) = (self.input(site.callable), self.packed_arguments(site)?);
         let function = self.read(callable)?;
-        let (_, code) = self.code_of(function)?;
-        let (identity, mut is_inlined) = (self.load(code, ours::IDENTITY), false);
+        let mut is_inlined = false;
         let continuation = if ENTERS_SPREAD_CALLS {
             Continuation::Store(to)
         } else {
             Continuation::PollAndStore(to)
         };
         for known in all {
-            let is_this = self.is_address(identity, known.identity as usize, "identity");
+            let is_this = self.has_identity(function, known)?;
             let inline = |this: &mut Self| {
                 let bound = this.bind(function, known, arguments.clone())?;
                 this.guard_room_for_call();

@@ -5,7 +5,7 @@
 
 use super::nodes::CONSTANT;
 use super::state::{Held, Hold, Input, used_up};
-use super::{Builder, Built};
+use super::{Activation, Builder, Built};
 use crate::cpython::none;
 use crate::cpython::spots::{POSITION, Spot};
 use crate::native::feedback::Signs;
@@ -253,6 +253,11 @@ impl Builder {
     fn put(&mut self, destination: Destination, held: Held, escapes: bool) {
         let (base, spot, old) = match destination {
             Destination::Slot(slot) if !self.is_own_variable(slot) => {
+                let parameters = |frame: &Activation| {
+                    frame.base..frame.base + frame.unit.code().parameters.count()
+                };
+                self.state.has_effects |=
+                    self.frames.get(1).is_some_and(|it| parameters(it).contains(&slot));
                 return self.state.set(slot, held);
             }
             Destination::Slot(slot) => {

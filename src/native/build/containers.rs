@@ -33,7 +33,7 @@ impl Builder {
         index: Value,
     ) -> (Value, Spot) {
         let (base, first) = self.items(sequence, is_list);
-        let offset = self.compute_with(Computation::Multiply, index, 8);
+        let offset = self.compute_with(Computation::ShiftLeft, index, 3);
         (
             self.add(
                 crate::native::ir::Kind::Compute(Computation::Add),
@@ -105,6 +105,9 @@ impl Builder {
         [container, key, value]: [Input; 3],
         feedback: &Feedback,
     ) -> Built {
+        if feedback.seen.kinds[0] == Kinds::DICT {
+            return self.store_in_dict([container, key, value]);
+        }
         let kinds = Some(feedback.seen.kinds).filter(|&it| it == [Kinds::LIST, Kinds::SMALL_INT]);
         self.with_item([container, key], kinds.ok_or(Refusal)?, &|this, base, spot| {
             let old = Some(this.load_object(base, spot));
@@ -114,7 +117,7 @@ impl Builder {
         })
     }
 
-    /// Concludes an operation whose result is a new object that the collector knows of. `make` may
+    /// Concludes an operation whose result is a new object. `make` may
     /// have a guard, and gives an owned reference.
     pub(super) fn allocate(
         &mut self,
@@ -122,7 +125,6 @@ impl Builder {
         to: Register,
         make: impl FnOnce(&mut Self) -> Built<Held>,
     ) -> Built {
-        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
         let to = self.slot(to);
         let is_variable = to - self.top().base < self.top().unit.code().variable_count();
         if is_variable && matches!(self.held(to), Held::Number(_) | Held::Object(..)) {
@@ -143,6 +145,7 @@ impl Builder {
         items: &[Source],
         is_list: bool,
     ) -> Built {
+        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
         let inputs: Vec<_> = items.iter().map(|&item| self.input(item)).collect();
         self.allocate(&[], to, |this| {
             let helper = if is_list {

@@ -177,6 +177,7 @@ impl Builder {
         }
         let (block, mut state) =
             (self.graph.add_block(), edges[0].state.clone().for_next_operation());
+        state.has_effects = edges.iter().any(|edge| edge.state.has_effects);
         let mut joined = Vec::new();
         for slot in (0..count).filter(|&slot| !agree(&edges, slot)) {
             let (Held::Number(first) | Held::Object(first, _)) = state.slots()[slot] else {
@@ -226,15 +227,19 @@ impl Builder {
 
     /// Has the loop's own code run the current operation.
     pub(super) fn perform(&mut self) {
+        let action = &self.top().operation().action;
+        let address = performer(action) as *const () as usize;
+        self.perform_by(Helper { name: action.name(), address, effect: Effect::Escapes });
+    }
+
+    pub(super) fn perform_by(&mut self, helper: Helper) {
         let (frame, operation) = (self.top(), self.top().operation());
         let (next, has_next) = (frame.current + 1, frame.current + 1 < frame.length());
         let jumps = targets(&operation.action).into_iter().map(|target| frame.target(target));
         let jumps: Vec<_> =
             jumps.map(|number| (number, frame.program.at(number as u32).preceding())).collect();
         self.flush();
-        let address = performer(&operation.action) as *const () as usize;
-        let helper = Helper { name: operation.action.name(), address, effect: Effect::Escapes };
-        let at = self.address(std::ptr::from_ref(operation).addr(), "operation");
+        let at = self.cursor();
         let status = self.call(helper, Type::Word, &[self.context, self.frame, at]);
         self.state = self.state_at_entry(false);
         let lead = |this: &mut Self, number| match operation.action {

@@ -1,14 +1,17 @@
 //! Real frames: calling native code on the native stack, returning from it, and yielding.
 
 use super::concluding::{Destination, Releases};
+use super::conditions::Outcome;
+use super::inlining::Sequel;
 use super::state::{Held, Hold, Input};
 use super::{Builder, Built, Refusal};
 use crate::cpython::spots::{self, INNERMOST, PREVIOUS, RECURSION_LEFT};
 use crate::cpython::version::{CAN_UNBIND_VARIABLES, RELEASES_VARIABLES_BACKWARDS};
+use crate::cpython::{boolean, none, not_implemented};
 use crate::native::feedback::Feedback;
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, End, Kind, Relation, Type, Value};
-use crate::runtime::{Continuation, GeneratorState, Link, Register, spots as ours};
+use crate::runtime::{GeneratorState, Link, Register, spots as ours};
 use crate::vm::gates::{Context, Status};
 use crate::vm::program::Target;
 
@@ -25,35 +28,44 @@ impl Builder {
         self.guard_that(Relation::Below, spare, (1 << 31) - wanted);
     }
 
-    /// Calls a function whose `code` is known to take these values for its parameters.
-    pub(super) fn call_framed(
-        &mut self,
-        to: Register,
-        used: &[usize],
-        function: Held,
-        code: Value,
-        parameters: &[Held],
-    ) -> Built {
-        let (Held::Object(callee, _), false) = (function, self.is_inlining()) else {
-            return Err(Refusal);
-        };
-        self.guard_room_for_call();
+    /// Makes the guards for a frame of this code, and gives it. It is still in its pool.
+    pub(super) fn idle_frame(&mut self, code: Value) -> Value {
         let idle = self.load(code, ours::IDLE_FRAME);
         let has_none = self.relate_to(Relation::Equal, idle, 0);
         self.only_if(has_none, |this| {
             let is_stocked = this.call(helper!(Writes helpers::stock_frame), Type::Word, &[code]);
             this.guard_present(is_stocked);
         });
-        let frame = self.load(code, ours::IDLE_FRAME);
+        self.load(code, ours::IDLE_FRAME)
+    }
+
+    /// Moves a function and its parameters into an idle frame. Only `used` may need a guard.
+    pub(super) fn fill_frame(
+        &mut self,
+        frame: Value,
+        used: &[usize],
+        function: Held,
+        parameters: &[Held],
+    ) {
         let field = |spot| Destination::Field { base: frame, spot, old: None };
         let mut results = vec![(field(ours::FRAME_FUNCTION), function)];
         results.extend(
             parameters.iter().enumerate().map(|(index, &held)| (field(Self::spot_of(index)), held)),
         );
         self.conclude(used, &results, Releases::Guarded);
-        self.flush();
+    }
 
-        let next_idle = self.load(frame, PREVIOUS);
+    /// Runs a frame that has been filled, from the function's own.
+    pub(super) fn run_frame(
+        &mut self,
+        frame: Value,
+        code: Value,
+        link: Link,
+        sequel: &Sequel,
+    ) -> Built {
+        self.flush();
+        let (next_idle, function) =
+            (self.load(frame, PREVIOUS), self.load_object(frame, ours::FRAME_FUNCTION));
         self.store(code, ours::IDLE_FRAME, next_idle);
         self.increase(code, ours::POOL_ROOM, 1);
         self.retain(code);
@@ -64,39 +76,37 @@ impl Builder {
             (ours::GLOBALS, spots::GLOBALS),
             (ours::BUILTINS, spots::BUILTINS),
         ] {
-            let value = self.load_object(callee, from);
+            let value = self.load_object(function, from);
             self.store(frame, spot, value);
         }
-        self.push(frame, Link::Caller(Continuation::Store(to)));
+        self.push(frame, link);
 
         let native = self.load(code, ours::NATIVE);
         let (depth, limit) = (
             self.add(Kind::StackPointer, Type::Word, &[]),
             self.load(self.context, Context::STACK_LIMIT),
         );
-        for is_impossible in
-            [self.relate_to(Relation::Equal, native, 0), self.relate(Relation::Below, depth, limit)]
-        {
-            self.fork_rarely(is_impossible, |this| {
-                let status = this.call(
-                    helper!(Escapes helpers::start_in_loop),
-                    Type::Word,
-                    &[this.context, frame],
-                );
-                this.end(End::Return(status));
-                Ok(())
-            })?;
-        }
+        let (is_too_deep, nothing) = (self.relate(Relation::Below, depth, limit), self.word(0));
+        let native = self.select(is_too_deep, nothing, native);
+        let is_impossible = self.relate_to(Relation::Equal, native, 0);
+        self.fork_rarely(is_impossible, |this| {
+            let status = this.call(
+                helper!(Escapes helpers::start_in_loop),
+                Type::Word,
+                &[this.context, frame],
+            );
+            this.end(End::Return(status));
+            Ok(())
+        })?;
         let status = self.add(Kind::Enter, Type::Object, &[native, frame]);
         self.forget_variables();
         self.pass_on_unless_result(status)?;
         self.release_all([(code, false)], true);
-        self.receive(to, status, self.top().current + 1)
+        self.finish_call(link, sequel, status)
     }
 
     fn push(&mut self, frame: Value, link: Link) {
-        let operation =
-            self.address(std::ptr::from_ref(self.top().operation()).addr(), "operation");
+        let operation = self.cursor();
         self.store(self.frame, ours::CURSOR, operation);
         self.set_position();
         let (link, thread) = (self.constant(Type::Word, link.to_word(), "link"), self.thread());
@@ -116,10 +126,14 @@ impl Builder {
         })
     }
 
-    /// Stores what another frame has given, and goes on at an operation.
-    pub(super) fn receive(&mut self, to: Register, result: Value, next: usize) -> Built {
+    /// Stores what an escape has given.
+    pub(super) fn keep(&mut self, to: Register, result: Value) {
         let result = (Destination::Slot(self.slot(to)), Held::Object(result, Hold::Owned));
         self.conclude(&[], &[result], Releases::Escaping);
+    }
+
+    /// Goes on at an operation, after another frame has run.
+    pub(super) fn resume_at(&mut self, next: usize) -> Built {
         if CAN_UNBIND_VARIABLES {
             self.flush();
             let locals = self.load(self.frame, spots::LOCALS);
@@ -132,6 +146,54 @@ impl Builder {
         self.go_to_entry(next)
     }
 
+    /// Does what the continuation of a call that has returned would do, or has the loop do it.
+    fn finish_call(&mut self, link: Link, sequel: &Sequel, mut result: Value) -> Built {
+        let is_unusual = match (sequel.outcome, sequel.instance) {
+            (Outcome::Branch { .. }, _) => {
+                let (class, wanted) = (self.class_of(result), boolean(true).type_of());
+                let wanted = self.address(wanted.address(), "bool");
+                Some(self.relate(Relation::NotEqual, class, wanted))
+            }
+            (_, Some(_)) => {
+                let none = self.address(none().address(), "None");
+                let (is_wrong, polls) = (
+                    self.relate(Relation::NotEqual, result, none),
+                    self.attention(Relation::NotEqual),
+                );
+                Some(self.compute(Computation::Or, is_wrong, polls))
+            }
+            _ => sequel
+                .may_decline
+                .then(|| self.is_address(result, not_implemented().address(), "NotImplemented")),
+        };
+        if let Some(is_unusual) = is_unusual {
+            let more = [self.cursor(), self.constant(Type::Word, link.to_word(), "link"), result];
+            self.leave_if(is_unusual, helper!(Escapes Context::finish_with), &more)?;
+        }
+        let (mut held, next) = (&sequel.held[..], self.top().current + 1);
+        if let Some(index) = sequel.instance {
+            self.release_all([(result, false)], false);
+            (result, held) = (self.take(Input::Slot { index, is_temporary: true })?, &[]);
+        }
+        match sequel.outcome {
+            Outcome::Keep { to, .. } => {
+                self.conclude(
+                    held,
+                    &[(Destination::Slot(to), Held::Object(result, Hold::Owned))],
+                    Releases::Escaping,
+                );
+                self.resume_at(next)
+            }
+            Outcome::Branch { when, target } => {
+                let jumps = self.is_address(result, boolean(when).address(), "truth");
+                self.release_all([(result, false)], false);
+                self.conclude(held, &[], Releases::Escaping);
+                self.fork(jumps, |this| this.resume_at(target))?;
+                self.resume_at(next)
+            }
+        }
+    }
+
     /// Takes the value that the frame gives, and the frame off the thread.
     fn pop(&mut self, value: Input) -> Built<Value> {
         (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
@@ -141,21 +203,7 @@ impl Builder {
             let is_unmarked = self.relate(Relation::NotEqual, marked, self.frame);
             self.guard(is_unmarked);
         }
-        let result = match (value, self.read(value)?) {
-            (Input::Slot { index, is_temporary: true }, Held::Object(object, Hold::Slot(root)))
-                if root == index =>
-            {
-                self.own_borrowers(&[index], |hold| hold == Hold::Slot(index));
-                (self.held(index) == Held::Resident).then(|| self.empty_slot(index));
-                self.state.set(index, Held::Empty);
-                object
-            }
-            (Input::Slot { index, is_temporary: true }, held) => {
-                self.state.set(index, Held::Empty);
-                self.own(held)
-            }
-            (_, held) => self.own(held),
-        };
+        let result = self.take(value)?;
         self.flush();
         self.increase(thread, RECURSION_LEFT, 1);
         let (caller, (owner, innermost)) =

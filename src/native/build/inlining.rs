@@ -1,7 +1,8 @@
 //! Inlining: building a small callee's operations in place of its call, with no frame.
 //!
-//! It is all or nothing. If any operation that the callee has run would escape, the call is made
-//! in the ordinary way. So the frame is only ever needed at an exit, which makes it.
+//! No operation that is inlined may escape, so the frame is only ever needed at an exit, which
+//! makes it. A way through the callee that meets an escape before it has had any effect *retreats*,
+//! and makes the call after all. That inlines the base case of a recursion, or the hit of a cache.
 
 use super::calls::{Arguments, Bound};
 use super::concluding::{Destination, Releases};
@@ -14,6 +15,7 @@ use crate::native::ir::{Relation, Value};
 use crate::runtime::{Code, Continuation, Link, Source};
 use crate::vm::SpreadSite;
 
+const MOST_RETREATS: u32 = 2;
 const DEEPEST: usize = 4;
 /// No call is inlined into a graph that has more nodes than this.
 const MOST_NODES: usize = 6000;
@@ -27,6 +29,10 @@ pub struct Inlined {
     keywords: Vec<&'static Object>,
     pub link: Link,
     sequel: Sequel,
+    /// The function's code, if a way through it may retreat, and how many more may.
+    retreats: Option<(Value, u32)>,
+    /// How often the ways that retreat were taken.
+    retreated_runs: u32,
 }
 
 /// What the caller's operation does with the result: the builder's form of a `Continuation`.
@@ -111,6 +117,7 @@ impl Builder {
 
         let keywords = named.iter().map(|it| it.0).collect();
         let link = Link::Caller(continuation);
+        let retreats = (depth == 1 && bound.fits_a_frame()).then_some((bound.code, MOST_RETREATS));
         let inlined = Inlined {
             function,
             function_slot,
@@ -118,10 +125,13 @@ impl Builder {
             keywords,
             link,
             sequel,
+            retreats,
+            retreated_runs: 0,
         };
         self.frames.push(Activation::new(bound.unit.clone(), base, Some(inlined))?);
         self.graph.inlined += 1;
         self.state = std::mem::take(&mut self.state).for_next_operation();
+        self.state.has_effects &= depth > 1;
         for number in 0..self.top().length() {
             self.top_mut().current = number;
             let edges = self.top_mut().arrivals.remove(&number).unwrap_or_default();
@@ -129,8 +139,10 @@ impl Builder {
                 self.inlined_operation()?;
             }
         }
-        self.frames.pop();
-        Ok(())
+        let retreated =
+            self.frames.pop().and_then(|frame| frame.inlined).map_or(0, |it| it.retreated_runs);
+        let runs = bound.unit.feedback.borrow()[0].runs;
+        (retreated <= runs - runs / 4).then_some(()).ok_or(Refusal)
     }
 
     fn inlined_operation(&mut self) -> Built {
@@ -143,8 +155,36 @@ impl Builder {
                 self.exit_here();
                 Ok(())
             }
+            Err(Refusal) => self.retreat(feedback.runs),
             outcome => outcome,
         }
+    }
+
+    /// Makes the call with a frame, from the parameters as they still are.
+    fn retreat(&mut self, runs: u32) -> Built {
+        let (frame, has_effects) = (self.top(), self.state.has_effects);
+        let (base, count) = (frame.base, frame.unit.code().parameters.count());
+        let inlined = self.top_mut().inlined.as_mut().filter(|_| !has_effects).ok_or(Refusal)?;
+        let (code, left) = inlined.retreats.filter(|retreats| retreats.1 > 0).ok_or(Refusal)?;
+        (inlined.retreats, inlined.retreated_runs) =
+            (Some((code, left - 1)), inlined.retreated_runs + runs);
+        let Inlined { function_slot, link, sequel, .. } = inlined.clone();
+        let inputs = (base..base + count)
+            .chain([function_slot])
+            .map(|index| Input::Slot { index, is_temporary: true });
+        let (frame, all) = (self.idle_frame(code), self.read_all(&inputs.collect::<Vec<_>>())?);
+        let used: Vec<_> = (base..self.state.slots().len()).collect();
+        self.fill_frame(frame, &used, all[count], &all[..count]);
+        self.in_caller(|this| this.run_frame(frame, code, link, &sequel))
+    }
+
+    /// Builds the rest of the caller's operation, for a way that has emptied the callee's slots.
+    fn in_caller(&mut self, build: impl FnOnce(&mut Self) -> Built) -> Built {
+        self.state.resize(self.top().base);
+        let callee = self.frames.pop().expect("it is inlined");
+        let built = build(self);
+        self.frames.push(callee);
+        built
     }
 
     /// The arguments of a call that only passes on the `*args` and `**kwargs` of an inlined one.
@@ -201,13 +241,9 @@ impl Builder {
                 Some((truth, when, target))
             }
         };
-        self.state.resize(base);
-        let callee = self.frames.pop().expect("it is inlined");
-        let built = match truth {
-            Some((truth, when, target)) => self.branch(truth, when, target),
-            None => self.proceed(),
-        };
-        self.frames.push(callee);
-        built
+        self.in_caller(|this| match truth {
+            Some((truth, when, target)) => this.branch(truth, when, target),
+            None => this.proceed(),
+        })
     }
 }

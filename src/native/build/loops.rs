@@ -5,8 +5,8 @@ use super::state::{Held, Hold};
 use super::{Builder, Built, Refusal};
 use crate::cpython::spots::{self, SIZE};
 use crate::cpython::{Class, host_type};
-use crate::native::feedback::{Feedback, Kinds};
-use crate::native::helpers::helper;
+use crate::native::feedback::{Detail, Feedback, Kinds, StaticClass};
+use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
 use crate::runtime::{Continuation, Generator, Link, Register, Source, spots as ours};
 use crate::vm::gates::{Context, Status};
@@ -49,6 +49,15 @@ impl Builder {
             (Kinds::GENERATOR, Generator::class(), Self::next_of_generator),
         ];
         let ways: Vec<_> = ways.into_iter().filter(|way| kinds.contains(way.0)).collect();
+        let other = if let Detail::Class(StaticClass(class)) = feedback.seen.detail {
+            Some(class)
+        } else {
+            None
+        };
+        let ways: Vec<_> = ways
+            .into_iter()
+            .chain(other.map(|class| (Kinds::OTHER, class, Self::next_of_other as Advance)))
+            .collect();
         (!ways.is_empty()).then_some(()).ok_or(Refusal)?;
         self.flush();
         if polls || kinds.contains(Kinds::GENERATOR) {
@@ -109,7 +118,26 @@ impl Builder {
             });
             this.go(turn.body)
         })?;
-        self.perform_rarely()
+        self.set_position();
+        let has_ended =
+            self.call(helper!(Escapes helpers::finish_sequence), Type::Word, &[iterator]);
+        self.forget_variables();
+        let is_shared = self.relate_to(Relation::Equal, has_ended, 0);
+        self.fork_rarely(is_shared, Self::perform_rarely)?;
+        self.go(turn.end)
+    }
+
+    fn next_of_other(&mut self, iterator: Value, turn: Turn) -> Built {
+        self.set_position();
+        let item = self.call(helper!(Escapes helpers::next), Type::Object, &[iterator]);
+        self.forget_variables();
+        let has_none = self.relate_to(Relation::Equal, item, 0);
+        self.fork(has_none, |this| {
+            this.perform_by(helper!(Escapes Context::finish_loop));
+            Ok(())
+        })?;
+        self.keep(turn.to, item);
+        self.notice_tools(turn.body)
     }
 
     fn next_of_generator(&mut self, generator: Value, turn: Turn) -> Built {
@@ -128,6 +156,7 @@ impl Builder {
         let has_declined = self.relate_to(Relation::Equal, status, Status::NEXT.0 as i64);
         self.fork_rarely(has_declined, Self::perform_rarely)?;
         self.pass_on_unless_result(status)?;
-        self.receive(turn.to, status, turn.body)
+        self.keep(turn.to, status);
+        self.resume_at(turn.body)
     }
 }

@@ -13,6 +13,7 @@ mod calls;
 mod concluding;
 mod conditions;
 mod containers;
+mod escapes;
 mod flow;
 mod frames;
 mod inlining;
@@ -207,6 +208,7 @@ impl Builder {
 
             LoadGlobal { to, name, .. } => self.load_global(to, name, feedback),
             LoadBuiltin { to, ref site } => self.load_builtin(to, site, feedback),
+            MakeCell { variable } => self.make_cell(variable),
             CopyFreeVariables { first, count } => self.copy_free_variables(first, count),
             LoadCell { to, cell } => self.load_cell(to, cell),
             StoreCell { cell, from } => self.store_cell(cell, self.input(from)),
@@ -236,9 +238,11 @@ impl Builder {
 
             LoadAttribute { ref site, to, owner } => self.load_attribute(site, to, self.input(owner), feedback),
             LoadMethod { ref site, to, owner } => self.load_method(site, to, self.input(owner), feedback),
+            LoadSuperAttribute { base, .. } => self.load_super_method(base, feedback),
             StoreAttribute { owner, value, .. } => self.store_attribute(self.input(owner), self.input(value), feedback),
             LoadItem { to, container, key } => self.load_item(to, [self.input(container), self.input(key)], feedback),
             LoadItemAt { to, container, key } => self.load_item(to, [self.input(container), self.known(key)], feedback),
+            LoadSlice { to, operands } => self.load_slice(to, operands.map(|it| self.input(it)), feedback),
             StoreItem { container, key, value } => self.store_item([container, key, value].map(|it| self.input(it)), feedback),
             BuildTuple { to, ref items } => self.build_sequence(to, items, false),
             BuildList { to, ref items } => self.build_sequence(to, items, true),

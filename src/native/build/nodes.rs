@@ -12,6 +12,7 @@ pub const CONSTANT: &str = "constant";
 
 impl Builder {
     pub(super) fn add(&mut self, kind: Kind, result: Type, operands: &[Value]) -> Value {
+        self.state.has_effects |= matches!(kind, Kind::Store(_) | Kind::Overwrite(_));
         let value = self.graph.add(kind, result, operands, None);
         let block = self.block.expect("a block is open");
         self.graph[block].body.push(value);
@@ -185,6 +186,17 @@ impl Builder {
         self.guard_address(class, spots::VERSION, version as usize);
     }
 
+    pub(super) fn guard_immutable(&mut self, class: Value) {
+        let flags = self.load(class, spots::FLAGS);
+        let flag = self.compute_with(Computation::And, flags, spots::IMMUTABLE.into());
+        self.guard_present(flag);
+    }
+
+    /// The current operation, for a helper.
+    pub(super) fn cursor(&mut self) -> Value {
+        self.address(std::ptr::from_ref(self.top().operation()).addr(), "operation")
+    }
+
     pub(super) fn thread(&mut self) -> Value {
         self.load(self.context, Context::THREAD)
     }
@@ -198,6 +210,12 @@ impl Builder {
 
     /// Leaves to the loop a poll that has work to do, and any tool that has come.
     pub(super) fn guard_quiet(&mut self) {
+        let is_quiet = self.attention(Relation::Equal);
+        self.guard(is_quiet);
+    }
+
+    /// Compares the thread's attention with that which wants nothing.
+    pub(super) fn attention(&mut self, relation: Relation) -> Value {
         let (owner, spot) = self.follow(spots::EVAL_BREAKER);
         let mut attention = self.load(owner, spot);
         if let Some(path) = spots::TOOLS {
@@ -213,7 +231,6 @@ impl Builder {
             }
             None => self.word(0),
         };
-        let is_quiet = self.relate(Relation::Equal, attention, quiet);
-        self.guard(is_quiet);
+        self.relate(relation, attention, quiet)
     }
 }

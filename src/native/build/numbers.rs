@@ -5,6 +5,7 @@
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal};
 use crate::bytecode::BinaryOperator;
+use crate::cpython::version::COLLECTS_ON_ALLOCATION;
 use crate::cpython::{Class, Float, Int};
 use crate::native::feedback::{Feedback, Kinds};
 use crate::native::helpers::{self, helper};
@@ -206,7 +207,11 @@ impl Builder {
     ) -> Built {
         let kinds = feedback.seen.kinds[0];
         if operator == UnaryOperator::Iterate {
-            let (class, sequence) = (Self::sequence_class(kinds)?, self.object(input)?);
+            let Some(class) = Self::sequence_class(kinds).ok().filter(|_| !COLLECTS_ON_ALLOCATION)
+            else {
+                return self.iterate(to, input, feedback);
+            };
+            let sequence = self.object(input)?;
             self.guard_class(sequence, class);
             // The iterator has it from now on.
             self.mark_inert(input);

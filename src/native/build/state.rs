@@ -40,6 +40,8 @@ pub enum Hold {
 pub struct State {
     /// Those of all the frames, from the outermost.
     slots: Vec<Held>,
+    /// Whether anything has been stored, or a parameter assigned, since the outermost inlined call began.
+    pub has_effects: bool,
     /// The rest is only about the operation that is being built. This holds until a slot changes.
     exit: Option<ExitId>,
     /// The numbers that have been given objects.
@@ -67,7 +69,7 @@ impl State {
     }
 
     pub fn for_next_operation(self) -> Self {
-        Self::new(self.slots)
+        Self { has_effects: self.has_effects, ..Self::new(self.slots) }
     }
 
     pub fn box_of(&self, number: Value) -> Option<Value> {

@@ -5,7 +5,7 @@ use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal};
 use crate::cpython::services::lazy_import_class;
 use crate::cpython::spots::{self, Spot};
-use crate::cpython::version::TAGS_DICTS;
+use crate::cpython::version::{COLLECTS_ON_ALLOCATION, TAGS_DICTS};
 use crate::cpython::{CellObject, Class, Dict, EntryHint, Str};
 use crate::native::feedback::{Detail, Feedback};
 use crate::native::helpers::{self, helper};
@@ -158,6 +158,27 @@ impl Builder {
                 Releases::Escaping,
             );
         }
+        Ok(())
+    }
+
+    pub(super) fn make_cell(&mut self, variable: Register) -> Built {
+        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
+        let slot = self.slot(variable);
+        let held = self.held(slot);
+        if held == Held::Packed {
+            return Err(Refusal);
+        }
+        let cell = self.call_for_object(helper!(Writes helpers::new_cell), &[]);
+        if held != Held::Empty {
+            // It may be null, which suits a cell too.
+            let contents = self.take(Input::Slot { index: slot, is_temporary: true })?;
+            self.store(cell, spots::CONTENTS, contents);
+        }
+        self.conclude(
+            &[],
+            &[(Destination::Slot(slot), Held::Object(cell, Hold::Owned))],
+            Releases::Escaping,
+        );
         Ok(())
     }
 

@@ -314,8 +314,9 @@ impl<'a> Emitter<'a> {
         let operands: SmallVec<[_; 4]> = node.operands.iter().map(|&it| self.value(it)).collect();
         let is_float = |at: usize| self.graph[node.operands[at]].result == Type::Float;
         Some(match (node.kind, &*operands, exit) {
+            (Kind::LineUp, ..) => self.line_up(&operands),
             (Kind::StackPointer, ..) => self.cursor.ins().get_stack_pointer(I64),
-            (Kind::Load(spot), &[base], _) => self.load(spot, base),
+            (Kind::Load(spot) | Kind::LoadAfresh(spot), &[base], _) => self.load(spot, base),
             (Kind::Compute(how), _, _) if node.result == Type::Float => {
                 self.compute_float(how, &operands)
             }

@@ -42,6 +42,8 @@ fn simpler(graph: &mut Graph, value: Value) -> Option<Value> {
             Computation::Add => left.checked_add(right)?,
             Computation::Subtract => left.checked_sub(right)?,
             Computation::Multiply => left.checked_mul(right)?,
+            Computation::ShiftLeft => left << (right & 63),
+            Computation::ShiftRight => left >> (right & 63),
             Computation::And => left & right,
             Computation::Or => left | right,
             _ => return None,

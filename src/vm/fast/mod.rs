@@ -9,6 +9,7 @@ mod operand;
 mod supers;
 mod variables;
 
+pub use crate::vm::handlers::operators::binary_slice;
 pub use arithmetic::{UnaryOperator, operator};
 pub use attribute_site::AttributeSite;
 pub use attributes::load_frame_code;

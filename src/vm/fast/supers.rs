@@ -9,7 +9,7 @@ use crate::vm::program::{Fields, Listed};
 
 pub struct SuperSite {
     name: &'static Str,
-    is_method: bool,
+    pub is_method: bool,
     has_arguments: bool,
     /// The version of the last class whose MRO was searched, the class that the search started
     /// after, and what it found. The first keeps the other two alive.
@@ -43,7 +43,7 @@ impl SuperSite {
 
     /// What `super(start, receiver).name` gives, if that takes no Python code.
     #[inline(always)]
-    fn find<'a>(&self, start: &Object, receiver: &'a Object) -> Fallible<Option<Found<'a>>> {
+    pub fn find<'a>(&self, start: &Object, receiver: &'a Object) -> Fallible<Option<Found<'a>>> {
         let class = receiver.as_type().unwrap_or(receiver.type_of());
         Ok(self.inherited(start, class)?.and_then(|found| {
             match !class.is(receiver) && found.type_of().is_method_descriptor() {

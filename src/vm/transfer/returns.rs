@@ -96,7 +96,7 @@ impl Machine<'_> {
 
     /// The running `ForIter` has been given no item. It ends its loop, unless there was a failure.
     #[inline(always)]
-    pub(super) fn end_loop(&mut self) -> Fallible {
+    pub(in crate::vm) fn end_loop(&mut self) -> Fallible {
         if let Err(raised) = Raised::check() {
             self.swallow_stop(raised)?;
         }

@@ -96,6 +96,19 @@ impl Machine<'_> {
     }
 }
 
+/// Calls what is written in C, and looks for what that may have turned on.
+#[inline(always)]
+pub fn call_for_native_code(
+    frame: Frame,
+    callable: &Object,
+    arguments: Arguments<'_>,
+) -> Fallible<Ref> {
+    let result = substitutes::resolve(callable).call_directly(arguments);
+    heed_memory_tracer();
+    heed_local_events(frame);
+    result
+}
+
 #[inline(always)]
 fn call_lined_up(
     frame: Frame,

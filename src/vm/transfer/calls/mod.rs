@@ -9,8 +9,10 @@ mod ways;
 
 use std::hint::cold_path;
 
+pub use host::call_for_native_code;
 pub use site::CallSite;
 pub use spread::SpreadSite;
+pub use ways::is_foreign;
 
 use crate::cpython::{Fallible, Thread, likely};
 use crate::runtime::{Continuation, Function, Link, NewFrame, Register, Source};

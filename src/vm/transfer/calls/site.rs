@@ -16,7 +16,7 @@ pub struct CallSite {
     /// For a callable that is not a VM function.
     pub(super) way: Cell<Way>,
     /// Each operand on the stack that was loaded straight from a variable, and that variable.
-    pub(super) loans: Box<[(Register, Register)]>,
+    pub loans: Box<[(Register, Register)]>,
 }
 
 /// A call's keywords, and a plan of which parameter each fills in the last callee.

@@ -71,7 +71,7 @@ fn construct(machine: &mut Machine<'_>, to: Register, all: &[Source], site: &Cal
 
 /// Whether it is a function, a method or a class that is written in C.
 #[inline(always)]
-fn is_foreign(callable: &Object) -> bool {
+pub fn is_foreign(callable: &Object) -> bool {
     callable.is_c_function() || callable.as_type().is_some_and(|class| !class.is_mutable())
 }
 

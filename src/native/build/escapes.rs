@@ -1,0 +1,191 @@
+//! Operations that call the host themselves. That is an escape, but a lighter one than a performer's.
+
+use super::state::{Held, Hold, Input};
+use super::{Builder, Built, Refusal};
+use crate::cpython::spots::{LOCALS, Spot};
+use crate::cpython::version::{CAN_UNBIND_VARIABLES, LENDS_VARIABLES};
+use crate::cpython::{Class, Dict, Type as HostType, memory_traced_address};
+use crate::native::feedback::{Feedback, StaticClass};
+use crate::native::helpers::{self, Helper, helper};
+use crate::native::ir::{Computation, End, Kind, Relation, Type, Value};
+use crate::runtime::Register;
+use crate::vm::CallSite;
+use crate::vm::gates::Context;
+
+impl Builder {
+    /// Takes an operand as an owned reference, for an operation that has made all its guards.
+    pub(super) fn take(&mut self, input: Input) -> Built<Value> {
+        let (held, Input::Slot { index, is_temporary: true }) = (self.read(input)?, input) else {
+            let held = self.read(input)?;
+            return Ok(self.own(held));
+        };
+        self.own_borrowers(&[index], |hold| hold == Hold::Slot(index));
+        (self.held(index) == Held::Resident).then(|| self.empty_slot(index));
+        self.state.set(index, Held::Empty);
+        Ok(match held {
+            Held::Object(object, Hold::Slot(root)) if root == index => object,
+            _ => self.own(held),
+        })
+    }
+
+    /// Makes the frame whole around a call, which owns the operands that `is_lent` does not pick.
+    /// They are released in their order, and the frame is left if the call gives null.
+    fn escape(
+        &mut self,
+        inputs: &[Input],
+        is_lent: impl Fn(&Self, Input) -> bool,
+        call: impl FnOnce(&mut Self, &[Value]) -> Value,
+    ) -> Built<Value> {
+        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        let (mut objects, mut owned) = (Vec::new(), Vec::new());
+        for &input in inputs {
+            let is_counted = !is_lent(self, input)
+                && !matches!(self.read(input)?, Held::Object(_, Hold::Immortal));
+            let object = if is_counted { self.take(input)? } else { self.object(input)? };
+            if let (false, Input::Slot { index, is_temporary: true }) = (is_counted, input) {
+                self.state.set(index, Held::Empty);
+            }
+            objects.push(object);
+            owned.extend(is_counted.then_some((object, false)));
+        }
+        self.flush();
+        self.set_position();
+        let result = call(self, &objects);
+        self.forget_variables();
+        self.release_all(owned, true);
+        let has_failed = self.relate_to(Relation::Equal, result, 0);
+        self.leave_if(has_failed, helper!(Reads Context::fail), &[])?;
+        Ok(result)
+    }
+
+    /// Has a helper, which is given the context, the frame and these, say how the loop goes on.
+    pub(super) fn leave_if(&mut self, truth: Value, helper: Helper, more: &[Value]) -> Built {
+        self.fork_rarely(truth, |this| {
+            this.flush();
+            let arguments: Vec<_> =
+                [this.context, this.frame].iter().chain(more).copied().collect();
+            let status = this.call(helper, Type::Word, &arguments);
+            this.end(End::Return(status));
+            Ok(())
+        })
+    }
+
+    /// Whether the host's code has brought work, a tool or a memory tracer.
+    fn is_disturbed(&mut self) -> Value {
+        let (wants_attention, traced) = (
+            self.attention(Relation::NotEqual),
+            self.address(memory_traced_address(), "is traced"),
+        );
+        let mut other = self.load(traced, Spot::new("flag", 0, 1));
+        if CAN_UNBIND_VARIABLES {
+            let locals = self.load(self.frame, LOCALS);
+            other = self.compute(Computation::Or, other, locals);
+        }
+        let other = self.relate_to(Relation::NotEqual, other, 0);
+        self.compute(Computation::Or, wants_attention, other)
+    }
+
+    /// Goes on at an operation, after an escape that has no poll.
+    pub(super) fn notice_tools(&mut self, next: usize) -> Built {
+        let before = self.top().program.at(next as u32).preceding().address().addr();
+        let (is_disturbed, more) =
+            (self.is_disturbed(), [self.cursor(), self.address(before, "operation")]);
+        self.leave_if(is_disturbed, helper!(Escapes Context::notice_tools), &more)?;
+        self.go(next)
+    }
+
+    fn escape_to(&mut self, helper: Helper, inputs: &[Input], to: Option<Register>) -> Built {
+        let result = self.escape(
+            inputs,
+            |_, _| false,
+            |this, objects| this.call(helper, Type::Object, objects),
+        )?;
+        to.into_iter().for_each(|to| self.keep(to, result));
+        self.notice_tools(self.top().current + 1)
+    }
+
+    /// For an operand whose class cannot have methods in VM code.
+    fn guard_foreign(&mut self, input: Input, feedback: &Feedback) -> Built {
+        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        let object = self.object(input)?;
+        let class = self.class_of(object);
+        self.guard_immutable(class);
+        Ok(())
+    }
+
+    pub(super) fn iterate(&mut self, to: Register, iterable: Input, feedback: &Feedback) -> Built {
+        self.guard_foreign(iterable, feedback)?;
+        self.escape_to(helper!(Escapes helpers::iterate), &[iterable], Some(to))
+    }
+
+    pub(super) fn load_slice(
+        &mut self,
+        to: Register,
+        [container, start, stop]: [Input; 3],
+        feedback: &Feedback,
+    ) -> Built {
+        self.guard_foreign(container, feedback)?;
+        let cut = |this: &mut Self, objects: &[Value]| {
+            this.call(
+                helper!(Escapes helpers::slice),
+                Type::Object,
+                &[objects[2], objects[1], objects[0]],
+            )
+        };
+        let part = self.escape(&[stop, start, container], |_, _| false, cut)?;
+        self.keep(to, part);
+        self.notice_tools(self.top().current + 1)
+    }
+
+    pub(super) fn store_in_dict(&mut self, [container, key, value]: [Input; 3]) -> Built {
+        let dict = self.object(container)?;
+        self.guard_class(dict, Dict::class());
+        self.escape_to(helper!(Escapes helpers::set_item), &[value, container, key], None)
+    }
+
+    /// The first input is the callable, which has been of this class.
+    pub(super) fn call_foreign(
+        &mut self,
+        to: Register,
+        site: &CallSite,
+        inputs: &[Input],
+        class: Option<StaticClass>,
+    ) -> Built {
+        let callable = self.object(inputs[0])?;
+        let (StaticClass(class), own) = (class.ok_or(Refusal)?, self.class_of(callable));
+        let is_same = self.is_address(own, class.address(), class.static_name());
+        self.guard(is_same);
+        if class.is_subclass_of(HostType::class()) {
+            self.guard_immutable(callable);
+        }
+        // Where the host lends a variable's value, a copy of it must not have been counted.
+        let is_borrowed = |this: &Self, index| matches!(this.held(index), Held::Object(_, Hold::Slot(root)) if this.is_own_variable(root));
+        let loans: Vec<_> = site.loans.iter().map(|&(place, _)| self.slot(place)).collect();
+        loans
+            .iter()
+            .all(|&slot| self.held(slot) == Held::Empty || is_borrowed(self, slot))
+            .then_some(())
+            .ok_or(Refusal)?;
+        let is_lent = |_: &Self, input| match input {
+            Input::Slot { index, is_temporary: true } => loans.contains(&index),
+            _ => LENDS_VARIABLES,
+        };
+        let in_order: Vec<_> = inputs[1..].iter().chain(&inputs[..1]).copied().collect();
+        let result = self.escape(&in_order, is_lent, |this, objects| {
+            let (&callable, values) = objects.split_last().expect("there is a callable");
+            let keywords =
+                this.address(site.keywords().map_or(0, |names| names.address()), "keywords");
+            let (count, values) =
+                (this.word(values.len() as i64), this.add(Kind::LineUp, Type::Word, values));
+            this.call(
+                helper!(Escapes helpers::call_foreign),
+                Type::Object,
+                &[this.frame, callable, values, count, keywords],
+            )
+        })?;
+        let (is_disturbed, at) = (self.is_disturbed(), self.cursor());
+        self.leave_if(is_disturbed, helper!(Escapes Context::finish_call), &[at, result])?;
+        self.keep(to, result);
+        Ok(())
+    }
+}
