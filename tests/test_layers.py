@@ -21,6 +21,7 @@ MAY_IMPORT = {
     "cpython": {"bytecode", "pyo3"},
     "runtime": {"bytecode", "cpython"},
     "vm": {"bytecode", "cpython", "runtime"},
+    "native": {"bytecode", "cpython", "runtime", "vm"},
     "frontend": {"bytecode", "compile", "cpython", "pyo3", "runtime", "syntax"},
     "helpers": {"cpython"},
     "execution": {"bytecode", "cpython", "helpers", "pyo3", "runtime", "vm"},
@@ -28,14 +29,14 @@ MAY_IMPORT = {
     "trace": {"bytecode", "cpython", "frontend", "introspection", "pyo3", "runtime", "vm"},
     "api": {
         *("bytecode", "compile", "cpython", "pyo3", "runtime", "syntax", "vm"),
-        *("execution", "frontend", "helpers", "introspection", "trace"),
+        *("execution", "frontend", "helpers", "introspection", "native", "trace"),
     },
 }
 
 # The parts of the package, from the bottom. Each may import only those of earlier rows.
 PACKAGE_LAYERS = [
     {"_assertions", "_caching", "_native", "_report", "_versions"},
-    {"_functions", "_hops", "_rebind", "_recompiling"},
+    {"_functions", "_hops", "_rebind", "_recompiling", "_statistics"},
     {"_homes", "_listing", "_loaders", "_settings"},
     {"_adopt", "_belongings", "_frames", "_importing", "_introspection"},
     {"_pausing"},
@@ -135,9 +136,10 @@ def test_the_package_hands_over_the_helpers_that_are_asked_for():
     [
         (r"\brustpython_parser\b", {"syntax"}),
         (r"\bffi::Py|\bPy_3_\d+", {"cpython"}),
-        (r"\bunsafe\b", {"cpython", "memory", "runtime", "vm"}),
+        (r"\bunsafe\b", {"cpython", "memory", "native", "runtime", "vm"}),
+        (r"\bcranelift", {"native"}),
     ],
-    ids=["the parser crate", "the C API and its versions", "unsafe"],
+    ids=["the parser crate", "the C API and its versions", "unsafe", "Cranelift"],
 )
 def test_kept_to_its_layers(pattern, layers):
     assert {path.parts[0] for path in files_with(pattern)} == layers

@@ -23,7 +23,7 @@ def main() -> None:
 def _licences(crate: str) -> set[str]:
     """Every licence that is named, even as one of several choices."""
     expression = re.sub(r"[()]", "", crate.partition("|")[0])
-    return set(re.split(r" OR | AND |/", expression))
+    return set(re.split(r" OR | AND | ?/ ?", expression))
 
 
 if __name__ == "__main__":

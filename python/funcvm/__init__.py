@@ -41,6 +41,7 @@ __all__ = [
     "FunctionType",
     "Generator",
     "Instruction",
+    "NativeStats",
     "Parameters",
     "Rejected",
     "Trace",
@@ -56,6 +57,7 @@ __all__ = [
     "get_instructions",
     "importing",
     "make_function",
+    "native_stats",
     "parameters",
     "signature",
     "start",
@@ -111,6 +113,7 @@ if TYPE_CHECKING:
     from funcvm._introspection.making import make_function, wraps
     from funcvm._listing import Instruction, dis, get_instructions
     from funcvm._pausing.asking import suspend
+    from funcvm._statistics import NativeStats, native_stats
     from funcvm._tracing.api import Trace, trace
 else:
     _HOMES = {
@@ -119,6 +122,7 @@ else:
         "Explanation": "_introspection.explanation",
         "Execution": "_execution",
         "Instruction": "_listing",
+        "NativeStats": "_statistics",
         "Rejected": "_introspection.explanation",
         "Trace": "_tracing.api",
         "adopt": "_adopt",
@@ -128,6 +132,7 @@ else:
         "get_instructions": "_listing",
         "importing": "_importing",
         "make_function": "_introspection.making",
+        "native_stats": "_statistics",
         "start": "_execution",
         "suspend": "_pausing.asking",
         "trace": "_tracing.api",

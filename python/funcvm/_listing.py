@@ -1,8 +1,8 @@
-"""Shows bytecode in the layout of CPython 3.12's `dis`, and the operations made from it."""
+"""Shows bytecode in the layout of CPython 3.12's `dis`, and the operations and IR made from it."""
 
 import functools
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dis import Positions
 from typing import IO, Any, NamedTuple
 
@@ -45,20 +45,28 @@ def get_instructions(x: object) -> Iterator[Instruction]:
 
 
 def dis(
-    x: object, file: IO[str] | None = None, *, depth: int | None = None, lowered: bool = False
+    x: object,
+    file: IO[str] | None = None,
+    *,
+    depth: int | None = None,
+    lowered: bool = False,
+    native: bool = False,
 ) -> None:
     """Print the bytecode of `x`, and of the code nested in it down to `depth` levels.
 
     `x` is anything that `get_instructions` takes, or a class or module that holds VM functions.
     With `lowered`, print the operations that the VM derives from the bytecode, and runs.
+    With `native`, print the IR that the code would now be compiled to, if it has been hot.
     """
+    if lowered and native:
+        raise ValueError("lowered and native cannot both be true")
     if not isinstance(x, type | types.ModuleType):
-        _print_code(_code_of(x), file, depth, lowered)
+        _print_code(_code_of(x), file, depth, _ir if native else _lowered if lowered else _bytecode)
         return
     for name, member in sorted(vars(x).items()):
         if type(code := _unwrap(member)) is _native.Code or _is_defined_in(x, name, member):
             print(f"Disassembly of {name}:", file=file)
-            dis(code, file, depth=depth, lowered=lowered)
+            dis(code, file, depth=depth, lowered=lowered, native=native)
             print(file=file)
 
 
@@ -125,16 +133,35 @@ def _is_defined_in(holder: Any, name: str, member: object) -> bool:
 
 
 def _print_code(
-    outermost: _native.Code, file: IO[str] | None, depth: int | None, lowered: bool
+    outermost: _native.Code,
+    file: IO[str] | None,
+    depth: int | None,
+    listing: Callable[[_native.Code], str],
 ) -> None:
     pending = [(outermost, 0)]
     while pending:
         code, level = pending.pop()
         if level:
             print(f"\nDisassembly of {code!r}:", file=file)
-        print(code._operations(False).rstrip() if lowered else "\n".join(_lines(code)), file=file)
+        print(listing(code).rstrip(), file=file)
         if depth is None or level < depth:
             pending.extend((inner, level + 1) for inner in reversed(inner_code(code)))
+
+
+def _ir(code: _native.Code) -> str:
+    if listing := _native.native_listing(code):
+        return listing
+    if _native.native_counts()[0] == "0":
+        return "No IR: the native tier is off."
+    return "No IR: this code has not been hot, or is of a kind that is never compiled."
+
+
+def _lowered(code: _native.Code) -> str:
+    return code._operations(False)
+
+
+def _bytecode(code: _native.Code) -> str:
+    return "\n".join(_lines(code))
 
 
 def _lines(code: _native.Code) -> Iterator[str]:

@@ -33,6 +33,10 @@ def main() -> int:
             from funcvm._cli.trace import trace
 
             return trace([options.file, *program], options.include, options.html, options.max_steps)
+        if options.command == "dis" and options.native:
+            from funcvm._cli.native import dis_native
+
+            return dis_native([options.file, *program])
         return _describe(options)
     except UsageError as error:
         print(f"funcvm: {error}", file=sys.stderr)
@@ -43,6 +47,10 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Separate funcvm's arguments from the program and its own, which may look like options."""
     if arguments[:1] == ["trace"] and "--" in arguments:
         return arguments[: arguments.index("--")], arguments[arguments.index("--") + 1 :]
+    if arguments[:2] == ["dis", "--native"]:
+        is_file = (not argument.startswith("-") or argument == "-" for argument in arguments[2:])
+        end = next((index for index, found in enumerate(is_file, 3) if found), len(arguments))
+        return arguments[:end], arguments[end:]
     if arguments[:1] not in (["run"], ["compare"]):
         return arguments, []
     index = 1
@@ -87,11 +95,16 @@ def _parser() -> argparse.ArgumentParser:
         help="stop the program after this many instructions (default: %(default)s)",
     )
     _add_include(command)
-    summary = "show a file's bytecode without running it"
-    command = commands.add_parser("dis", help=summary, description=summary)
+    summary = "show a file's bytecode, or what the VM makes of it"
+    usage = "funcvm dis ([--lowered] FILE | --native FILE [ARG ...])"
+    command = commands.add_parser("dis", help=summary, description=summary, usage=usage)
     command.add_argument("file", metavar="FILE")
-    command.add_argument(
+    form = command.add_mutually_exclusive_group()
+    form.add_argument(
         "--lowered", action="store_true", help="show the operations that the VM runs for it"
+    )
+    form.add_argument(
+        "--native", action="store_true", help="run it, and show the IR of the code that was hot"
     )
     summary = "list the parameters of a file's functions without running it"
     command = commands.add_parser("params", help=summary, description=summary)

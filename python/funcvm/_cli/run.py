@@ -6,6 +6,7 @@ import importlib.util
 import os
 import runpy
 import sys
+from collections.abc import Callable
 from importlib.machinery import BuiltinImporter, ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType, SimpleNamespace, TracebackType
 from typing import Any
@@ -25,9 +26,14 @@ _RUNPY_FUNCTIONS = (
 )
 _RUNPY_GLOBALS = vm_globals(runpy.__name__)
 
+_OnScript = Callable[[_native.Code], object] | None
 
-def run(program: list[str], packages: list[str]) -> int:
-    """Run `program`, which is the arguments that `python` would be given."""
+
+def run(program: list[str], packages: list[str], on_script: _OnScript = None) -> int:
+    """Run `program`, which is the arguments that `python` would be given.
+
+    If it is a file of source, `on_script` is shown its code first.
+    """
     if not sys.flags.safe_path:
         del sys.path[0]
     try:
@@ -51,7 +57,7 @@ def run(program: list[str], packages: list[str]) -> int:
                 _run_module(module, alter_argv=True)
             case _:
                 sys.argv[:] = program
-                _run_path(program[0])
+                _run_path(program[0], on_script)
     except UsageError:
         raise
     except SystemExit as error:
@@ -141,10 +147,10 @@ def _run_command(command: str) -> None:
     _native.call_as_main(_native.exec, code, _new_main())
 
 
-def _run_path(path: str) -> None:
+def _run_path(path: str, on_script: _OnScript) -> None:
     if path == "-":
         _start_path_with("")
-        _run_script(read_source(path), "<stdin>", BuiltinImporter)
+        _run_script(read_source(path), "<stdin>", BuiltinImporter, on_script)
         return
     path = os.getcwd() if path == "." else os.path.join(os.getcwd(), path)
     if _is_importable(path):
@@ -152,7 +158,7 @@ def _run_path(path: str) -> None:
         _run_module("__main__", alter_argv=False)
     else:
         _start_path_with(os.path.dirname(os.path.realpath(path)))
-        _run_script(read_source(path), path, SourceFileLoader("__main__", path))
+        _run_script(read_source(path), path, SourceFileLoader("__main__", path), on_script)
 
 
 def _is_importable(path: str) -> bool:
@@ -166,12 +172,14 @@ def _is_importable(path: str) -> bool:
     return False
 
 
-def _run_script(source: bytes, filename: str, loader: object) -> None:
+def _run_script(source: bytes, filename: str, loader: object, on_script: _OnScript) -> None:
     namespace = _new_main()
     namespace.update(__file__=filename, __loader__=loader)
     if _versions.SETS_CACHED:
         namespace["__cached__"] = None
     code = compile_file(source, filename)
+    if on_script:
+        on_script(code)
     _native.call_as_main(_native.exec, code, namespace)
     for name in ("__file__", "__cached__"):
         namespace.pop(name, None)
