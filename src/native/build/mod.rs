@@ -152,7 +152,10 @@ impl Builder {
                 self.watch_in_passing();
             }
             self.worth -= runs;
-            if action.leaves_frame() { self.hand_over() } else { self.perform() }
+            // A loop that has not run yet must not keep its frame from the next version.
+            let is_new_loop =
+                runs == 0 && matches!(action, Action::Loop { .. } | Action::ForIter { .. });
+            if action.leaves_frame() || is_new_loop { self.hand_over() } else { self.perform() }
         }
     }
 

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::exits::{self, GUARDS_LEFT, Snapshot};
-use super::helpers::{Helper, helper};
+use super::helpers::{Effect, Helper, helper};
 use super::ir::{Computation, End, ExitId, Graph, Kind, Node, Relation, Type, Value};
 use crate::cpython::spots::{ITEM, Spot};
 
@@ -211,7 +211,7 @@ impl<'a> Emitter<'a> {
     /// The block of a node's exit. In the mode for tests, that is taken now and then for no reason.
     fn exit_of(&mut self, node: &Node) -> clif::Block {
         let exit = self.exit_block(node.exit.expect("a guard has an exit"));
-        if self.fails_guards {
+        if self.fails_guards && !self.checks_allocation(node) {
             let address = self.word(GUARDS_LEFT.as_ptr().addr() as i64);
             let left = self.load(ITEM, address);
             let left = self.cursor.ins().iadd_imm_s(left, -1);
@@ -220,6 +220,16 @@ impl<'a> Emitter<'a> {
             self.unless(goes_on, exit);
         }
         exit
+    }
+
+    /// The exit of such a guard takes it that nothing was made, and so would leak the object.
+    fn checks_allocation(&self, node: &Node) -> bool {
+        let compared = node.operands.iter().flat_map(|&truth| &self.graph[truth].operands);
+        node.kind == Kind::Guard
+            && compared.map(|&value| &self.graph[value]).any(|made| {
+                made.result == Type::Object
+                    && matches!(made.kind, Kind::Call(Helper { effect: Effect::Writes, .. }))
+            })
     }
 
     fn end(&mut self, end: &End) {
