@@ -10,6 +10,28 @@ from pathlib import Path
 import pytest
 
 import funcvm
+from funcvm._native import native_counts, set_native_mode
+
+
+@pytest.fixture(autouse=True)
+def no_compiler_faults():
+    """The native tier hides a panic of its compiler, by leaving the code to the interpreter."""
+    before = native_counts()[1].get("faults")
+    yield
+    assert native_counts()[1].get("faults") == before
+
+
+@pytest.fixture
+def native_mode(request):
+    """Puts the native tier in its default mode, or in the one that is given as a parameter."""
+    mode = getattr(request, "param", "1")
+    usual = set_native_mode(mode)
+    try:
+        if native_counts()[0] != mode:
+            pytest.skip("this platform has no native tier")
+        yield mode
+    finally:
+        set_native_mode(usual)
 
 
 @pytest.fixture
@@ -36,11 +58,11 @@ def python(tmp_path):
         "PYTHONUTF8": "1",
     }
 
-    def python(*arguments, stdin=""):
+    def python(*arguments, stdin="", **variables):
         return subprocess.run(
             [sys.executable, *map(str, arguments)],
             cwd=tmp_path,
-            env=environment,
+            env=environment | variables,
             input=stdin,
             capture_output=True,
             encoding="utf-8",

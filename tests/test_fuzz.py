@@ -1,5 +1,6 @@
 """A fixed sample of the differential fuzzer's programs. `make fuzz` runs many more."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,29 @@ def fuzz(python):
 def test_random_programs_behave_as_in_the_host(fuzz):
     result = fuzz("--count", 150)
     assert (result.stdout, result.stderr) == ("150 programs, 0 with a difference\n", "")
+
+
+@pytest.mark.usefixtures("native_mode")
+@pytest.mark.parametrize("modes", [["eager", "failing"], ["1"]], ids=" ".join)
+def test_random_programs_behave_so_in_native_code(fuzz, modes):
+    result = fuzz("--count", 30, "--native", *modes)
+    assert (result.stderr, result.returncode) == ("", 0), result.stdout
+    assert result.stdout.startswith("30 programs, 0 with a difference\n")
+    assert re.search(r" [1-9]\d* inlined", result.stdout)
+
+
+@pytest.mark.usefixtures("native_mode")
+def test_a_fault_of_native_code_alone_is_found(fuzz):
+    sabotage = """
+import funcvm
+real = funcvm.compile
+def compile(source, *a, **k):
+    return real(source.replace("2.5", "2.6") if funcvm.native_stats().enabled else source, *a, **k)
+funcvm.compile = compile
+"""
+    result = fuzz("--count", 10, "--whole", "--native", "eager", setup=sabotage)
+    assert result.returncode == 1
+    assert "+++ FUNCVM_NATIVE=eager" in result.stdout
 
 
 def test_a_fault_is_found_and_reduced(fuzz):

@@ -4,11 +4,14 @@ import multiprocessing
 import resource
 import signal
 from collections.abc import Callable
+from typing import TypeVar
 
 MOST_MEMORY = 4 << 30
 
+T = TypeVar("T")
 
-def isolated(check: Callable[[], str | None], seconds: int) -> str | None:
+
+def isolated(check: Callable[[], T], seconds: int) -> T | str:
     """What `check` returns, or else how its process died."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
@@ -22,7 +25,7 @@ def isolated(check: Callable[[], str | None], seconds: int) -> str | None:
     process.start()
     sender.close()
     try:
-        finding: str | None = receiver.recv()
+        finding: T = receiver.recv()
     except EOFError:
         process.join()
         status = process.exitcode or 0

@@ -61,7 +61,7 @@ def _shuffled(code: Any, names: dict[str, Any]) -> None:
         shuffle_forms(0)
 
 
-def _unspecialised(code: Any, names: dict[str, Any]) -> None:
+def unspecialised(code: Any, names: dict[str, Any]) -> None:
     """The host stops polling after some calls once they are hot, but not while a tool listens."""
     with silent_tool():
         builtins.exec(code, names)
@@ -178,18 +178,21 @@ def difference(source: str) -> str | None:
         return finding
     signal.signal(signal.SIGUSR1, world.interrupt)
     try:
-        return _compare(observe(_unspecialised, theirs), code, INTERRUPTED_WAYS)
+        return _compare(observe(unspecialised, theirs), code, INTERRUPTED_WAYS)
     finally:
         signal.signal(signal.SIGUSR1, signal.SIG_IGN)
 
 
 def _compare(expected: list[str], code: Any, ways: dict[str, Runner]) -> str | None:
-    expected[-1] = "0 left alive"  # Even where the host leaks.
-    for way, run in ways.items():
-        events = observe(run, code)
-        pairs = enumerate(zip(expected, events, strict=False))
-        end = next((index for index, pair in pairs if world.OPEN_INTERRUPTION in pair), None)
-        if events[:end] != expected[:end]:
-            lines = difflib.unified_diff(expected, events, "CPython", way, n=2, lineterm="")
-            return "\n".join(list(lines)[:24])
-    return None
+    findings = (mismatch(expected, observe(run, code), way) for way, run in ways.items())
+    return next(filter(None, findings), None)
+
+
+def mismatch(expected: list[str], events: list[str], way: str) -> str | None:
+    expected = [*expected[:-1], "0 left alive"]  # Even where the host leaks.
+    pairs = enumerate(zip(expected, events, strict=False))
+    end = next((index for index, pair in pairs if world.OPEN_INTERRUPTION in pair), None)
+    if events[:end] == expected[:end]:
+        return None
+    lines = difflib.unified_diff(expected, events, "CPython", way, n=2, lineterm="")
+    return "\n".join(list(lines)[:24])

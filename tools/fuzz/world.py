@@ -6,9 +6,11 @@ import contextlib
 import dis
 import functools
 import itertools
+import math
 import signal
 import sys
 import types
+import weakref
 from collections.abc import Callable, Generator
 from typing import Any, Self
 
@@ -43,7 +45,7 @@ def finish() -> None:
 def show(value: Any) -> str:
     """Describes a value without running any of the program's code."""
     kind = type(value)
-    if kind in (int, float, bool, str, types.NoneType, V):
+    if kind in (int, float, bool, str, types.NoneType, V, Whole, Witness):
         return hex(value) if kind is int and value.bit_length() > 999 else repr(value)
     if kind in (list, tuple):
         return f"{kind.__name__}({', '.join(map(show, value))})"
@@ -143,6 +145,45 @@ def poke(name: str, value: object) -> int:
     if name in variables:
         variables[name] = value
     return 0
+
+
+def _calls(frame: types.FrameType | None) -> Generator[types.FrameType]:
+    while frame:
+        if frame.f_code.co_filename == FILENAME and frame.f_code.co_name != "<module>":
+            yield frame
+        frame = frame.f_back
+
+
+def _places() -> list[tuple[str, int]]:
+    return [(frame.f_code.co_name, frame.f_lineno) for frame in _calls(sys._getframe(1))]
+
+
+@given
+def stack() -> int:
+    """Records each call that is under way, with its variables."""
+    log(_places(), [dict(frame.f_locals) for frame in _calls(sys._getframe(1))])
+    return 1
+
+
+@given
+def gone(_: object) -> None:
+    events.append(f"del referent in {_places()}")
+
+
+@given
+class Witness(float):
+    """A number that records where it ends."""
+
+    def __del__(self) -> None:
+        events.append(f"del Witness({self}) in {_places()}")
+
+
+@given
+class Whole(int):
+    pass
+
+
+_GIVEN |= {"ref": weakref.ref, "sqrt": math.sqrt}
 
 
 class Alarm:

@@ -53,25 +53,21 @@ class Surroundings(NamedTuple):
     value_depth: int = 0
 
 
-@functools.cache
-def _rules(table: str, allows: frozenset[str]) -> tuple[list[str], list[float]]:
-    fitting = [rule for rule in TABLES[table] if allows.issuperset(rule[1].split())]
-    return [rule[2] for rule in fitting], list(itertools.accumulate(rule[0] for rule in fitting))
-
-
 _pieces = functools.cache(re.compile(r"\$([a-z_]+|[A-Z]+)").split)
 
 
-def _indented(*statements: str) -> str:
+def indented(*statements: str) -> str:
     return "".join(f"\n{statement}" for statement in statements).replace("\n", "\n    ")
 
 
-def _reported(block: str) -> str:
-    return _indented(f"try:{block}", "except Exception as error:\n    report(error)")
+def reported(block: str) -> str:
+    return indented(f"try:{block}", "except Exception as error:\n    report(error)")
 
 
 class Writer:
     """Each method that takes no argument writes what its name stands for in a template."""
+
+    tables = TABLES
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
@@ -85,7 +81,7 @@ class Writer:
             parts.append(self.definition())
         callees = self.surroundings.callees
         for callee in [*callees, callees[-1]]:
-            call = _reported(_indented(self._use(callee)))
+            call = reported(indented(self._use(callee)))
             parts.append(f"for _ in range({1 if callee.cost > 60 else 3}):{call}")
         parts.append("log(a, b, c, d, e, f, s, t, table)")
         return "\n".join(parts) + "\n"
@@ -103,10 +99,17 @@ class Writer:
             pieces[index] = chosen.get(name) or self._write(name)
         return "".join(pieces)
 
+    @classmethod
+    @functools.cache
+    def _rules(cls, table: str, allows: frozenset[str]) -> tuple[list[str], list[float]]:
+        fitting = [rule for rule in cls.tables[table] if allows.issuperset(rule[1].split())]
+        weights = itertools.accumulate(rule[0] for rule in fitting)
+        return [rule[2] for rule in fitting], list(weights)
+
     def _write(self, name: str) -> str:
-        if name not in TABLES:
+        if name not in self.tables:
             return str(getattr(self, name)())
-        templates, weights = _rules(name, self.surroundings.allows)
+        templates, weights = self._rules(name, self.surroundings.allows)
         return self.expand(templates[bisect(weights, self.random.random() * weights[-1])])
 
     def _chance(self, probability: float) -> bool:
@@ -250,7 +253,7 @@ class Writer:
     def _block(self, allow: str = "", forbid: str = "", times: int = 1, last: str = "") -> str:
         depth, repeats = self.surroundings.block_depth + 1, self.surroundings.repeats * times
         with self._within(allow, forbid, block_depth=depth, repeats=repeats):
-            return _indented(*self._statements(2), *([self.expand(last)] if last else []))
+            return indented(*self._statements(2), *([self.expand(last)] if last else []))
 
     block = functools.partialmethod(_block)
     loop = functools.partialmethod(_block, "loop", times=4)
@@ -264,11 +267,11 @@ class Writer:
         changes += ["function"] * ("function" in self.surroundings.allows)
         moments = self.random.sample(range(1, 22), self.random.randint(1, 3))
         events = [
-            f"if i == {moment}:{_indented(self._write(f'{self.random.choice(changes)}_change'))}"
+            f"if i == {moment}:{indented(self._write(f'{self.random.choice(changes)}_change'))}"
             for moment in moments
         ]
         body = self._block("loop", times=24, last="log($value)")
-        return _reported(_indented(*events) + body)
+        return reported(indented(*events) + body)
 
     # Definitions
 
@@ -331,7 +334,7 @@ class Writer:
             lines += self._statements(5 if name and not outer.block_depth else 2)
             lines += [self.expand("yield $value")] * ("yield" in KINDS[kind])
             lines += [self.expand("return $value")] * ("return" in KINDS[kind])
-        return _indented(*lines)
+        return indented(*lines)
 
     def _recursion(self, name: str, parameters: str) -> str:
         return f"{name}({', '.join(f'{parameter} - 1' for parameter in parameters)})"
@@ -339,7 +342,7 @@ class Writer:
     def _method(self, header: str, parameters: str, forbid: str) -> str:
         depth = self.surroundings.block_depth + 3
         with self._within("self", forbid, callees=(), block_depth=depth):
-            return _indented(header + self._body("callee", parameters))[1:]
+            return indented(header + self._body("callee", parameters))[1:]
 
     low_method = functools.partialmethod(_method, "def low(self, a):", "a", "low high")
     high_method = functools.partialmethod(_method, "def high(self, a, b=2):", "ab", "high")
