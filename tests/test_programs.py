@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import funcvm
 from funcvm.testing import assert_same_behavior
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -29,6 +30,13 @@ pytestmark = pytest.mark.parametrize(
 def test_in_process(path):
     printed = assert_same_behavior(path.read_bytes(), filename=str(path))
     assert printed, "a program that prints nothing shows nothing"
+
+
+@pytest.mark.parametrize("native_mode", ["eager", "failing"], indirect=True)
+def test_in_native_code(path, native_mode):
+    before = funcvm.native_stats().compiled
+    assert_same_behavior(path.read_bytes(), filename=str(path))
+    assert funcvm.native_stats().compiled > before
 
 
 def test_from_the_command_line(path, same_as_python):
