@@ -17,11 +17,13 @@ from benchmarks import (
     processes,
     programs,
     saving,
+    tier,
     tools,
     wrappers,
 )
 from benchmarks.engines import RIVALS
-from benchmarks.measure import FUNCVM, HOST, Group, measure
+from benchmarks.measure import FUNCVM, HOST, TIER_OFF, Group, measure
+from benchmarks.runtimes import JITS
 from benchmarks.table import Table
 
 GROUPS: list[Callable[[], Group]] = [
@@ -30,8 +32,10 @@ GROUPS: list[Callable[[], Group]] = [
     partial(programs.group, "everyday", "What ordinary code does between calls"),
     partial(processes.warm_group, "libraries"),
     partial(processes.cold_group, "libraries"),
-    partial(processes.warm_group, "held_out"),
-    partial(processes.cold_group, "held_out"),
+    partial(processes.warm_group, "held_out", by_default=False),
+    partial(processes.cold_group, "held_out", by_default=False),
+    tier.time,
+    tier.memory,
     programs.pyperformance,
     budgets.budgets,
     budgets.pauses,
@@ -55,11 +59,13 @@ def parser(groups: list[Group]) -> argparse.ArgumentParser:
         epilog="\n".join(["groups and their workloads:", *listing]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", metavar="NAME", help="a group or a workload")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a group, a workload or `all`")
     parser.add_argument("--turns", type=int, metavar="N", help="keep the best of N turns")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument(
-        "--rivals", action="store_true", help=f"add {', '.join(RIVALS)}, where installed"
+        "--rivals",
+        action="store_true",
+        help=f"add CinderX, CPython's JIT, PyPy, {', '.join(RIVALS)}, where installed",
     )
     choice.add_argument(
         "--only", choices=[HOST, FUNCVM], help="run one engine and check nothing, for a profiler"
@@ -68,11 +74,15 @@ def parser(groups: list[Group]) -> argparse.ArgumentParser:
 
 
 def select(groups: list[Group], names: list[str]) -> list[Group]:
+    if "all" in names:
+        return groups
+    if not names:
+        return [group for group in groups if group.by_default]
     chosen = (
         replace(group, workloads=[w for w in group.workloads if {group.name, w.name} & {*names}])
         for group in groups
     )
-    return [group for group in chosen if group.workloads] if names else groups
+    return [group for group in chosen if group.workloads]
 
 
 def main() -> int:
@@ -80,13 +90,13 @@ def main() -> int:
     command = parser(groups)
     options = command.parse_args()
     known = {g.name for g in groups} | {each.name for g in groups for each in g.workloads}
-    if unknown := sorted({*options.names} - known):
+    if unknown := sorted({*options.names} - known - {"all"}):
         command.error(f"no group or workload is called {unknown[0]!r}; --help lists them")
     if options.turns is not None and options.turns < 1:
         command.error("--turns must be at least 1")
-    engines = [options.only] if options.only else [HOST, FUNCVM]
+    engines = [options.only] if options.only else [HOST, FUNCVM, TIER_OFF]
     if options.rivals:
-        engines += [rival for rival, module in RIVALS.items() if find_spec(module)]
+        engines += [*JITS, *(rival for rival, module in RIVALS.items() if find_spec(module))]
 
     print(f"CPython {platform.python_version()} on {platform.machine()}. Ratios are host / engine.")
     failed = []

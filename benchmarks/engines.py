@@ -3,21 +3,24 @@
 import atexit
 import hashlib
 import importlib.util
+import pickle
 import subprocess
 import sys
 import sysconfig
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import funcvm
-from benchmarks.measure import FUNCVM, HOST, Sample, Trial, Unsupported, Workload, timed
+from benchmarks.measure import FUNCVM, HOST, TIER_OFF, Sample, Trial, Unsupported, Workload, timed
+from benchmarks.runtimes import JITS, RUNTIMES
 
 BUILDS = Path(__file__).resolve().parents[1] / "target" / "benchmarks"
+WORKER = Path(__file__).with_name("worker.py")
 
 
 @dataclass
@@ -30,7 +33,8 @@ class Program:
     """`run()` returns its own time, in place of a result."""
 
     def workload(self) -> Workload:
-        return Workload(self.name, {name: partial(load, self) for name, load in ENGINES.items()})
+        engines = {name: partial(load, self) for name, load in ENGINES.items()}
+        return Workload(self.name, engines, turns=3, warm_ups=3)
 
     def trial(self, namespace: dict[str, Any]) -> Trial:
         run = namespace["run"]
@@ -48,6 +52,41 @@ def in_funcvm(program: Program) -> Trial:
     namespace = {"__name__": program.name}
     funcvm.exec(funcvm.compile(program.source, program.name, "exec"), namespace)
     return program.trial(namespace)
+
+
+def in_worker(engine: str, program: Program) -> Trial:
+    """For an engine that is chosen for a whole process, and so must not share ours."""
+    runtime = RUNTIMES[engine]
+    worker = subprocess.Popen(
+        runtime.command(WORKER.read_text(encoding="utf-8")),
+        env=runtime.environment(str(Path(funcvm.__file__).parents[1])),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL if engine in JITS else None,
+    )
+
+    def close() -> None:
+        with suppress(BrokenPipeError), worker:
+            worker.kill()
+
+    def ask(request: object) -> Any:
+        assert worker.stdin and worker.stdout
+        try:
+            pickle.dump(request, worker.stdin)
+            worker.stdin.flush()
+            return pickle.load(worker.stdout)
+        except (EOFError, BrokenPipeError):
+            close()
+            if engine in JITS:
+                raise Unsupported from None
+            raise RuntimeError(f"the process for {engine!r} ended early") from None
+
+    def turn() -> Sample:
+        cost, result = ask("run")
+        return Sample(result, None) if program.times_itself else Sample(cost, result)
+
+    ask((program.name, program.source, runtime.in_vm))
+    return Trial(turn, lambda: ask("witness")[1], close)
 
 
 def in_cython(program: Program) -> Trial:
@@ -106,6 +145,7 @@ def _monty_session() -> Any:
 ENGINES: dict[str, Callable[[Program], Trial]] = {
     HOST: in_host,
     FUNCVM: in_funcvm,
+    **{engine: partial(in_worker, engine) for engine in (TIER_OFF, *JITS)},
     "cython": in_cython,
     "monty": in_monty,
 }

@@ -2,6 +2,7 @@
 
 It builds funcvm with and without the meter, and counts the machine instructions that each build
 takes over the kernels. Two builds differ in time by more than the effect, from their layout alone.
+The native tier is off, since only the interpreter has a meter.
 """
 
 import os
@@ -14,8 +15,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.engines import BUILDS, Program
-from benchmarks.measure import FUNCVM, HOST, Group, Sample, Trial, Workload, measure
+from benchmarks.measure import FUNCVM, HOST, TIER_OFF, Group, Sample, Trial, Workload, measure
 from benchmarks.programs import programs_in
+from benchmarks.runtimes import RUNTIMES
 from benchmarks.table import Table
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -49,7 +51,7 @@ def count(home: Path, program: Program, runs: int) -> tuple[int, str]:
         "--cachegrind-out-file=/dev/null",
     ]
     command = [*valgrind, sys.executable, "-S", "-B", "-c", DRIVER, program.source, str(runs)]
-    environment = os.environ | {"PYTHONPATH": str(home), "PYTHONHASHSEED": "0"}
+    environment = RUNTIMES[TIER_OFF].environment(str(home))
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     [total] = re.findall(r"I\s+refs:\s+([\d,]+)", result.stderr)
     return int(total.replace(",", "")), result.stdout

@@ -1,14 +1,14 @@
 """Programs that use real libraries. Each engine imports them in a process of its own."""
 
-import os
 import resource
 import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.measure import FUNCVM, HOST, Group, Sample, Trial, Workload
+from benchmarks.measure import Group, Sample, Trial, Unsupported, Workload
+from benchmarks.runtimes import JITS, RUNTIMES
 
 # The packages that run in the VM, for each program of each folder.
 PACKAGES = {
@@ -25,7 +25,9 @@ PACKAGES = {
     # Nobody profiles these, so they show whether a gain on the others is general.
     "held_out": {"precise_numerics": ["mpmath"], "terminal_layout": ["rich"]},
 }
+# A JIT is still compiling a library long after the first few runs.
 WARM_RUNS = 8
+WARM_SECONDS = 4
 
 # It imports nothing that the program would not, since a cold run pays for all of it.
 DRIVER = """
@@ -33,67 +35,103 @@ import sys, time
 
 def main():
     run, costs = __import__(program).run, []
-    for _ in range(int(runs)):
+    while len(costs) < int(runs) or sum(costs) < float(seconds):
         start = time.process_time()
         result = run()
         costs.append(time.process_time() - start)
-    print(min(costs), ascii(result))
+    return min(costs), result
 
-_, engine, runs, program, *packages = sys.argv
-if engine == "funcvm":
+_, place, runs, seconds, program, *packages = sys.argv
+if place == "vm":
     import funcvm
     with funcvm.importing(program, *packages):
-        main()
+        best, result = main()
 else:
-    main()
+    best, result = main()
+"""
+
+# On Linux, `ru_maxrss` starts from the size of the parent process. On macOS it is in bytes.
+REPORT = """
+try:
+    with open("/proc/self/status", "rb") as status:
+        peak = 1024 * int(status.read().split(b"VmHWM:")[1].split()[0])
+except FileNotFoundError:
+    import resource
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(best, peak, ascii(result))
 """
 
 
-def in_new_process(folder: str, program: str, engine: str, runs: int) -> Sample:
-    """The cost of the best of some runs."""
-    environment = os.environ | {
-        "PYTHONPATH": str(Path(__file__).with_name(folder)),
-        "PYTHONHASHSEED": "0",
-        "PYTHONDONTWRITEBYTECODE": "",
-    }
-    command = [sys.executable, "-c", DRIVER, engine, str(runs), program, *PACKAGES[folder][program]]
-    cost, result = subprocess.check_output(command, env=environment, text=True).split(maxsplit=1)
-    return Sample(float(cost), result)
+class Report(NamedTuple):
+    best_run: float
+    whole_process: float
+    peak_bytes: int
+    result: str
 
 
-def warm(run: Callable[[int], Sample]) -> Trial:
-    return Trial(partial(run, WARM_RUNS))
+def spent_by_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
-def cold(run: Callable[[int], Sample]) -> Trial:
+def report_of(engine: str, source: str, import_path: Path, *arguments: str) -> Report:
+    """Runs source that sets `best` and `result`, in a new process."""
+    runtime, before = RUNTIMES[engine], spent_by_children()
+    process = subprocess.run(
+        runtime.command(source + REPORT, *arguments),
+        env=runtime.environment(str(import_path)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL if engine in JITS else None,
+        text=True,
+        check=engine not in JITS,
+    )
+    if process.returncode:
+        raise Unsupported
+    best, peak, result = process.stdout.split(maxsplit=2)
+    return Report(float(best), spent_by_children() - before, int(peak), result)
+
+
+def run_program(folder: str, program: str, engine: str, runs: int = 1, seconds: int = 0) -> Report:
+    """Runs it at least so many times, and for at least so long."""
+    place = "vm" if RUNTIMES[engine].in_vm else "host"
+    arguments = [place, str(runs), str(seconds), program, *PACKAGES[folder][program]]
+    return report_of(engine, DRIVER, Path(__file__).with_name(folder), *arguments)
+
+
+def warm(run: Callable[[int, int], Report]) -> Trial:
+    def turn() -> Sample:
+        report = run(WARM_RUNS, WARM_SECONDS)
+        return Sample(report.best_run, report.result)
+
+    return Trial(turn)
+
+
+def cold(run: Callable[[], Report]) -> Trial:
     """The whole of a process that runs the program once, after another has filled the caches."""
 
-    def spent() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
     def turn() -> Sample:
-        before = spent()
-        result = run(1).result
-        return Sample(spent() - before, result)
+        report = run()
+        return Sample(report.whole_process, report.result)
 
-    run(1)
+    run()
     return Trial(turn)
 
 
 def workloads(folder: str, trial: Callable[..., Trial], turns: int) -> list[Workload]:
     def workload(program: str) -> Workload:
-        run = partial(in_new_process, folder, program)
-        engines = {each: partial(trial, partial(run, each)) for each in (HOST, FUNCVM)}
+        run = partial(run_program, folder, program)
+        engines = {each: partial(trial, partial(run, each)) for each in RUNTIMES}
         return Workload(program, engines, turns)
 
     return [*map(workload, PACKAGES[folder])]
 
 
-def warm_group(folder: str) -> Group:
-    return Group(folder, "Real libraries, once warm", workloads(folder, warm, 3), has_mean=True)
+def warm_group(folder: str, *, by_default: bool = True) -> Group:
+    rows = workloads(folder, warm, 1)
+    return Group(folder, "Real libraries, once warm", rows, has_mean=True, by_default=by_default)
 
 
-def cold_group(folder: str) -> Group:
+def cold_group(folder: str, *, by_default: bool = True) -> Group:
     title = "Real libraries as a whole second process: start, import and run once"
-    return Group(f"{folder}_cold", title, workloads(folder, cold, 7), has_mean=True)
+    rows = workloads(folder, cold, 3)
+    return Group(f"{folder}_cold", title, rows, has_mean=True, by_default=by_default)
