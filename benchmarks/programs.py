@@ -1,6 +1,7 @@
 """Whole programs: our own small ones, and twelve from the pyperformance package."""
 
 import time
+from collections.abc import Collection, Mapping
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
@@ -125,15 +126,23 @@ def programs_in(folder: str) -> list[Program]:
     return [Program(path.stem, path.read_text(encoding="utf-8")) for path in paths]
 
 
-def pyperformance_programs() -> list[Program]:
+def from_pyperformance(
+    drivers: Mapping[str, str], time_themselves: Collection[str]
+) -> list[Program]:
     # The programs that time themselves then use CPU time too.
     vars(import_module("pyperf"))["perf_counter"] = time.process_time
     folder = files("pyperformance") / "data-files" / "benchmarks"
     programs = []
-    for name, driver in DRIVERS.items():
-        source = (folder / f"bm_{name}" / "run_benchmark.py").read_text(encoding="utf-8")
-        programs.append(Program(name, source + driver, name in TIME_THEMSELVES))
+    for name, driver in drivers.items():
+        home = folder / f"bm_{name}"
+        source = (home / "run_benchmark.py").read_text(encoding="utf-8")
+        source += f"\nPROGRAM_FOLDER = {str(home)!r}\n"
+        programs.append(Program(name, source + driver, name in time_themselves))
     return programs
+
+
+def pyperformance_programs() -> list[Program]:
+    return from_pyperformance(DRIVERS, TIME_THEMSELVES)
 
 
 def group(folder: str, title: str) -> Group:
