@@ -39,7 +39,9 @@ TABLES["compound"] = [
     *each("($value * $value % $modulus)", "($value % $modulus * $extreme)", weight=2),
     *each("($value * $small)", "($value // $number)", "($value % $number)", "($value / $number)"),
     *each("(int($value) << $small)", "(turn << $small * 9)", "(turn * $extreme)", weight=0.5),
-    *each("($read >> $small)", "(~$read)", "($value % 9) ** 2", "sqrt(abs($value))", weight=0.4),
+    *each(
+        "(int($read) >> $small)", "(~$read)", "($value % 9) ** 2", "sqrt(abs($value))", weight=0.4
+    ),
     *each("(-$value)", "(+$value)", "(not $value)", "abs($value)", "($value and $value)"),
     *each("min($value, $value)", "max($value, $value)", "($value or $value)", "len($items)"),
     *each("($test)", "($value if $test else $value)", "($odd if $rare else $value)", weight=2.5),
@@ -131,7 +133,7 @@ TABLES["change"] = [
     *each("$list[$index] = $odd", "$object.$field = $odd", "globals()['$read'] = $odd", weight=2),
     *each("$function_change", weight=6, needs="function"),
     *each("$object_change", weight=6),
-    *each("$global_change", "o, p = p, o", "stack()", "poke('$read', $odd)"),
+    *each("$global_change", "globals().update(o=p, p=o)", "stack()", "poke('$read', $odd)"),
     *each("Base.w = property($hook)", "Base.__lt__ = $hook", "Pair.__add__ = $hook", weight=0.4),
     *each("Base.$method.__code__ = $replacement.__code__", weight=2),
 ]

@@ -69,10 +69,10 @@ class HotWriter(Writer):
         kind = "generator" if self._chance(0.2) else "callee"
         outer_cost, self.cost = self.cost, 1
         parameters = signature.parameters(lambda: self._write("start"))
-        body = self._small_body(kind, signature.names)
-        if kind == "callee" and self._chance(0.1):
-            again = f"{name}({signature.arguments(self.random, self.read)})"
-            body = indented(f"if turn % 4 == 3 and deeper(): return {again}") + body
+        again = f"{name}({signature.arguments(self.random, self.read)})"
+        recurs = kind == "callee" and self._chance(0.1)
+        opening = [f"if turn % 4 == 3 and deeper(): return {again}"] * recurs
+        body = self._small_body(kind, signature.names, *opening)
         callee, self.cost = Callee(name, kind, signature, self.cost), outer_cost
         self._move(
             self.surroundings.allows,
@@ -81,7 +81,7 @@ class HotWriter(Writer):
         )
         return f"{self._write('decorator')}def {name}({parameters}):{body}"
 
-    def _small_body(self, kind: str, parameters: str) -> str:
+    def _small_body(self, kind: str, parameters: str, *opening: str) -> str:
         own, lines = parameters, []
         if not own or self._chance(0.3):
             own += (variable := self.read())
@@ -90,6 +90,7 @@ class HotWriter(Writer):
             lines.append(f"{scope} {variable}" if is_outer else f"{variable} = {self.serial()}")
         allow = "return yield" if kind == "generator" else "return"
         with self._within(allow, writable=own, block_depth=2):
+            lines += opening
             lines += self._statements(2) if self._chance(0.6) else []
             ending = (
                 "for m in $iterable: yield m + $value" if kind == "generator" else "return $value"
