@@ -1,12 +1,13 @@
 //! Whether giving up some references is *harmless*: whatever that frees, no Python code runs.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
 use smallvec::SmallVec;
 
-use super::{Class, Fallible, Lazy, Object, Pointer, Type, host_type, import, name};
+use super::{Class, Fallible, Global, Lazy, Object, Pointer, Type, host_type, import, name};
 
-/// Anything larger is taken to be harmful, which keeps the question quick.
+/// Anything with more references to other containers is taken to be harmful.
 const MOST_REFERENCES: usize = 64;
 
 /// How the host frees an instance of a class that Python code has made.
@@ -41,18 +42,21 @@ fn try_releasing(objects: &[&Object]) -> bool {
 
 type Trial<'a> = SmallVec<[&'a Object; MOST_REFERENCES]>;
 
+#[inline(always)]
 fn release_on_trial<'a>(object: &'a Object, trial: &mut Trial<'a>) -> bool {
     unsafe extern "C" fn visit(held: Pointer, trial: *mut c_void) -> c_int {
         // SAFETY: the host passes back what it was given, with a live object.
         (!unsafe { release_on_trial(&*held.cast(), &mut *trial.cast()) }).into()
     }
     let class = object.type_of();
-    if trial.len() == MOST_REFERENCES {
+    if is_leaf(class) {
+        return true;
+    } else if trial.len() == MOST_REFERENCES {
         return false;
     }
     trial.push(object);
     // SAFETY: the count is put back before anything looks at it.
-    if unsafe { object.change_count(-1, true) } != 0 || is_leaf(class) {
+    if unsafe { object.change_count(-1, true) } != 0 {
         return true;
     }
     let (true, Some(traverse)) = (is_plain_holder(class), class.slots().tp_traverse) else {
@@ -80,7 +84,22 @@ fn is_leaf(class: &Type) -> bool {
 }
 
 /// Whether freeing an instance does nothing but give up what it shows to the collector.
+#[inline(always)]
 fn is_plain_holder(class: &Type) -> bool {
+    /// The versions of a few classes that have been found to be.
+    static KNOWN: Global<[Cell<u32>; 16]> = Global::new([const { Cell::new(0) }; _]);
+    let (version, known) = (class.version(), &KNOWN[class.version() as usize % KNOWN.len()]);
+    if known.get() != version || version == 0 {
+        if !has_plain_destructor(class) {
+            return false;
+        }
+        known.set(version);
+    }
+    true
+}
+
+#[inline(never)]
+fn has_plain_destructor(class: &Type) -> bool {
     let holders = [
         host_type!(PyTuple_Type),
         host_type!(PyList_Type),

@@ -112,11 +112,11 @@ pub enum Place {
         found: Inherited,
         keys: Option<(Values, u8)>,
     },
-    /// The instance has a dict, at this spot, and any values that it has are not in use.
+    /// The instance has a dict, at this spot, and any values that it has are not in use. A store needs no entry.
     InDict {
         dict: Spot,
         values: Option<Values>,
-        entry: DictEntry,
+        entry: Option<DictEntry>,
     },
     InModule(EntryHint),
     /// The instance is the class with this version.
@@ -209,8 +209,9 @@ pub enum Route {
         function: usize,
         purpose: Purpose,
     },
+    /// The versions are of the classes that have had it. Any that are not needed repeat the first.
     Property {
-        version: u32,
+        versions: [u32; MOST_SHAPES],
         property: usize,
     },
 }
@@ -337,6 +338,21 @@ impl Target {
                     true => Some(Self::Functions { route: other, all, are_exact }),
                     false => are_exact.then_some(Self::AnyFunction),
                 }
+            }
+            (
+                Self::Functions { route: Route::Property { versions, property }, all, .. },
+                Self::Functions {
+                    route: Route::Property { versions: [new, ..], property: other },
+                    all: same,
+                    ..
+                },
+            ) if *property == other && *all == same => {
+                let mut versions = *versions;
+                if !versions.contains(&new) {
+                    versions[(1..MOST_SHAPES).find(|&at| versions[at] == versions[0])?] = new;
+                }
+                let route = Route::Property { versions, property: other };
+                Some(Self::Functions { route, all: same, are_exact: false })
             }
             (Self::AnyFunction, Self::Functions { are_exact: true, .. }) => Some(Self::AnyFunction),
             (old, new) if old.is_foreign() && new.is_foreign() => Some(Self::Foreign(None)),

@@ -5,8 +5,8 @@
 
 use super::feedback::Builtin;
 use crate::cpython::{
-    Arguments, CellObject, Dict, Float, Int, List, Object, Raised, Ref, SequenceIterator, Slot,
-    Tuple, Type, boolean, is_harmless_to_release, none,
+    Arguments, CellObject, Class, Dict, Float, Int, List, Object, Raised, Ref, SequenceIterator,
+    Slot, Tuple, Type, boolean, is_harmless_to_release, none,
 };
 use crate::runtime::{Code, Frame};
 use crate::vm::fast::attribute_site::Found;
@@ -100,7 +100,7 @@ pub unsafe extern "C" fn call_pure(
 
 /// Each of these escapes, and gives null with an exception set if it fails.
 pub extern "C" fn set_item(value: &Object, dict: &Dict, key: &Object) -> usize {
-    dict.set(key, value).is_ok().into()
+    dict.to_ref().set(key, value).is_ok().into()
 }
 
 pub extern "C" fn iterate(iterable: &Object) -> Option<Ref> {

@@ -19,7 +19,7 @@ use crate::vm::program::{Action, Cursor, Form, Program};
 /// How many calls and turns of loops it takes until code is considered, and then considered again.
 pub const PATIENCE: i32 = 1500;
 /// After so many times it is compiled, whatever that costs.
-const MOST_CONSIDERATIONS: u32 = 16;
+const MOST_CONSIDERATIONS: u32 = 66;
 /// How many calls and turns of loops are watched before it is compiled.
 const WATCHED_TURNS: u32 = 60;
 /// How many exits the first version may take. Each later one may take four times as many.
@@ -54,18 +54,23 @@ struct Version {
 }
 
 static STARTED: Global<Cell<Option<Instant>>> = Global::new(Cell::new(None));
+static CONSIDERATIONS: Global<Cell<u32>> = Global::new(Cell::new(0));
 
 pub fn start_clock() {
     STARTED.set(Some(Instant::now()));
 }
 
-/// Compiling gets a small share of the time, and a smaller one while a process may turn out short.
+/// Compiling may take a fifth of the time, once the process has proved not to be a short one: by the
+/// clock, or by how often hot code has been considered.
 fn can_afford(code: &Code) -> bool {
     const COST_OF_INSTRUCTION: Duration = Duration::from_micros(20);
+    const WORTH_OF_CONSIDERATION: Duration = Duration::from_micros(600);
+    const SHORT: Duration = Duration::from_millis(450);
+    CONSIDERATIONS.update(|count| count.saturating_add(1));
     let elapsed = STARTED.get().map_or(Duration::ZERO, |started| started.elapsed());
-    let allowance = elapsed / 50 + elapsed.saturating_sub(Duration::from_secs(1)) / 4;
+    let age = elapsed.max(WORTH_OF_CONSIDERATION * CONSIDERATIONS.get());
     let cost = COST_OF_INSTRUCTION * code.parts.body.instructions.len() as u32;
-    Duration::from_micros(counts::total("microseconds")) + cost <= allowance
+    Duration::from_micros(counts::total("microseconds")) + cost <= age.saturating_sub(SHORT) / 5
 }
 
 impl Unit {

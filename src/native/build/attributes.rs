@@ -31,19 +31,12 @@ impl Builder {
         if shapes.iter().any(is_ambiguous) {
             return then(self, &Place::Elsewhere);
         }
-        let class = self.class_of(owner);
-        let (version, mut left) =
-            (self.load(class, spots::VERSION), shapes.iter().collect::<Vec<_>>());
+        let mut left: Vec<_> = shapes.iter().collect();
         loop {
             let place = &left[0].place;
-            let alike: Vec<_> = left.extract_if(.., |shape| shape.place == *place).collect();
-            let tests: Vec<_> = alike
-                .iter()
-                .map(|it| self.is_address(version, it.version as usize, "version"))
-                .collect();
-            let is_here = tests[1..]
-                .iter()
-                .fold(tests[0], |any, &one| self.compute(Computation::Or, any, one));
+            let alike =
+                left.extract_if(.., |shape| shape.place == *place).map(|shape| shape.version);
+            let is_here = self.has_any_version(owner, &alike.collect::<Vec<_>>());
             if left.is_empty() {
                 self.guard(is_here);
                 return then(self, place);
@@ -95,7 +88,8 @@ impl Builder {
                 (self.load_present(owner, Spot::word("member", offset.into())), Hold::Heap)
             }
             Place::InDict { dict, values, ref entry } => {
-                (self.in_dict(owner, dict, values, entry, site), Hold::Heap)
+                let dict = self.own_dict(owner, dict, values);
+                (self.in_dict(owner, dict, entry.as_ref().ok_or(Refusal)?, site), Hold::Heap)
             }
             Place::InModule(ref hint) => {
                 let dict = self.load_present(owner, spots::MODULE_DICT);
@@ -148,19 +142,21 @@ impl Builder {
         (Held::Object(value, Hold::Lasting), receiver)
     }
 
-    fn in_dict(
-        &mut self,
-        owner: Value,
-        dict: Spot,
-        values: Option<Values>,
-        entry: &DictEntry,
-        site: &AttributeSite,
-    ) -> Value {
+    fn own_dict(&mut self, owner: Value, dict: Spot, values: Option<Values>) -> Value {
         if let Some(values) = values {
             let proof = self.proof_of_values(owner, values).1;
             self.guard_that(Relation::Equal, proof, 0);
         }
-        let dict = self.load_present(owner, dict);
+        self.load_present(owner, dict)
+    }
+
+    fn in_dict(
+        &mut self,
+        owner: Value,
+        dict: Value,
+        entry: &DictEntry,
+        site: &AttributeSite,
+    ) -> Value {
         let index = match *entry {
             DictEntry::InTable(ref hint) => return self.at_hint(dict, site.name(), hint),
             DictEntry::Shared(index) => index,
@@ -280,6 +276,7 @@ impl Builder {
 
     pub(super) fn store_attribute(
         &mut self,
+        site: &AttributeSite,
         input: Input,
         value: Input,
         feedback: &Feedback,
@@ -295,6 +292,13 @@ impl Builder {
                     (base, first.plus(index.into()), Some(index))
                 }
                 Place::Slot { offset } => (owner, Spot::word("member", offset.into()), None),
+                Place::InDict { dict, values, .. } => {
+                    let (dict, name) = (
+                        this.own_dict(owner, dict, values),
+                        this.object_at(site.name().address(), "name"),
+                    );
+                    return this.store_in_own_dict([value, input], dict, name);
+                }
                 _ => return Err(Refusal),
             };
             let (old, used) = (this.load_object(base, spot), used_up(&[value, input]));

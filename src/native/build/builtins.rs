@@ -121,7 +121,7 @@ impl Builder {
                 give(this, same)
             }),
             Builtin::SquareRoot => self.with_number(arguments[0], kinds[0], &|this, number| {
-                let (number, zero) = (this.to_float(number), this.float(0.0));
+                let (number, zero) = (this.convert(number), this.float(0.0));
                 let is_defined = this.relate(Relation::GreaterOrEqual, number, zero);
                 this.guard(is_defined);
                 let root = this.add(Kind::Compute(Computation::SquareRoot), Type::Float, &[number]);

@@ -1,49 +1,19 @@
-//! Calls of VM functions: proving which is called, and binding its parameters now and for all.
+//! Calls of VM functions: finding which is called, and then inlining it or giving it a frame.
 
-use std::rc::Rc;
-
+use super::binding::{Arguments, Bound};
 use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::inlining::Sequel;
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal};
-use crate::bytecode::flags::code::{OPTIMIZED, SUSPENDS};
-use crate::cpython::spots::{self, SIZE, TUPLE_ITEM};
+use crate::cpython::spots::{self};
 use crate::cpython::version::{COLLECTS_ON_ALLOCATION, ENTERS_SPREAD_CALLS};
-use crate::cpython::{Class, Method, Object, Str, Tuple};
+use crate::cpython::{Class, Method, Tuple};
 use crate::native::feedback::{Callee, Detail, Feedback, KnownFunction, Route, Target};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Relation, Value};
-use crate::native::unit::Unit;
-use crate::runtime::{Continuation, Function, Link, Purpose, Register, spots as ours};
+use crate::runtime::{Continuation, Link, Purpose, Register, spots as ours};
 use crate::vm::{CallSite, SpreadSite};
-
-#[derive(Clone, Default)]
-pub struct Arguments {
-    pub positional: Vec<Held>,
-    pub named: Vec<(&'static Object, Held)>,
-}
-
-/// A call whose callee has been proved.
-pub struct Bound {
-    pub unit: Rc<Unit>,
-    pub function: Held,
-    pub code: Value,
-    /// For the parameters that take one argument each.
-    pub parameters: Vec<Held>,
-    /// For `*args` and `**kwargs`.
-    pub collected: Arguments,
-    /// An idle frame of its code, if the guard for that has been made.
-    frame: Option<Value>,
-}
-
-impl Bound {
-    /// Whether the parameters are all that a new frame needs, and that frame will return.
-    pub fn fits_a_frame(&self) -> bool {
-        let code = self.unit.code();
-        code.parameters.count() == code.parameters.single() && !code.has_flag(SUSPENDS)
-    }
-}
 
 impl Builder {
     pub(super) fn call_operation(
@@ -122,12 +92,6 @@ impl Builder {
         call(self, last)
     }
 
-    fn has_identity(&mut self, function: Held, known: &KnownFunction) -> Built<Value> {
-        let (_, code) = self.code_of(function)?;
-        let identity = self.load(code, ours::IDENTITY);
-        Ok(self.is_address(identity, known.identity as usize, "identity"))
-    }
-
     /// Inlines a call if it can, and else gives it a frame. All its guards have been made, but for
     /// those of `used` and of the frame.
     fn enter(
@@ -158,12 +122,6 @@ impl Builder {
         inputs.iter().map(|&input| self.read(input)).collect()
     }
 
-    fn code_of(&mut self, function: Held) -> Built<(Value, Value)> {
-        let Held::Object(function, _) = function else { return Err(Refusal) };
-        self.guard_class(function, Function::class());
-        Ok((function, self.load_object(function, ours::CODE)))
-    }
-
     fn call_any_function(&mut self, to: Register, inputs: &[Input]) -> Built {
         let all = self.read_all(inputs)?;
         let (_, code) = self.code_of(all[0])?;
@@ -180,76 +138,6 @@ impl Builder {
             Link::Caller(Continuation::Store(to)),
             &Sequel::plain(self.slot(to)),
         )
-    }
-
-    /// Refuses a call that would fail, so that the loop words the error.
-    fn bind(
-        &mut self,
-        function: Held,
-        known: &KnownFunction,
-        mut arguments: Arguments,
-    ) -> Built<Bound> {
-        let unit = known
-            .unit
-            .upgrade()
-            .filter(|unit| unit.code().is_alive() && unit.code().has_flag(OPTIMIZED));
-        let (unit, (object, code)) = (unit.ok_or(Refusal)?, self.code_of(function)?);
-        self.guard_address(code, ours::IDENTITY, known.identity as usize);
-        let wanted = &unit.code().parameters;
-        let surplus =
-            arguments.positional.split_off(arguments.positional.len().min(wanted.positional));
-        let mut collected = Arguments { positional: surplus, named: Vec::new() };
-        let mut given: Vec<_> = arguments.positional.into_iter().map(Some).collect();
-        given.resize(wanted.single(), None);
-        for (name, value) in arguments.named {
-            let name =
-                name.exactly::<Str>().filter(|name| name.is_interned()).ok_or(Refusal)?.as_object();
-            let is_meant = |&index: &usize| wanted.names()[index].is(name);
-            match (wanted.positional_only..wanted.single()).find(is_meant) {
-                Some(index) if given[index].is_none() => given[index] = Some(value),
-                None if wanted.collects_keywords
-                    && collected.named.iter().all(|other| !other.0.is(name)) =>
-                {
-                    collected.named.push((name, value))
-                }
-                _ => return Err(Refusal),
-            }
-        }
-        (collected.positional.is_empty() || wanted.collects_positional)
-            .then_some(())
-            .ok_or(Refusal)?;
-        let mut parameters = Vec::new();
-        for (index, value) in given.into_iter().enumerate() {
-            parameters.push(match value {
-                Some(value) => value,
-                None => Held::Object(self.default(object, known, &unit, index)?, Hold::Lasting),
-            });
-        }
-        Ok(Bound { unit, function, code, parameters, collected, frame: None })
-    }
-
-    fn default(
-        &mut self,
-        function: Value,
-        known: &KnownFunction,
-        unit: &Unit,
-        index: usize,
-    ) -> Built<Value> {
-        let parameters = &unit.code().parameters;
-        if let Some(index_among_keywords) = index.checked_sub(parameters.positional) {
-            let hint = known.keyword_defaults[index_among_keywords].as_ref().ok_or(Refusal)?;
-            let defaults = self.load_present(function, ours::KEYWORD_DEFAULTS);
-            return Ok(self.at_hint(
-                defaults,
-                parameters.names()[index].exactly().ok_or(Refusal)?,
-                hint,
-            ));
-        }
-        let place =
-            (index + known.default_count).checked_sub(parameters.positional).ok_or(Refusal)?;
-        let defaults = self.load_present(function, ours::DEFAULTS);
-        self.guard_field(defaults, SIZE, known.default_count as i64);
-        Ok(self.load_object(defaults, TUPLE_ITEM.plus(place)))
     }
 
     /// The result goes to the first register. The new instance waits in the second.
@@ -307,8 +195,9 @@ impl Builder {
                 }
                 (self.object_at(function, "method"), purpose)
             }
-            Route::Property { version, property } => {
-                self.guard_version(owner, version);
+            Route::Property { versions, property } => {
+                let is_known = self.has_any_version(owner, &versions);
+                self.guard(is_known);
                 let property = self.object_at(property, "property");
                 (self.load_present(property, spots::WRAPPED), Purpose::Attribute)
             }

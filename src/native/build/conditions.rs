@@ -101,7 +101,7 @@ impl Builder {
 
     pub(super) fn order(&mut self, relation: Relation, mut numbers: [Value; 2]) -> Value {
         if !numbers.iter().all(|&number| self.is_int(number)) {
-            numbers = numbers.map(|number| self.to_float_exactly(number));
+            numbers = numbers.map(|number| self.convert_exactly(number));
         }
         self.relate(relation, numbers[0], numbers[1])
     }

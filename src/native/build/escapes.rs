@@ -143,6 +143,20 @@ impl Builder {
         self.escape_to(helper!(Escapes helpers::set_item), &[value, container, key], None)
     }
 
+    /// The inputs are the value and the instance.
+    pub(super) fn store_in_own_dict(
+        &mut self,
+        inputs: [Input; 2],
+        dict: Value,
+        name: Value,
+    ) -> Built {
+        let store = |this: &mut Self, objects: &[Value]| {
+            this.call(helper!(Escapes helpers::set_item), Type::Word, &[objects[0], dict, name])
+        };
+        self.escape(&inputs, |_, _| false, store)?;
+        self.notice_tools(self.top().current + 1)
+    }
+
     /// The first input is the callable, which has been of this class.
     pub(super) fn call_foreign(
         &mut self,

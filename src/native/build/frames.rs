@@ -258,6 +258,22 @@ impl Builder {
         finish(self)
     }
 
+    pub(super) fn return_generator(&mut self, waiting: &Link) -> Built {
+        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        self.flush();
+        self.set_position();
+        let arguments = [
+            self.context,
+            self.frame,
+            self.cursor(),
+            self.address(std::ptr::from_ref(waiting).addr(), "link"),
+        ];
+        let status = self.call(helper!(Escapes Context::return_generator), Type::Word, &arguments);
+        self.wanted_entries.insert(self.top().current + 1);
+        self.end(End::Return(status));
+        Ok(())
+    }
+
     pub(super) fn yield_value(&mut self, link: Link, value: Input, target: Target) -> Built {
         let item = self.pop(value)?;
         let (thread, next) = (self.thread(), self.top().target(target));

@@ -4,7 +4,7 @@
 //! makes it. A way through the callee that meets an escape before it has had any effect *retreats*,
 //! and makes the call after all. That inlines the base case of a recursion, or the hit of a cache.
 
-use super::calls::{Arguments, Bound};
+use super::binding::{Arguments, Bound};
 use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::state::{Held, Input};

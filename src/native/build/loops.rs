@@ -155,6 +155,11 @@ impl Builder {
         self.forget_variables();
         let has_declined = self.relate_to(Relation::Equal, status, Status::NEXT.0 as i64);
         self.fork_rarely(has_declined, Self::perform_rarely)?;
+        let has_left = self.relate_to(Relation::Equal, status, Status::LEFT.0 as i64);
+        self.fork_rarely(has_left, |this| {
+            this.perform_by(helper!(Escapes Context::follow_generator));
+            Ok(())
+        })?;
         self.pass_on_unless_result(status)?;
         self.keep(turn.to, status);
         self.resume_at(turn.body)

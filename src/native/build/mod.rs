@@ -8,6 +8,7 @@
 //! effects. If its feedback is of no use it *refuses*, and is left to its performer.
 
 mod attributes;
+mod binding;
 mod builtins;
 mod calls;
 mod concluding;
@@ -242,7 +243,7 @@ impl Builder {
             LoadAttribute { ref site, to, owner } => self.load_attribute(site, to, self.input(owner), feedback),
             LoadMethod { ref site, to, owner } => self.load_method(site, to, self.input(owner), feedback),
             LoadSuperAttribute { base, .. } => self.load_super_method(base, feedback),
-            StoreAttribute { owner, value, .. } => self.store_attribute(self.input(owner), self.input(value), feedback),
+            StoreAttribute { ref site, owner, value } => self.store_attribute(site, self.input(owner), self.input(value), feedback),
             LoadItem { to, container, key } => self.load_item(to, [self.input(container), self.input(key)], feedback),
             LoadItemAt { to, container, key } => self.load_item(to, [self.input(container), self.known(key)], feedback),
             LoadSlice { to, operands } => self.load_slice(to, operands.map(|it| self.input(it)), feedback),
@@ -260,6 +261,7 @@ impl Builder {
             CallSpread { to, ref site } => self.forward(to, site, feedback),
             Return { value } if self.is_inlining() => self.return_inlined(self.input(value)),
             Return { value } => self.return_value(self.input(value), feedback),
+            ReturnGenerator { ref link } => self.return_generator(link),
             Yield { link, value, target } => self.yield_value(link, self.input(value), target),
             _ => Err(Refusal),
         }

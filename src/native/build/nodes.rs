@@ -186,6 +186,16 @@ impl Builder {
         self.guard_address(class, spots::VERSION, version as usize);
     }
 
+    pub(super) fn has_any_version(&mut self, object: Value, versions: &[u32]) -> Value {
+        let class = self.class_of(object);
+        let own = self.load(class, spots::VERSION);
+        let first = self.is_address(own, versions[0] as usize, "version");
+        versions.iter().filter(|&&version| version != versions[0]).fold(first, |any, &version| {
+            let is_this = self.is_address(own, version as usize, "version");
+            self.compute(Computation::Or, any, is_this)
+        })
+    }
+
     pub(super) fn guard_immutable(&mut self, class: Value) {
         let flags = self.load(class, spots::FLAGS);
         let flag = self.compute_with(Computation::And, flags, spots::IMMUTABLE.into());

@@ -66,7 +66,8 @@ impl Builder {
         self.graph[number].result == Type::Int
     }
 
-    pub(super) fn to_float(&mut self, number: Value) -> Value {
+    /// A number as a float.
+    pub(super) fn convert(&mut self, number: Value) -> Value {
         match self.is_int(number) {
             true => self.add(Kind::Compute(Computation::ToFloat), Type::Float, &[number]),
             false => number,
@@ -74,12 +75,12 @@ impl Builder {
     }
 
     /// For where the host would not round an int first.
-    pub(super) fn to_float_exactly(&mut self, number: Value) -> Value {
+    pub(super) fn convert_exactly(&mut self, number: Value) -> Value {
         if self.is_int(number) {
             let fits = self.add(Kind::Fits(EXACT_BITS), Type::Truth, &[number]);
             self.guard(fits);
         }
-        self.to_float(number)
+        self.convert(number)
     }
 
     pub(super) fn arithmetic(
@@ -96,12 +97,12 @@ impl Builder {
             let operator = operator.inplace();
             let result = match this.is_int(left) && this.is_int(right) {
                 true if operator == BinaryOperator::InplaceTrueDivide => {
-                    let floats = [left, right].map(|int| this.to_float_exactly(int));
+                    let floats = [left, right].map(|int| this.convert_exactly(int));
                     this.on_floats(operator, floats)?
                 }
                 true => this.on_ints(operator, left, right)?,
                 false => {
-                    let floats = [left, right].map(|number| this.to_float(number));
+                    let floats = [left, right].map(|number| this.convert(number));
                     this.on_floats(operator, floats)?
                 }
             };

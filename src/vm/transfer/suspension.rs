@@ -242,12 +242,20 @@ impl Machine<'_> {
 
     #[inline(always)]
     pub(in crate::vm) fn return_generator(&mut self, waiting: &Link) -> Flow {
+        let (link, caller) = (self.frame.link().get(), self.frame.host().previous.get());
+        let generator = self.become_generator(waiting)?;
+        self.deliver(link, caller, generator)
+    }
+
+    /// Takes the frame off the thread, and gives it to a new generator.
+    #[inline(always)]
+    pub(in crate::vm) fn become_generator(&self, waiting: &Link) -> Fallible<Ref> {
         let generator = new_generator(self.frame, self.thread, self.form())?;
-        let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
+        self.frame.pop(self.thread);
         generator.frame.set(Some(self.frame));
         generator.state.set(GeneratorState::Created);
         self.suspend(waiting, Target::NEXT);
-        self.deliver(link, caller, generator.erase())
+        Ok(generator.erase())
     }
 
     #[inline(always)]

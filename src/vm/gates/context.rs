@@ -1,31 +1,12 @@
-//! Gates: where the loop and native code hand a frame to each other.
-//!
-//! Code that has run much goes on in the hot form, which has a gate before each operation. At first
-//! a gate lets the *tier* watch. Once the tier has made machine code, some gates lead into that.
-//! Frames are whole at each gate, so native code can always give up by returning to the loop. Any
-//! native callers return too, and are entered again at their gates when their turn comes.
+//! What the loop does for native code that it has entered.
 
-use std::cell::Cell;
+use crate::cpython::spots::Spot;
+use crate::cpython::{Class, Raised, Ref, Thread, is_memory_traced, raise};
+use crate::runtime::{Code, Frame, Generator, GeneratorState, Inbox, Link, Wait};
+use crate::vm::dispatch::{Flow, Machine, Stop, performer};
+use crate::vm::program::{Action, Cursor};
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use super::dispatch::{Exit, Flow, Machine, Stop, performer};
-use super::program::{Action, Cursor, Form, Program};
-use crate::cpython::spots::Spot;
-use crate::cpython::{Class, Global, Raised, Ref, Thread, is_memory_traced, raise};
-use crate::runtime::{Code, Frame, Generator, GeneratorState, Inbox, Link, Wait};
-
-/// What the loop asks of the layer that makes machine code.
-#[derive(Clone, Copy)]
-pub struct Tier {
-    /// Is told of code whose patience has run out. It may make the hot form the usual one.
-    pub consider: fn(&Code),
-    /// Is shown a frame that is about to pass a gate with this watcher. False sends it back to the
-    /// plain form.
-    pub watch: fn(*const (), Frame, Cursor) -> bool,
-}
-
-pub static TIER: Global<Cell<Option<Tier>>> = Global::new(Cell::new(None));
 
 /// Runs the innermost frame from one of its entries.
 pub type NativeCode = extern "C" fn(&mut Context<'_>, Frame, u32) -> Status;
@@ -52,13 +33,11 @@ impl Status {
 
 /// How much of the native stack a run of native calls may take before it goes back to the loop.
 const STACK_ALLOWANCE: usize = 6 * 1024;
-/// The patience with code that is hot already, or cannot be asked about now.
-const SHORT_PATIENCE: i32 = 200;
 
 /// What native code is given by the loop that entered it.
 #[repr(C)]
 pub struct Context<'a> {
-    machine: Machine<'a>,
+    pub(super) machine: Machine<'a>,
     stack_limit: usize,
     stop: Stop,
 }
@@ -71,7 +50,7 @@ impl Context<'_> {
     pub const STACK_LIMIT: Spot = Spot::word("stack limit", offset_of!(Self, stack_limit));
 
     #[inline(always)]
-    fn new(machine: &Machine<'_>) -> Self {
+    pub(super) fn new(machine: &Machine<'_>) -> Self {
         let machine =
             Machine { frame: machine.frame, at: machine.at, thread: machine.thread, meter: None };
         Self { machine, stack_limit: stack_pointer() - STACK_ALLOWANCE, stop: Stop::Raised }
@@ -126,6 +105,29 @@ impl Context<'_> {
         Status::NEXT
     }
 
+    /// Runs a `ReturnGenerator`, and gives the generator as the frame's result.
+    pub extern "C" fn return_generator(
+        &mut self,
+        frame: Frame,
+        at: Cursor,
+        waiting: &Link,
+    ) -> Status {
+        (self.machine.frame, self.machine.at) = (frame, at);
+        match self.machine.become_generator(waiting) {
+            Ok(generator) => {
+                // The frame keeps its own reference, so the caller is given another to drop.
+                std::mem::forget(frame.code().to_ref());
+                Status(generator.into_ptr().expose_provenance())
+            }
+            Err(raised) => self.fail_in(frame, raised),
+        }
+    }
+
+    /// For a generator that `resume` has entered, and that has left native code, as at its end.
+    pub extern "C" fn follow_generator(&mut self, frame: Frame, at: Cursor) -> Status {
+        self.drive_callee(frame, at)
+    }
+
     /// These four finish an operation that native code has begun, when something rare turns up.
     pub extern "C" fn finish_call(&mut self, frame: Frame, at: Cursor, result: Ref) -> Status {
         let to = at.operation().action.destination().expect("a call has a result");
@@ -171,7 +173,7 @@ impl Context<'_> {
     }
 
     #[inline(never)]
-    fn run_aside(&mut self, code: NativeCode, entry: u32) -> Flow {
+    pub(super) fn run_aside(&mut self, code: NativeCode, entry: u32) -> Flow {
         self.run(code, entry)
     }
 
@@ -196,7 +198,7 @@ impl Context<'_> {
     }
 
     #[inline(always)]
-    fn conclude(
+    pub(super) fn conclude(
         &mut self,
         status: Status,
         deliver: impl FnOnce(&mut Machine<'_>, Ref) -> Flow,
@@ -211,7 +213,7 @@ impl Context<'_> {
 
     /// The body of each performer. No panic may reach machine code.
     #[inline(always)]
-    pub(super) fn perform(
+    pub(in crate::vm) fn perform(
         &mut self,
         frame: Frame,
         at: Cursor,
@@ -283,105 +285,4 @@ impl Context<'_> {
 fn stack_pointer() -> usize {
     let marker = std::mem::MaybeUninit::<u8>::uninit();
     marker.as_ptr().addr()
-}
-
-impl Machine<'_> {
-    #[inline(always)]
-    fn may_run_natively(&self) -> bool {
-        !self.thread.may_have_tools()
-            && !is_memory_traced()
-            && !self.frame.may_have_lost_variables()
-    }
-
-    #[inline(always)]
-    pub(super) fn pass_gate(
-        &mut self,
-        entry: u32,
-        code: Option<NativeCode>,
-        watcher: *const (),
-    ) -> Flow {
-        let Some(code) = code.filter(|_| self.may_run_natively()) else {
-            self.on_copy(move |machine| machine.be_watched(watcher));
-            return Ok(());
-        };
-        let mut context = Context::new(self);
-        let outcome = context.run_aside(code, entry);
-        (self.frame, self.at) = (context.machine.frame, context.machine.at);
-        outcome
-    }
-
-    /// For the first frame of a run, which the host waits for. If a gate leads straight into native
-    /// code, the loop may not be needed at all.
-    #[inline(always)]
-    pub(super) fn begin_natively(&mut self) -> Flow {
-        let Action::Gate { entry, code, .. } = &self.at.following().operation().action else {
-            return Ok(());
-        };
-        let Some(code) = code.get().filter(|_| self.meter.is_none() && self.may_run_natively())
-        else {
-            return Ok(());
-        };
-        let (frame, mut context) = (self.frame, Context::new(self));
-        let (is_call, running) = (frame.link().get() == Link::HostCall, frame.code().as_ptr());
-        if !is_call && frame.link().get() != Link::HostResume {
-            return Ok(());
-        }
-        let status = code(&mut context, frame, entry.get());
-        context
-            .conclude(status, |_, result| {
-                // SAFETY: a frame that has returned leaves its reference to us.
-                drop(is_call.then(|| unsafe { Ref::<Code>::from_result(running) }));
-                Err(Stop::Exit(if is_call {
-                    Exit::Returned(result)
-                } else {
-                    Exit::Yielded(result)
-                }))
-            })
-            .inspect_err(|_| self.frame = context.machine.frame)?;
-        (self.frame, self.at) = (context.machine.frame, context.machine.at);
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn be_watched(&mut self, watcher: *const ()) {
-        let stays = TIER.get().is_some_and(|tier| (tier.watch)(watcher, self.frame, self.at));
-        if !stays || !self.may_run_natively() {
-            self.move_between(Form::Hot, Form::Plain, self.at);
-            self.notice_lost_variables();
-        }
-    }
-
-    /// Counts a call or a turn of a loop. Says whether the frame has moved to the hot form, to go on
-    /// with what `next` would do.
-    #[inline(always)]
-    pub(super) fn warms_up(&mut self, next: Cursor) -> bool {
-        let patience = &self.frame.code().patience;
-        patience.set(patience.get() - 1);
-        patience.get() < 0 && {
-            std::hint::cold_path();
-            self.on_copy(move |machine| machine.lose_patience(next))
-        }
-    }
-
-    #[inline(never)]
-    fn lose_patience(&mut self, next: Cursor) -> bool {
-        let (code, tier) = (self.frame.code(), TIER.get());
-        code.patience.set(if tier.is_some() { SHORT_PATIENCE } else { i32::MAX });
-        let Some(tier) = tier.filter(|_| self.meter.is_none() && self.may_run_natively()) else {
-            return false;
-        };
-        let is_hot =
-            || Program::usual(code).map_err(Raised::clear).is_ok_and(|it| it.form == Form::Hot);
-        if !is_hot() {
-            (tier.consider)(code);
-        }
-        is_hot() && self.move_between(Form::Plain, Form::Hot, next)
-    }
-
-    /// The plain and the hot form have the same operations, so the frame stays as it is.
-    fn move_between(&mut self, from: Form, to: Form, next: Cursor) -> bool {
-        let [from, to] = [from, to].map(|form| Program::existing(self.frame.code(), form));
-        let next = from.and_then(|from| Some(to?.at(from.number_of(next)?)));
-        next.map(|next| self.go_to(self.frame, next)).is_some()
-    }
 }

@@ -1,22 +1,24 @@
 //! Watching: looking at the operands of an operation that is about to run, for its feedback.
 
-use super::feedback::{
-    Builtin, Callee, Detail, DictEntry, Inherited, Kinds, KnownFunction, Place, Route, Seen, Shape,
-    Signs, StaticClass, Target,
-};
+mod attributes;
+mod calls;
+
+use calls::known_function;
+
+use super::feedback::{Detail, Kinds, Seen, Signs, StaticClass};
+use super::helpers;
 use super::unit::Unit;
-use super::{helpers, purity};
 use crate::bytecode::Comparison;
 use crate::cpython::services::is_lazy_import;
 use crate::cpython::{
-    Access, Attribute, Class, Dict, EntryHint, Float, Int, KnownBuiltin, List, Method, Module,
-    Object, Raised, Ref, Slot, Storage, Str, Tuple, Type, host_type, name,
+    Class, Dict, EntryHint, Float, Int, List, Object, Raised, Ref, Slot, Str, Tuple, host_type,
+    name,
 };
 use crate::runtime::{Frame, Function, Generator, Purpose, Source};
-use crate::vm::fast::attribute_site::{self, Found, prepare_to_find};
+use crate::vm::fast::attribute_site::Found;
 use crate::vm::fast::{KnownInt, plain_item};
 use crate::vm::program::{Action, Binary};
-use crate::vm::{CallSite, Operator, first_attempt, is_foreign};
+use crate::vm::{Operator, first_attempt};
 
 pub fn watch(unit: &Unit, number: usize, frame: Frame, action: &Action) {
     let mut watcher = Watcher { frame, seen: Seen::default() };
@@ -239,213 +241,12 @@ impl Watcher {
         container_kind.intersects(Kinds::LIST | Kinds::TUPLE) && key_kind == Kinds::SMALL_INT
             || plain_item(&container, &key).is_some()
     }
-
-    fn special(&mut self, function: &Function, operands: [&Object; 2], purpose: Purpose) {
-        let versions = operands.map(|operand| operand.type_of().version());
-        let route = Route::Special { versions, function: function.address(), purpose };
-        self.function(false, route, Some(function).filter(|_| !versions.contains(&0)), None);
-    }
-
-    /// `count` is that of the arguments, if they are all positional.
-    fn function(
-        &mut self,
-        has_receiver: bool,
-        route: Route,
-        function: Option<&Function>,
-        count: Option<usize>,
-    ) -> bool {
-        let Some(function) = function else { return false };
-        let is_exact = count == Some(function.code().exact_arity());
-        let Some(function) = known_function(function) else { return true };
-        let target = Target::Functions { route, all: vec![function], are_exact: is_exact };
-        self.seen.detail = Detail::Callee(Callee { has_receiver, target });
-        true
-    }
-
-    fn load(&mut self, owner: &Object, name: &Str, is_method: bool) -> bool {
-        let (attribute, class) = (prepare_to_find(owner, name), owner.type_of());
-        let version = class.version();
-        if let (Access::Property, Some(property)) = (attribute.reading, attribute.in_class) {
-            let getter = property.property_getter().and_then(Object::exactly).map(Function::to_ref);
-            let route = Route::Property { version, property: property.address() };
-            self.function(
-                false,
-                route,
-                getter.as_deref().filter(|_| !attribute.has_fallback),
-                None,
-            );
-            return false;
-        }
-        self.seen.signs |= match attribute_site::find(owner, name, &attribute, &mut 0).found() {
-            None if attribute.is_real_class => Signs::UNBOUND,
-            Some(Found::Value(_)) => Signs::UNBOUND,
-            Some(Found::Method(_, receiver)) if is_method && receiver.is(owner) => {
-                Signs::BOUND_TO_OWNER
-            }
-            Some(Found::Method(..)) if is_method => Signs::BOUND_TO_CLASS,
-            _ => return false,
-        };
-        let place = place_of(owner, name, &attribute).unwrap_or(Place::Elsewhere);
-        self.seen.detail = Detail::Shapes(vec![Shape { version, place }]);
-        true
-    }
-
-    fn store(&mut self, owner: &Object, name: &Str) -> bool {
-        let (attribute, class) = (prepare_to_find(owner, name), owner.type_of());
-        let (place, old) = match (attribute.writing, attribute.storage) {
-            (Access::Slot, Storage::Slot(member)) => {
-                // SAFETY: the borrow ends before any Python code runs.
-                (Place::Slot { offset: member.offset }, unsafe { member.of(owner).peek() })
-            }
-            (Access::Instance | Access::Method, Storage::Values { index })
-                if attribute.favours_instance() && owner.has_values_to_itself() =>
-            {
-                (Place::Value { values: class.values(), index }, owner.value_at(index))
-            }
-            _ => return false,
-        };
-        self.note_release_of(old);
-        self.seen.signs |= if old.is_some() { Signs::REPLACES } else { Signs::INSERTS };
-        self.seen.detail = Detail::Shapes(vec![Shape { version: class.version(), place }]);
-        true
-    }
-
-    fn call(&mut self, site: &CallSite) -> bool {
-        let (has_receiver, (callable, sources)) =
-            (site.has_receiver(self.frame), site.callable_and_arguments(self.frame));
-        let callable = self.frame.read(callable).owned();
-        let count = Some(sources.len()).filter(|_| site.keywords().is_none());
-        if let Some(function) = callable.exactly() {
-            return self.function(has_receiver, Route::Direct, Some(function), count);
-        } else if let Some(method) = callable.exactly::<Method>() {
-            return self.function(has_receiver, Route::Bound, method.function.exactly(), None);
-        } else if !is_foreign(&callable) {
-            return callable.as_type().is_some_and(|class| self.construction(has_receiver, class));
-        }
-        let arguments: Vec<_> =
-            (0..).zip(sources).map(|(at, &one)| self.operand(at, one)).collect();
-        let (arguments, mut is_plain) = (Ref::borrow_all(&arguments), true);
-        let target = if let Some((builtin, definition)) =
-            builtin(&callable, count).zip(callable.definition())
-        {
-            is_plain = helpers::can_answer(builtin, arguments);
-            Target::Builtin(builtin, definition)
-        } else if callable.is(Type::class()) && count == Some(1) {
-            Target::TypeOf
-        } else if let Some((identity, classes)) =
-            count.and_then(|_| purity::of(&callable, arguments))
-        {
-            Target::Pure(identity, classes)
-        } else {
-            Target::Foreign(callable.type_of().as_static().map(StaticClass))
-        };
-        self.seen.detail = Detail::Callee(Callee { has_receiver, target });
-        is_plain
-    }
-
-    fn construction(&mut self, has_receiver: bool, class: &Type) -> bool {
-        let function = class
-            .is_plainly_constructed()
-            .then(|| class.lookup_exactly::<Function>(name!("__init__")));
-        // A class has no version until something is looked up in it.
-        class.type_of().attribute_named(name!("__call__"));
-        let versions = [class.type_of().version(), class.version()];
-        let Some(function) = function.flatten().filter(|_| !versions.contains(&0)) else {
-            return false;
-        };
-        let route = Route::Construction { versions, function: function.address() };
-        self.function(has_receiver, route, Some(&function), None)
-    }
-}
-
-/// `None` for one whose code has not run yet.
-fn known_function(function: &Function) -> Option<KnownFunction> {
-    let code = function.code();
-    let (parameters, defaults) = (&code.parameters, function.keyword_defaults.get());
-    let keyword_only = &parameters.names()[parameters.positional..parameters.single()];
-    let entry = |name: &&Object| entry_of(defaults.as_deref()?.exactly()?, name.exactly()?);
-    Some(KnownFunction {
-        unit: Unit::of_callee(&code)?.weak(),
-        identity: code.identity,
-        default_count: function.defaults.get().map_or(0, |all| all.items().len()),
-        keyword_defaults: keyword_only.iter().map(entry).collect(),
-    })
-}
-
-fn builtin(callable: &Object, count: Option<usize>) -> Option<Builtin> {
-    use KnownBuiltin::*;
-    Some(match count? {
-        1 if Abs.is(callable) => Builtin::Abs,
-        1 if Len.is(callable) => Builtin::Len,
-        1 if callable.is_function_of(c"math", &[c"sqrt"]) => Builtin::SquareRoot,
-        2 if ListAppend.is(callable) => Builtin::Append,
-        2 if HasAttr.is(callable) => Builtin::HasAttr,
-        2 if IsInstance.is(callable) => Builtin::IsInstance,
-        2 if Max.is(callable) => Builtin::Max,
-        2 if Min.is(callable) => Builtin::Min,
-        2 | 3 if DictGet.is(callable) => Builtin::DictGet,
-        2 | 3 if GetAttr.is(callable) => Builtin::GetAttr,
-        _ => return None,
-    })
 }
 
 fn entry_of(dict: &Dict, name: &Str) -> Option<EntryHint> {
     let hint = EntryHint::new();
     dict.update_hint(name, &hint);
     dict.at_hint(name, &hint).is_some_and(|value| !is_lazy_import(value)).then_some(hint)
-}
-
-/// For an attribute that has been found without any Python code.
-fn place_of(owner: &Object, name: &Str, attribute: &Attribute) -> Option<Place> {
-    let (class, storage) = (owner.type_of(), attribute.storage);
-    let has_values = matches!(storage, Storage::Values { .. } | Storage::NotInValues { .. });
-    let values = has_values.then(|| class.values());
-    Some(match (attribute.reading, storage) {
-        _ if attribute.is_real_class => Place::OwnClass,
-        (Access::Slot, Storage::Slot(member)) => Place::Slot { offset: member.offset },
-        (Access::Module, _) => Place::InModule(entry_of(owner.exactly::<Module>()?.dict()?, name)?),
-        (Access::Class, _) => {
-            let found = owner.as_type()?.known_attribute(name)?.in_class?;
-            Place::InClass { version: owner.as_type()?.version(), found: inherited(found, false)? }
-        }
-        _ if owner.lacks_attribute(storage) => {
-            let keys = if let Storage::NotInValues { key_count } = storage {
-                Some((values?, key_count))
-            } else {
-                None
-            };
-            Place::Inherited {
-                found: inherited(attribute.in_class?, attribute.reading == Access::Method)?,
-                keys,
-            }
-        }
-        _ if !attribute.favours_instance() => return None,
-        (_, Storage::Values { index }) if owner.value_at(index).is_some() => {
-            Place::Value { values: values?, index }
-        }
-        _ => {
-            let dict = owner.own_dict(storage)?.exactly::<Dict>()?;
-            let mut index = 0;
-            dict.find_by_guess(name, &mut index).found()?;
-            let entry = match owner.shares_keys_with(dict) {
-                true => DictEntry::Shared(index.try_into().ok()?),
-                false => DictEntry::InTable(entry_of(dict, name)?),
-            };
-            Place::InDict { dict: Object::spot_of_dict(storage), values, entry }
-        }
-    })
-}
-
-fn inherited(found: &Object, is_method: bool) -> Option<Inherited> {
-    let address = found.address();
-    Some(match found.class_method_function() {
-        _ if is_method => Inherited::Method(address),
-        Some(function) => {
-            function.exactly::<Function>().map(|_| Inherited::ClassMethod(address))?
-        }
-        None if found.static_method_function().is_some() => Inherited::StaticMethod(address),
-        None => Inherited::Value { value: address, is_fixed: !found.may_change_class() },
-    })
 }
 
 fn kind_of(value: &Object) -> Kinds {

@@ -1,0 +1,116 @@
+//! What an operation calls, by name or as a special method.
+
+use super::{Watcher, entry_of};
+use crate::cpython::{Class, KnownBuiltin, Method, Object, Ref, Type, name};
+use crate::native::feedback::{Builtin, Callee, Detail, KnownFunction, Route, StaticClass, Target};
+use crate::native::unit::Unit;
+use crate::native::{helpers, purity};
+use crate::runtime::{Function, Purpose};
+use crate::vm::{CallSite, is_foreign};
+
+impl Watcher {
+    pub(super) fn call(&mut self, site: &CallSite) -> bool {
+        let (has_receiver, (callable, sources)) =
+            (site.has_receiver(self.frame), site.callable_and_arguments(self.frame));
+        let callable = self.frame.read(callable).owned();
+        let count = Some(sources.len()).filter(|_| site.keywords().is_none());
+        if let Some(function) = callable.exactly() {
+            return self.function(has_receiver, Route::Direct, Some(function), count);
+        } else if let Some(method) = callable.exactly::<Method>() {
+            return self.function(has_receiver, Route::Bound, method.function.exactly(), None);
+        } else if !is_foreign(&callable) {
+            return callable.as_type().is_some_and(|class| self.construction(has_receiver, class));
+        }
+        let arguments: Vec<_> =
+            (0..).zip(sources).map(|(at, &one)| self.operand(at, one)).collect();
+        let (arguments, mut is_plain) = (Ref::borrow_all(&arguments), true);
+        let target = if let Some((builtin, definition)) =
+            builtin(&callable, count).zip(callable.definition())
+        {
+            is_plain = helpers::can_answer(builtin, arguments);
+            Target::Builtin(builtin, definition)
+        } else if callable.is(Type::class()) && count == Some(1) {
+            Target::TypeOf
+        } else if let Some((identity, classes)) =
+            count.and_then(|_| purity::of(&callable, arguments))
+        {
+            Target::Pure(identity, classes)
+        } else {
+            Target::Foreign(callable.type_of().as_static().map(StaticClass))
+        };
+        self.seen.detail = Detail::Callee(Callee { has_receiver, target });
+        is_plain
+    }
+
+    fn construction(&mut self, has_receiver: bool, class: &Type) -> bool {
+        let function = class
+            .is_plainly_constructed()
+            .then(|| class.lookup_exactly::<Function>(name!("__init__")));
+        // A class has no version until something is looked up in it.
+        class.type_of().attribute_named(name!("__call__"));
+        let versions = [class.type_of().version(), class.version()];
+        let Some(function) = function.flatten().filter(|_| !versions.contains(&0)) else {
+            return false;
+        };
+        let route = Route::Construction { versions, function: function.address() };
+        self.function(has_receiver, route, Some(&function), None)
+    }
+
+    pub(super) fn special(
+        &mut self,
+        function: &Function,
+        operands: [&Object; 2],
+        purpose: Purpose,
+    ) {
+        let versions = operands.map(|operand| operand.type_of().version());
+        let route = Route::Special { versions, function: function.address(), purpose };
+        self.function(false, route, Some(function).filter(|_| !versions.contains(&0)), None);
+    }
+
+    /// `count` is that of the arguments, if they are all positional.
+    pub(super) fn function(
+        &mut self,
+        has_receiver: bool,
+        route: Route,
+        function: Option<&Function>,
+        count: Option<usize>,
+    ) -> bool {
+        let Some(function) = function else { return false };
+        let is_exact = count == Some(function.code().exact_arity());
+        let Some(function) = known_function(function) else { return true };
+        let target = Target::Functions { route, all: vec![function], are_exact: is_exact };
+        self.seen.detail = Detail::Callee(Callee { has_receiver, target });
+        true
+    }
+}
+
+/// `None` for one whose code has not run yet.
+pub(super) fn known_function(function: &Function) -> Option<KnownFunction> {
+    let code = function.code();
+    let (parameters, defaults) = (&code.parameters, function.keyword_defaults.get());
+    let keyword_only = &parameters.names()[parameters.positional..parameters.single()];
+    let entry = |name: &&Object| entry_of(defaults.as_deref()?.exactly()?, name.exactly()?);
+    Some(KnownFunction {
+        unit: Unit::of_callee(&code)?.weak(),
+        identity: code.identity,
+        default_count: function.defaults.get().map_or(0, |all| all.items().len()),
+        keyword_defaults: keyword_only.iter().map(entry).collect(),
+    })
+}
+
+fn builtin(callable: &Object, count: Option<usize>) -> Option<Builtin> {
+    use KnownBuiltin::*;
+    Some(match count? {
+        1 if Abs.is(callable) => Builtin::Abs,
+        1 if Len.is(callable) => Builtin::Len,
+        1 if callable.is_function_of(c"math", &[c"sqrt"]) => Builtin::SquareRoot,
+        2 if ListAppend.is(callable) => Builtin::Append,
+        2 if HasAttr.is(callable) => Builtin::HasAttr,
+        2 if IsInstance.is(callable) => Builtin::IsInstance,
+        2 if Max.is(callable) => Builtin::Max,
+        2 if Min.is(callable) => Builtin::Min,
+        2 | 3 if DictGet.is(callable) => Builtin::DictGet,
+        2 | 3 if GetAttr.is(callable) => Builtin::GetAttr,
+        _ => return None,
+    })
+}
