@@ -20,6 +20,9 @@ use crate::vm::program::{Action, Cursor, Form, Program};
 pub const PATIENCE: i32 = 1500;
 /// After so many times it is compiled, whatever that costs.
 const MOST_CONSIDERATIONS: u32 = 66;
+/// The same for code that has had a third of all considerations since its first, as the heart of
+/// a program would. A library's time is spread over many functions, so each pays off later.
+const MOST_WHILE_DOMINANT: u32 = 13;
 /// How many calls and turns of loops are watched before it is compiled.
 const WATCHED_TURNS: u32 = 60;
 /// How many exits the first version may take. Each later one may take four times as many.
@@ -31,7 +34,8 @@ const MOST_INLINED_INSTRUCTIONS: usize = 120;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    Considered { times: u32 },
+    /// `since` is the count of all considerations at its first.
+    Considered { times: u32, since: u32 },
     Watched { turns_left: u32 },
     Compiled { exits_left: u64 },
     LeftAlone,
@@ -66,7 +70,6 @@ fn can_afford(code: &Code) -> bool {
     const COST_OF_INSTRUCTION: Duration = Duration::from_micros(20);
     const WORTH_OF_CONSIDERATION: Duration = Duration::from_micros(600);
     const SHORT: Duration = Duration::from_millis(450);
-    CONSIDERATIONS.update(|count| count.saturating_add(1));
     let elapsed = STARTED.get().map_or(Duration::ZERO, |started| started.elapsed());
     let age = elapsed.max(WORTH_OF_CONSIDERATION * CONSIDERATIONS.get());
     let cost = COST_OF_INSTRUCTION * code.parts.body.instructions.len() as u32;
@@ -76,7 +79,7 @@ fn can_afford(code: &Code) -> bool {
 impl Unit {
     fn of(code: &Code) -> Fallible<Rc<Self>> {
         code.derive_shared(|| {
-            let stage = Cell::new(Stage::Considered { times: 0 });
+            let stage = Cell::new(Stage::Considered { times: 0, since: CONSIDERATIONS.get() });
             let (feedback, versions) = Default::default();
             Ok(Rc::new_cyclic(|this| Self { code, this: this.clone(), stage, feedback, versions }))
         })
@@ -99,13 +102,16 @@ impl Unit {
 
     pub fn consider(code: &Code) {
         let Ok(unit) = Self::of(code).map_err(Raised::clear) else { return };
-        let Stage::Considered { times } = unit.stage.get() else {
+        let Stage::Considered { times, since } = unit.stage.get() else {
             return code.patience.set(i32::MAX);
         };
-        if Mode::current().is_eager() || times == MOST_CONSIDERATIONS || can_afford(code) {
+        CONSIDERATIONS.update(|count| count.saturating_add(1));
+        let is_dominant = CONSIDERATIONS.get() - since <= 3 * (times + 1);
+        let most = if is_dominant { MOST_WHILE_DOMINANT } else { MOST_CONSIDERATIONS };
+        if Mode::current().is_eager() || times >= most || can_afford(code) {
             unit.start_watching();
         } else {
-            unit.stage.set(Stage::Considered { times: times + 1 });
+            unit.stage.set(Stage::Considered { times: times + 1, since });
             code.patience.set(PATIENCE);
         }
     }
@@ -174,7 +180,7 @@ impl Unit {
 
     #[cold]
     fn compile(&self) {
-        const STACK: usize = 512 << 10;
+        const STACK: usize = 256 << 10;
         const MEMORY: usize = 16 << 20;
         let started = Instant::now();
         let attempt = || {
