@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("native_mode")
 in_each_mode = pytest.mark.parametrize("native_mode", ["1", "eager", "failing"], indirect=True)
 
 HOT_PROGRAMS = sorted((Path(__file__).with_name("programs") / "hot").glob("*.py"))
-# By then code has been compiled, however little time there was for that.
+# By then code that does little else has been compiled, however little time there was for that.
 TURNS = 30_000
 TOTAL = """
 def double(n):

@@ -6,6 +6,7 @@ accept a change, set FUNCVM_REWRITE_LISTINGS and read the diff.
 
 import io
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def listing_of(x):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_listing(path, define):
     source, expected = path.read_text(encoding="utf-8").split(RULE)
-    listing = listing_of(define(source)["f"])
+    # A debug build also empties two fields of a frame that has returned.
+    listing = re.sub(r" *store (function|code) of frame, 0\n", "", listing_of(define(source)["f"]))
     assert listing.startswith("b0")
     if os.environ.get("FUNCVM_REWRITE_LISTINGS"):
         path.write_text(source + RULE + listing, encoding="utf-8")

@@ -98,7 +98,7 @@ pub unsafe extern "C" fn call_pure(
     )
 }
 
-/// Each of these escapes, and gives null with an exception set if it fails.
+/// Each of these may escape, and gives null with an exception set if it fails.
 pub extern "C" fn set_item(value: &Object, dict: &Dict, key: &Object) -> usize {
     dict.to_ref().set(key, value).is_ok().into()
 }

@@ -35,9 +35,16 @@ const MOST_INLINED_INSTRUCTIONS: usize = 120;
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     /// `since` is the count of all considerations at its first.
-    Considered { times: u32, since: u32 },
-    Watched { turns_left: u32 },
-    Compiled { exits_left: u64 },
+    Considered {
+        times: u32,
+        since: u32,
+    },
+    Watched {
+        turns_left: u32,
+    },
+    Compiled {
+        exits_left: u64,
+    },
     LeftAlone,
 }
 

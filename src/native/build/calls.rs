@@ -5,7 +5,7 @@ use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::inlining::Sequel;
 use super::state::{Held, Hold, Input, used_up};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{self};
 use crate::cpython::version::{COLLECTS_ON_ALLOCATION, ENTERS_SPREAD_CALLS};
 use crate::cpython::{Class, Method, Tuple};
@@ -26,7 +26,7 @@ impl Builder {
             return Err(Refusal);
         };
         let is_builtin = matches!(target, Target::Builtin(..));
-        (is_builtin || feedback.is_mostly_plain()).then_some(()).ok_or(Refusal)?;
+        require(is_builtin || feedback.is_mostly_plain())?;
         let spare = self.slot(site.operands[0].register());
         match self.held(spare) {
             Held::Resident => {
@@ -128,7 +128,7 @@ impl Builder {
         self.guard_field(code, ours::EXACT_ARITY, all.len() as i64 - 1);
         let entry = self.load(code, ours::PLAIN_ENTRY);
         self.guard_present(entry);
-        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        require(!self.is_inlining())?;
         self.guard_room_for_call();
         let frame = self.idle_frame(code);
         self.fill_frame(frame, &used_up(inputs), all[0], &all[1..]);
@@ -150,7 +150,7 @@ impl Builder {
         known: &KnownFunction,
         mut arguments: Arguments,
     ) -> Built {
-        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
+        require(!COLLECTS_ON_ALLOCATION)?;
         arguments.positional.insert(0, Held::Empty);
         let (mut bound, waiting) = (self.bind(function, known, arguments)?, self.slot(spare));
         self.guard_ahead(&mut bound);
@@ -206,14 +206,14 @@ impl Builder {
         let placeholders =
             Arguments { positional: vec![Held::Empty; inputs.len()], named: Vec::new() };
         let mut bound = self.bind(Held::Object(function, Hold::Lasting), known, placeholders)?;
-        bound.collected.positional.is_empty().then_some(()).ok_or(Refusal)?;
+        require(bound.collected.positional.is_empty())?;
         self.guard_ahead(&mut bound);
 
         // The operands are held in their places on the stack meanwhile.
         let code = self.top().unit.code();
-        let instruction = code.shim().map_err(|_| Refusal)?.index(self.top().operation().position);
+        let instruction = self.top().operation().instruction(code);
         let depth =
-            code.stack_depths().ok().and_then(|all| all[instruction as usize]).ok_or(Refusal)?;
+            code.stack_depths().ok().and_then(|all| all[instruction]).ok_or(Refusal)?;
         let first = Register::new(code.variable_count() as u32 + depth - inputs.len() as u32);
         let held: Vec<_> = (self.slot(first)..).take(inputs.len()).collect();
         let operands = self.read_all(inputs)?;

@@ -2,7 +2,7 @@
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Input, used_up};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::bytecode::Comparison;
 use crate::cpython::spots::SIZE;
 use crate::cpython::{boolean, none};
@@ -160,7 +160,7 @@ impl Builder {
         outcome: Outcome,
         feedback: &Feedback,
     ) -> Built {
-        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        require(feedback.is_mostly_plain())?;
         let (item, container) = (self.object(inputs[0])?, self.object(inputs[1])?);
         let truth = self.call_for_truth(helper!(Reads helpers::membership), &[container, item]);
         self.decide(&inputs, truth, outcome)

@@ -2,7 +2,7 @@
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold, Input, used_up};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{ITEM, LIST_ITEMS, LIST_ROOM, SIZE, Spot, TUPLE_ITEM};
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
 use crate::cpython::{Class, List, Tuple, Type as HostType};
@@ -55,7 +55,7 @@ impl Builder {
         let of_kind = |this: &mut Self, is_list: bool| {
             this.guard_class(sequence, if is_list { List::class() } else { Tuple::class() });
             this.with_number(key, kinds[1], &|this, mut index| {
-                this.is_int(index).then_some(()).ok_or(Refusal)?;
+                require(this.is_int(index))?;
                 let size = this.load(sequence, SIZE);
                 if this.graph.constant(index).is_none_or(|index| index < 0) {
                     let sign = this.compute_with(Computation::ShiftRight, index, 63);
@@ -145,7 +145,7 @@ impl Builder {
         items: &[Source],
         is_list: bool,
     ) -> Built {
-        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
+        require(!COLLECTS_ON_ALLOCATION)?;
         let inputs: Vec<_> = items.iter().map(|&item| self.input(item)).collect();
         self.allocate(&[], to, |this| {
             let helper = if is_list {
@@ -179,7 +179,7 @@ impl Builder {
             }
         }
         // With one result the sequence would go first, which it does not in the loop.
-        (results.len() > 1).then_some(()).ok_or(Refusal)?;
+        require(results.len() > 1)?;
         self.conclude(&used_up(&[input]), &results, Releases::AsSeen);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Operations that call the host themselves. That is an escape, but a lighter one than a performer's.
 
 use super::state::{Held, Hold, Input};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{LOCALS, Spot};
 use crate::cpython::version::{CAN_UNBIND_VARIABLES, LENDS_VARIABLES};
 use crate::cpython::{Class, Dict, Type as HostType, memory_traced_address};
@@ -36,7 +36,7 @@ impl Builder {
         is_lent: impl Fn(&Self, Input) -> bool,
         call: impl FnOnce(&mut Self, &[Value]) -> Value,
     ) -> Built<Value> {
-        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        require(!self.is_inlining())?;
         let (mut objects, mut owned) = (Vec::new(), Vec::new());
         for &input in inputs {
             let is_counted = !is_lent(self, input)
@@ -106,7 +106,7 @@ impl Builder {
 
     /// For an operand whose class cannot have methods in VM code.
     fn guard_foreign(&mut self, input: Input, feedback: &Feedback) -> Built {
-        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        require(feedback.is_mostly_plain())?;
         let object = self.object(input)?;
         let class = self.class_of(object);
         self.guard_immutable(class);

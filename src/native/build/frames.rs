@@ -4,7 +4,7 @@ use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::inlining::Sequel;
 use super::state::{Held, Hold, Input};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{self, INNERMOST, PREVIOUS, RECURSION_LEFT};
 use crate::cpython::version::{CAN_UNBIND_VARIABLES, RELEASES_VARIABLES_BACKWARDS};
 use crate::cpython::{boolean, none, not_implemented};
@@ -196,7 +196,7 @@ impl Builder {
 
     /// Takes the value that the frame gives, and the frame off the thread.
     fn pop(&mut self, value: Input) -> Built<Value> {
-        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        require(!self.is_inlining())?;
         let thread = self.thread();
         if let Some(spot) = spots::PROFILED_FRAME {
             let marked = self.load(thread, spot);
@@ -213,7 +213,7 @@ impl Builder {
     }
 
     pub(super) fn return_value(&mut self, value: Input, feedback: &Feedback) -> Built {
-        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        require(feedback.is_mostly_plain())?;
         let [object, locals] =
             [spots::FRAME_OBJECT, spots::LOCALS].map(|spot| self.load(self.frame, spot));
         let attachments = self.compute(Computation::Or, object, locals);
@@ -259,7 +259,7 @@ impl Builder {
     }
 
     pub(super) fn return_generator(&mut self, waiting: &Link) -> Built {
-        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        require(!self.is_inlining())?;
         self.flush();
         self.set_position();
         let arguments = [

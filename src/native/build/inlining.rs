@@ -8,7 +8,7 @@ use super::binding::{Arguments, Bound};
 use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::state::{Held, Input};
-use super::{Activation, Builder, Built, Refusal};
+use super::{Activation, Builder, Built, Refusal, require};
 use crate::cpython::{Object, none, not_implemented};
 use crate::native::exits::Saved;
 use crate::native::ir::{Relation, Value};
@@ -142,7 +142,7 @@ impl Builder {
         let retreated =
             self.frames.pop().and_then(|frame| frame.inlined).map_or(0, |it| it.retreated_runs);
         let runs = bound.unit.feedback.borrow()[0].runs;
-        (retreated <= runs - runs / 4).then_some(()).ok_or(Refusal)
+        require(retreated <= runs - runs / 4)
     }
 
     fn inlined_operation(&mut self) -> Built {

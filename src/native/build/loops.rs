@@ -2,7 +2,7 @@
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{self, SIZE};
 use crate::cpython::{Class, host_type};
 use crate::native::feedback::{Detail, Feedback, Kinds, StaticClass};
@@ -34,7 +34,7 @@ impl Builder {
         polls: bool,
         feedback: &Feedback,
     ) -> Built {
-        (!self.is_inlining()).then_some(()).ok_or(Refusal)?;
+        require(!self.is_inlining())?;
         let [body, end] = targets.map(|target| self.top().target(target));
         let (turn, kinds) = (Turn { to, body, end }, feedback.seen.kinds[0]);
         type Advance = fn(&mut Builder, Value, Turn) -> Built;
@@ -58,7 +58,7 @@ impl Builder {
             .into_iter()
             .chain(other.map(|class| (Kinds::OTHER, class, Self::next_of_other as Advance)))
             .collect();
-        (!ways.is_empty()).then_some(()).ok_or(Refusal)?;
+        require(!ways.is_empty())?;
         self.flush();
         if polls || kinds.contains(Kinds::GENERATOR) {
             self.guard_quiet();

@@ -41,6 +41,10 @@ use crate::vm::program::{Action, Binary, Operation, Program, Target};
 struct Refusal;
 type Built<T = ()> = Result<T, Refusal>;
 
+fn require(condition: bool) -> Built {
+    if condition { Ok(()) } else { Err(Refusal) }
+}
+
 pub fn build(unit: &Unit) -> Graph {
     let mut graph = Graph::default();
     let [context, frame] =
@@ -203,6 +207,7 @@ impl Builder {
         let keep = |to, when| Keep { to: self.slot(to), when };
         let branch = |when, target| Branch { when, target: self.top().target(target) };
         match *action {
+            Stack { top, argument, .. } => self.on_stack(top, argument, feedback),
             Load { to, from } => self.copy(to, self.input(crate::runtime::Source::kept(from))),
             LoadChecked { to, variable } => self.load_checked(to, variable),
             LoadConstant { to, value } => self.copy(to, state::Input::Constant(value)),

@@ -134,8 +134,13 @@ impl Builder {
         if TAGS_SLOTS { self.compute_with(Computation::And, word, !1) } else { word }
     }
 
+    /// What an empty slot has in it.
+    pub(super) fn empty(&mut self) -> Value {
+        self.constant(Type::Object, TAGS_SLOTS.into(), "empty")
+    }
+
     pub(super) fn empty_slot(&mut self, slot: usize) {
-        let empty = self.constant(Type::Object, TAGS_SLOTS.into(), "empty");
+        let empty = self.empty();
         self.store(self.frame, Self::spot_of(slot), empty);
     }
 

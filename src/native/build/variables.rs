@@ -2,14 +2,15 @@
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold, Input, used_up};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
+use crate::bytecode::Opcode;
 use crate::cpython::services::lazy_import_class;
 use crate::cpython::spots::{self, Spot};
-use crate::cpython::version::{COLLECTS_ON_ALLOCATION, TAGS_DICTS};
+use crate::cpython::version::{COLLECTS_ON_ALLOCATION, TAGS_DICTS, TAGS_SLOTS};
 use crate::cpython::{CellObject, Class, Dict, EntryHint, Str};
-use crate::native::feedback::{Detail, Feedback};
+use crate::native::feedback::{Detail, Feedback, Signs};
 use crate::native::helpers::{self, helper};
-use crate::native::ir::{Computation, Relation, Type, Value};
+use crate::native::ir::{Computation, Kind, Relation, Type, Value};
 use crate::runtime::{Register, Source, spots as ours};
 use crate::vm::fast::BuiltinSite;
 
@@ -36,19 +37,67 @@ impl Builder {
         self.copy(to, input)
     }
 
-    pub(super) fn store_variable(
-        &mut self,
-        to: Register,
-        from: Input,
-        feedback: &Feedback,
-    ) -> Built {
-        if !feedback.is_mostly_plain()
-            || to.index() as usize >= self.top().unit.code().variable_count()
-        {
+    pub(super) fn store_variable(&mut self, to: Register, from: Input, feedback: &Feedback) -> Built {
+        if to.index() as usize >= self.top().unit.code().variable_count() {
             return Err(Refusal);
+        } else if let (false, Input::Slot { index, is_temporary: true }) = (feedback.is_mostly_plain(), from) {
+            // A comprehension gives its variable back the lack of a value that it had.
+            self.exchange([index, self.slot(to)])?;
+            let old = self.load_slot(index);
+            self.empty_slot(index);
+            self.state.set(index, Held::Empty);
+            self.set_position();
+            self.release_all([(old, true)], true);
+            return Ok(());
         }
         self.guard_full(from);
         self.copy(to, from)
+    }
+
+    /// Swaps two slots of the function's own frame, whether they are full or not.
+    fn exchange(&mut self, slots: [usize; 2]) -> Built {
+        require(!self.is_inlining())?;
+        self.flush();
+        let [first, second] = slots.map(|slot| {
+            // Only the host tags a full slot, and the stack must have no such tag.
+            let (object, empty) = (self.load_slot(slot), self.empty());
+            let is_empty = self.relate_to(Relation::Equal, object, 0);
+            if TAGS_SLOTS { self.select(is_empty, empty, object) } else { object }
+        });
+        for (slot, word) in slots.into_iter().zip([second, first]) {
+            self.store(self.frame, Self::spot_of(slot), word);
+            self.state.set(slot, Held::Resident);
+        }
+        Ok(())
+    }
+
+    /// The few instructions without an operation of their own that are common in hot code.
+    pub(super) fn on_stack(&mut self, top: Register, argument: u32, feedback: &Feedback) -> Built {
+        let code = self.top().unit.code();
+        match code.parts.body.instructions[self.top().operation().instruction(code)].opcode {
+            Opcode::LoadFastAndClear => self.exchange([self.slot(top), self.slot(Register::new(argument))]),
+            Opcode::StoreGlobal => self.store_global(code.name_at(argument), self.input(Source::temporary(top.minus(1))), feedback),
+            _ => Err(Refusal),
+        }
+    }
+
+    fn store_global(&mut self, name: &Str, from: Input, feedback: &Feedback) -> Built {
+        let is_harmless = feedback.is_mostly_plain() && !feedback.seen.signs.contains(Signs::FREES);
+        let (Detail::Entry(hint), true) = (&feedback.seen.detail, is_harmless) else { return Err(Refusal) };
+        let globals = self.namespace(spots::GLOBALS, ours::GLOBALS);
+        let (old, value) = (self.at_hint(globals, name, hint), self.object(from)?);
+        if let Some(spot) = spots::DICT_WATCHERS {
+            self.guard_field(globals, spot, 0);
+        }
+        self.own_borrowers(&[], |hold| matches!(hold, Hold::Lasting | Hold::Heap));
+        self.add_guarded(Kind::MayRelease, Type::Nothing, &[old]);
+        let name = self.object_at(name.address(), "name");
+        // The name has its entry, so this cannot fail.
+        self.call(helper!(Writes helpers::set_item), Type::Word, &[value, globals, name]);
+        self.state.has_effects = true;
+        self.mark_inert(from);
+        self.conclude(&used_up(&[from]), &[], Releases::Guarded);
+        Ok(())
     }
 
     pub(super) fn clear(&mut self, register: Register) -> Built {
@@ -57,7 +106,9 @@ impl Builder {
     }
 
     pub(super) fn swap(&mut self, registers: [Register; 2], feedback: &Feedback) -> Built {
-        feedback.is_mostly_plain().then_some(()).ok_or(Refusal)?;
+        if !feedback.is_mostly_plain() {
+            return self.exchange(registers.map(|register| self.slot(register)));
+        }
         let inputs = registers.map(|register| self.input(Source::temporary(register)));
         inputs.into_iter().for_each(|input| self.guard_full(input));
         let [first, second] = registers.map(|register| Destination::Slot(self.slot(register)));
@@ -162,7 +213,7 @@ impl Builder {
     }
 
     pub(super) fn make_cell(&mut self, variable: Register) -> Built {
-        (!COLLECTS_ON_ALLOCATION).then_some(()).ok_or(Refusal)?;
+        require(!COLLECTS_ON_ALLOCATION)?;
         let slot = self.slot(variable);
         let held = self.held(slot);
         if held == Held::Packed {

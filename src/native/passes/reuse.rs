@@ -73,12 +73,12 @@ fn visit(graph: &Graph, value: Value, known: &mut Known) -> Option<Value> {
             known.retain(|key, _| !matches!(key.0, Kind::Load(_)));
             return None;
         }
-        // Only what the host has stored in a slot can have a tag to take off.
+        // Only an empty slot, or one that the host has filled, has a tag to take off.
         (Kind::Compute(Computation::And), &[word, _])
             if node.result == Type::Object
                 && !matches!(
                     graph[word].kind,
-                    Kind::Constant(..) | Kind::Load(Spot { name: "slot", .. })
+                    Kind::Constant(..) | Kind::Select | Kind::Load(Spot { name: "slot", .. })
                 ) =>
         {
             return Some(word);

@@ -8,7 +8,7 @@ use calls::known_function;
 use super::feedback::{Detail, Kinds, Seen, Signs, StaticClass};
 use super::helpers;
 use super::unit::Unit;
-use crate::bytecode::Comparison;
+use crate::bytecode::{Comparison, Opcode};
 use crate::cpython::services::is_lazy_import;
 use crate::cpython::{
     Class, Dict, EntryHint, Float, Int, List, Object, Raised, Ref, Slot, Str, Tuple, host_type,
@@ -56,6 +56,11 @@ impl Watcher {
             }
             Swap { first, second } => {
                 !frame.slot(first).is_empty() && !frame.slot(second).is_empty()
+            }
+            Stack { argument, .. } if self.opcode() == Opcode::StoreGlobal => {
+                let name = frame.code().name_at(argument);
+                self.note_release_of(frame.globals().find(name).found());
+                self.entry(Some(frame.globals()), name)
             }
             LoadGlobal { name, .. } => self.entry(Some(frame.globals()), name),
             LoadBuiltin { ref site, .. } => {
@@ -181,6 +186,10 @@ impl Watcher {
             Return { .. } => !frame.host().has_attachments(),
             _ => true,
         }
+    }
+
+    fn opcode(&self) -> Opcode {
+        self.frame.code().parts.body.instructions[self.frame.instruction() as usize].opcode
     }
 
     fn is_variable(&self, index: u32) -> bool {

@@ -10,7 +10,7 @@ use super::listing::{Fields, Listed};
 use super::{Edge, Target};
 use crate::bytecode::BinaryOperator;
 use crate::cpython::{Attention, CodeUnit, EntryHint, Event, Object, Str};
-use crate::runtime::{Link, Register, Source};
+use crate::runtime::{Code, Link, Register, Source};
 use crate::vm::fast::{
     AttributeSite, BuiltinSite, KnownInt, SuperSite, Test, UnaryOperator, UnpackSite,
 };
@@ -22,6 +22,13 @@ pub struct Operation {
     pub action: Action,
     /// The instruction that the frame is at meanwhile.
     pub position: *const CodeUnit,
+}
+
+impl Operation {
+    /// The index of the instruction that it stands for, in the code that it was made from.
+    pub fn instruction(&self, code: &Code) -> usize {
+        code.shim().map_or(0, |shim| shim.index(self.position)) as usize
+    }
 }
 
 const _: () = assert!(size_of::<Operation>() <= 32);
