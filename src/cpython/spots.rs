@@ -66,7 +66,8 @@ pub(super) const METHOD_DEFINITION: Spot =
 
 pub const DICT_TAG: Spot = Spot::word("tag", offset_of!(Dict, tag));
 /// A bit for each watcher, which the host tells of every change.
-pub const DICT_WATCHERS: Option<Spot> = if cfg!(Py_3_12) { Some(Spot { name: "watchers", size: 1, ..DICT_TAG }) } else { None };
+pub const DICT_WATCHERS: Option<Spot> =
+    if cfg!(Py_3_12) { Some(Spot { name: "watchers", size: 1, ..DICT_TAG }) } else { None };
 pub const DICT_KEYS: Spot = Spot::word("keys", offset_of!(Dict, keys));
 /// Null unless the keys are shared. Then the values are there, from `SHARED_VALUE` on.
 pub const DICT_VALUES: Spot = Spot::word("values", offset_of!(Dict, values));

@@ -1,7 +1,7 @@
 //! Binding the parameters of a known callee, now and for all its calls.
 
 use super::state::{Held, Hold};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::spots::{SIZE, TUPLE_ITEM};
 use crate::cpython::{Class, Object, Str};
@@ -84,9 +84,7 @@ impl Builder {
                 _ => return Err(Refusal),
             }
         }
-        (collected.positional.is_empty() || wanted.collects_positional)
-            .then_some(())
-            .ok_or(Refusal)?;
+        require(collected.positional.is_empty() || wanted.collects_positional)?;
         let mut parameters = Vec::new();
         for (index, value) in given.into_iter().enumerate() {
             parameters.push(match value {

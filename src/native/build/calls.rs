@@ -212,8 +212,7 @@ impl Builder {
         // The operands are held in their places on the stack meanwhile.
         let code = self.top().unit.code();
         let instruction = self.top().operation().instruction(code);
-        let depth =
-            code.stack_depths().ok().and_then(|all| all[instruction]).ok_or(Refusal)?;
+        let depth = code.stack_depths().ok().and_then(|all| all[instruction]).ok_or(Refusal)?;
         let first = Register::new(code.variable_count() as u32 + depth - inputs.len() as u32);
         let held: Vec<_> = (self.slot(first)..).take(inputs.len()).collect();
         let operands = self.read_all(inputs)?;
@@ -263,7 +262,7 @@ impl Builder {
             };
             is_inlined |= self.attempt(|this| this.fork(is_this, inline)).is_ok();
         }
-        is_inlined.then_some(()).ok_or(Refusal)?;
+        require(is_inlined)?;
         self.exit_here();
         Ok(())
     }

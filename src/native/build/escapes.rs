@@ -175,11 +175,9 @@ impl Builder {
         // Where the host lends a variable's value, a copy of it must not have been counted.
         let is_borrowed = |this: &Self, index| matches!(this.held(index), Held::Object(_, Hold::Slot(root)) if this.is_own_variable(root));
         let loans: Vec<_> = site.loans.iter().map(|&(place, _)| self.slot(place)).collect();
-        loans
-            .iter()
-            .all(|&slot| self.held(slot) == Held::Empty || is_borrowed(self, slot))
-            .then_some(())
-            .ok_or(Refusal)?;
+        require(
+            loans.iter().all(|&slot| self.held(slot) == Held::Empty || is_borrowed(self, slot)),
+        )?;
         let is_lent = |_: &Self, input| match input {
             Input::Slot { index, is_temporary: true } => loans.contains(&index),
             _ => LENDS_VARIABLES,

@@ -4,7 +4,7 @@ use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::inlining::Sequel;
 use super::state::{Held, Hold, Input};
-use super::{Builder, Built, Refusal, require};
+use super::{Builder, Built, require};
 use crate::cpython::spots::{self, INNERMOST, PREVIOUS, RECURSION_LEFT};
 use crate::cpython::version::{CAN_UNBIND_VARIABLES, RELEASES_VARIABLES_BACKWARDS};
 use crate::cpython::{boolean, none, not_implemented};

@@ -2,7 +2,7 @@
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold};
-use super::{Builder, Built, Refusal, require};
+use super::{Builder, Built, require};
 use crate::cpython::spots::{self, SIZE};
 use crate::cpython::{Class, host_type};
 use crate::native::feedback::{Detail, Feedback, Kinds, StaticClass};

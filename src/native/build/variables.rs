@@ -37,10 +37,17 @@ impl Builder {
         self.copy(to, input)
     }
 
-    pub(super) fn store_variable(&mut self, to: Register, from: Input, feedback: &Feedback) -> Built {
+    pub(super) fn store_variable(
+        &mut self,
+        to: Register,
+        from: Input,
+        feedback: &Feedback,
+    ) -> Built {
         if to.index() as usize >= self.top().unit.code().variable_count() {
             return Err(Refusal);
-        } else if let (false, Input::Slot { index, is_temporary: true }) = (feedback.is_mostly_plain(), from) {
+        } else if let (false, Input::Slot { index, is_temporary: true }) =
+            (feedback.is_mostly_plain(), from)
+        {
             // A comprehension gives its variable back the lack of a value that it had.
             self.exchange([index, self.slot(to)])?;
             let old = self.load_slot(index);
@@ -75,15 +82,23 @@ impl Builder {
     pub(super) fn on_stack(&mut self, top: Register, argument: u32, feedback: &Feedback) -> Built {
         let code = self.top().unit.code();
         match code.parts.body.instructions[self.top().operation().instruction(code)].opcode {
-            Opcode::LoadFastAndClear => self.exchange([self.slot(top), self.slot(Register::new(argument))]),
-            Opcode::StoreGlobal => self.store_global(code.name_at(argument), self.input(Source::temporary(top.minus(1))), feedback),
+            Opcode::LoadFastAndClear => {
+                self.exchange([self.slot(top), self.slot(Register::new(argument))])
+            }
+            Opcode::StoreGlobal => self.store_global(
+                code.name_at(argument),
+                self.input(Source::temporary(top.minus(1))),
+                feedback,
+            ),
             _ => Err(Refusal),
         }
     }
 
     fn store_global(&mut self, name: &Str, from: Input, feedback: &Feedback) -> Built {
         let is_harmless = feedback.is_mostly_plain() && !feedback.seen.signs.contains(Signs::FREES);
-        let (Detail::Entry(hint), true) = (&feedback.seen.detail, is_harmless) else { return Err(Refusal) };
+        let (Detail::Entry(hint), true) = (&feedback.seen.detail, is_harmless) else {
+            return Err(Refusal);
+        };
         let globals = self.namespace(spots::GLOBALS, ours::GLOBALS);
         let (old, value) = (self.at_hint(globals, name, hint), self.object(from)?);
         if let Some(spot) = spots::DICT_WATCHERS {
