@@ -3,13 +3,14 @@
 import argparse
 import builtins
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
 from tools.fuzz.isolation import isolated
 from tools.fuzz.judge import controlled, difference, host_code, observe
-from tools.fuzz.native import MODES, Verdict, native_program, native_verdict, summary
+from tools.fuzz.native import MODES, Verdict, host_events, native_program, native_verdict, summary
 from tools.fuzz.reduce import reduce
 from tools.fuzz.writer import program
 
@@ -39,10 +40,12 @@ class Ordinary:
 class Native:
     """Programs in some modes of the native tier."""
 
-    seconds = 10
+    seconds = 4
 
     def __init__(self, modes: list[str]) -> None:
         self.modes, self.counts = modes, Counter[str]()
+        if "1" in modes:
+            time.sleep(1)  # A younger process is given no time for compiling.
 
     def program(self, seed: int) -> str:
         return native_program(self.modes, seed)
@@ -63,8 +66,9 @@ class Native:
 
 
 def kills_host(source: str) -> bool:
-    ending = isolated(lambda: observe(builtins.exec, host_code(source))[-1], seconds=1)
-    return ending.startswith("died")
+    """With or without its signals, by which a program can hang 3.12."""
+    runs = (lambda: observe(builtins.exec, host_code(source)), lambda: host_events(source))
+    return any(isinstance(isolated(run, seconds=1), str) for run in runs)
 
 
 def fails(campaign: Ordinary | Native, source: str) -> bool:

@@ -14,7 +14,7 @@ from tools.fuzz.judge import host_code, mismatch, observe, refusal, unspecialise
 from tools.fuzz.writer import program
 
 MODES = ("eager", "failing", "1")
-# By default, a loop is compiled after fewer turns than this.
+# By default, a loop is compiled after fewer turns than this, if there is time for that.
 WARM_UP = 1700
 # One seed in so many gives a program of the general kind, which is larger and uses more syntax.
 GENERAL_SHARE = 10
@@ -35,11 +35,7 @@ def native_verdict(modes: Sequence[str], source: str) -> Verdict:
     """Call it under `controlled`, in a new process: which guards fail depends on all before."""
     if refusal(source):
         return Verdict(None, Counter(invalid=1))
-    run_in_host = builtins.exec
-    if "alarm" in source:
-        signal.signal(signal.SIGUSR1, world.interrupt)
-        run_in_host = unspecialised  # type: ignore[assignment]
-    expected = observe(run_in_host, host_code(source))
+    expected = host_events(source)
     before, counts = _counts(), Counter[str]()
     for mode in modes:
         for index, events in enumerate(_runs(mode, source)):
@@ -52,6 +48,12 @@ def native_verdict(modes: Sequence[str], source: str) -> Verdict:
     counts += _counts() - before
     counts["ran"] = int(counts["exits"] + counts["forced"] > 0)
     return Verdict("the compiler panicked" if counts["faults"] else None, counts)
+
+
+def host_events(source: str) -> list[str]:
+    """From now on, the process takes the signals that a program sends itself."""
+    signal.signal(signal.SIGUSR1, world.interrupt)
+    return observe(unspecialised if "alarm" in source else builtins.exec, host_code(source))
 
 
 def _runs(mode: str, source: str) -> list[list[str]]:
