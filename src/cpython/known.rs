@@ -23,12 +23,13 @@ pub enum KnownBuiltin {
     DictGet,
     InstanceCheck,
     ListAppend,
+    ListPop,
 }
 
 /// In the order of the variants. The methods come last.
 const FUNCTIONS: [&CStr; 9] =
     [c"abs", c"all", c"any", c"getattr", c"hasattr", c"isinstance", c"len", c"max", c"min"];
-const COUNT: usize = FUNCTIONS.len() + 3;
+const COUNT: usize = FUNCTIONS.len() + 4;
 
 static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; COUNT]> =
     Global::new([const { Cell::new(null_mut()) }; _]);
@@ -40,6 +41,7 @@ impl KnownBuiltin {
             (Dict::class(), c"get"),
             (Type::class(), c"__instancecheck__"),
             (List::class(), c"append"),
+            (List::class(), c"pop"),
         ];
         let all = (FUNCTIONS.into_iter().map(|name| find(functions, name)))
             .chain(methods.map(|(class, name)| find(class.slots().tp_methods, name)));

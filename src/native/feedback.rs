@@ -198,6 +198,11 @@ pub enum Route {
     Direct,
     /// Through a bound method.
     Bound,
+    /// It is the `__call__` of a class with this version.
+    Callable {
+        version: u32,
+        function: usize,
+    },
     /// It is the `__init__` of a class. The versions are the metaclass's and the class's.
     Construction {
         versions: [u32; 2],
@@ -244,11 +249,12 @@ pub enum Builtin {
     Len,
     Max,
     Min,
+    Pop,
     SquareRoot,
 }
 
 const MOST_SHAPES: usize = 4;
-const MOST_FUNCTIONS: usize = 3;
+const MOST_FUNCTIONS: usize = 4;
 
 impl Feedback {
     pub fn is_mostly_plain(&self) -> bool {

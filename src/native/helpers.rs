@@ -228,6 +228,7 @@ pub extern "C" fn attribute_or<'a>(
 /// Whether a builtin's helper knows the answer. This may run Python code, to learn about a class.
 pub fn can_answer(builtin: Builtin, arguments: &[&Object]) -> bool {
     match (builtin, arguments) {
+        (Builtin::Pop, [list]) => list.exactly::<List>().is_some_and(|list| list.length() > 0),
         (Builtin::Len, [sized]) => length(sized) != UNKNOWN,
         (Builtin::DictGet, [dict, key, ..]) => item_or(dict, key, none()).is_some(),
         (Builtin::IsInstance, [instance, classes]) => {

@@ -30,6 +30,7 @@ use std::cell::Cell;
 
 pub use counts::counts;
 use unit::Unit;
+pub use unit::stop_clock;
 
 use crate::cpython::{Fallible, Global, learn_usual_destructor, raise};
 use crate::runtime::{Code, FIRST_PATIENCE};

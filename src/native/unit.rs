@@ -71,13 +71,18 @@ pub fn start_clock() {
     STARTED.set(Some(Instant::now()));
 }
 
+/// For tests, which must not depend on the clock: all compiling is affordable from now on.
+pub fn stop_clock() {
+    STARTED.set(None);
+}
+
 /// Compiling may take a fifth of the time, once the process has proved not to be a short one: by the
 /// clock, or by how often hot code has been considered.
 fn can_afford(code: &Code) -> bool {
     const COST_OF_INSTRUCTION: Duration = Duration::from_micros(20);
     const WORTH_OF_CONSIDERATION: Duration = Duration::from_micros(600);
     const SHORT: Duration = Duration::from_millis(450);
-    let elapsed = STARTED.get().map_or(Duration::ZERO, |started| started.elapsed());
+    let Some(elapsed) = STARTED.get().map(|started| started.elapsed()) else { return true };
     let age = elapsed.max(WORTH_OF_CONSIDERATION * CONSIDERATIONS.get());
     let cost = COST_OF_INSTRUCTION * code.parts.body.instructions.len() as u32;
     Duration::from_micros(counts::total("microseconds")) + cost <= age.saturating_sub(SHORT) / 5

@@ -2,9 +2,10 @@
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold, Input, used_up};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{SIZE, TEXT_LENGTH};
-use crate::cpython::{Class, Definition, Str, Type as HostType, none};
+use crate::cpython::version::COLLECTS_ON_ALLOCATION;
+use crate::cpython::{Class, Definition, List, Str, Type as HostType, none};
 use crate::native::feedback::{Builtin, Feedback, Identity, Kinds, StaticClass, Target};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
@@ -139,6 +140,7 @@ impl Builder {
                 })
             }
             Builtin::Append => self.append(to, inputs),
+            Builtin::Pop => self.pop_last(to, inputs),
             _ => {
                 let objects =
                     arguments.iter().map(|&input| self.object(input)).collect::<Built<_>>()?;
@@ -152,6 +154,21 @@ impl Builder {
                 give(self, result)
             }
         }
+    }
+
+    /// The host's method does it, as that may also shrink the list. If it fails it changes nothing.
+    fn pop_last(&mut self, to: Register, inputs: &[Input]) -> Built {
+        require(!COLLECTS_ON_ALLOCATION)?;
+        let (method, list) = (self.object(inputs[0])?, self.object(inputs[1])?);
+        self.guard_class(list, List::class());
+        self.own_borrowers(&[], |hold| hold == Hold::Heap);
+        self.allocate(&used_up(inputs), to, |this| {
+            let (count, values) = (this.word(1), this.add(Kind::LineUp, Type::Word, &[list]));
+            let item =
+                this.call_for_object(helper!(Writes helpers::call_pure), &[method, values, count]);
+            this.state.has_effects = true;
+            Ok(Held::Object(item, Hold::Owned))
+        })
     }
 
     fn append(&mut self, to: Register, inputs: &[Input]) -> Built {

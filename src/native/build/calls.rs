@@ -56,6 +56,11 @@ impl Builder {
         arguments.named.extend(names.iter().copied().zip(values));
         let function = match route {
             Route::Direct => self.read(inputs[0])?,
+            Route::Callable { version, function } => {
+                self.guard_version(callable, version);
+                arguments.positional.insert(0, self.read(inputs[0])?);
+                Held::Object(self.object_at(function, "__call__"), Hold::Lasting)
+            }
             Route::Bound => {
                 self.guard_class(callable, Method::class());
                 let receiver = self.load_object(callable, spots::METHOD_RECEIVER);
@@ -79,11 +84,21 @@ impl Builder {
             }
             _ => return Err(Refusal),
         };
-        let call = |this: &mut Self, known| {
+        let (continuation, sequel) = match route {
+            Route::Callable { .. } => (
+                Continuation::PollAndStore(to),
+                Sequel { polls: true, ..Sequel::plain(self.slot(to)) },
+            ),
+            _ => (Continuation::Store(to), Sequel::plain(self.slot(to))),
+        };
+        let call = |this: &mut Self, known: &KnownFunction| {
             let bound = this.bind(function, known, arguments.clone())?;
             this.guard_room_for_call();
-            this.enter(&bound, &used, Continuation::Store(to), Sequel::plain(this.slot(to)))
+            this.enter(&bound, &used, continuation, sequel.clone())
         };
+        if self.is_inlining() && all.len() > 1 {
+            return self.inline_any(function, all, &call);
+        }
         let (last, others) = all.split_last().ok_or(Refusal)?;
         for known in others {
             let is_this = self.has_identity(function, known)?;
@@ -158,8 +173,12 @@ impl Builder {
         self.state.set(waiting, Held::Object(instance, Hold::Owned));
         *bound.parameters.first_mut().filter(|first| **first == Held::Empty).ok_or(Refusal)? =
             Held::Object(instance, Hold::Slot(waiting));
-        let sequel =
-            Sequel { held: vec![waiting], instance: Some(waiting), ..Sequel::plain(self.slot(to)) };
+        let sequel = Sequel {
+            held: vec![waiting],
+            instance: Some(waiting),
+            polls: true,
+            ..Sequel::plain(self.slot(to))
+        };
         self.enter(&bound, &used, Continuation::Construct(spare), sequel)
     }
 
@@ -226,13 +245,13 @@ impl Builder {
             held,
             outcome,
             instance: None,
+            polls: false,
             may_decline: matches!(purpose, Purpose::Operator(_)),
         };
         self.enter(&bound, &[], Continuation::Implicit(purpose, first), sequel)
     }
 
-    /// `function(*args, **kwargs)` in an inlined call, where those are its own. One wrapper's code
-    /// serves many functions, so this tries each that has been seen.
+    /// `function(*args, **kwargs)` in an inlined call, where those are its own.
     pub(super) fn forward(
         &mut self,
         to: Register,
@@ -242,25 +261,31 @@ impl Builder {
         let Detail::Functions(all) = &feedback.seen.detail else { return Err(Refusal) };
         let (callable, arguments) = (self.input(site.callable), self.packed_arguments(site)?);
         let function = self.read(callable)?;
-        let mut is_inlined = false;
         let continuation = if ENTERS_SPREAD_CALLS {
             Continuation::Store(to)
         } else {
             Continuation::PollAndStore(to)
         };
+        self.inline_any(function, all, &|this, known| {
+            let bound = this.bind(function, known, arguments.clone())?;
+            this.guard_room_for_call();
+            this.inline(&bound, &used_up(&[callable]), continuation, Sequel::plain(this.slot(to)))
+        })
+    }
+
+    /// Inlines each of some callees that can be, and leaves the others to an exit. Feedback belongs
+    /// to code, which many closures may share, so some of them never turn up in this place.
+    fn inline_any(
+        &mut self,
+        function: Held,
+        all: &[KnownFunction],
+        inline: &dyn Fn(&mut Self, &KnownFunction) -> Built,
+    ) -> Built {
+        let mut is_inlined = false;
         for known in all {
             let is_this = self.has_identity(function, known)?;
-            let inline = |this: &mut Self| {
-                let bound = this.bind(function, known, arguments.clone())?;
-                this.guard_room_for_call();
-                this.inline(
-                    &bound,
-                    &used_up(&[callable]),
-                    continuation,
-                    Sequel::plain(this.slot(to)),
-                )
-            };
-            is_inlined |= self.attempt(|this| this.fork(is_this, inline)).is_ok();
+            is_inlined |=
+                self.attempt(|this| this.fork(is_this, |this| inline(this, known))).is_ok();
         }
         require(is_inlined)?;
         self.exit_here();

@@ -162,6 +162,7 @@ impl Builder {
                 );
                 Some(self.compute(Computation::Or, is_wrong, polls))
             }
+            _ if sequel.polls => Some(self.attention(Relation::NotEqual)),
             _ => sequel
                 .may_decline
                 .then(|| self.is_address(result, not_implemented().address(), "NotImplemented")),

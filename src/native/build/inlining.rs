@@ -43,13 +43,21 @@ pub struct Sequel {
     pub held: Vec<usize>,
     /// The slot of a new instance, which takes the place of the `None` from its `__init__`.
     pub instance: Option<usize>,
+    /// Whether the host polls afterwards, as it has gone through C code.
+    pub polls: bool,
     /// Whether `NotImplemented` would have a meaning.
     pub may_decline: bool,
 }
 
 impl Sequel {
     pub fn plain(to: usize) -> Self {
-        Self { outcome: to.into(), held: Vec::new(), instance: None, may_decline: false }
+        Self {
+            outcome: to.into(),
+            held: Vec::new(),
+            instance: None,
+            polls: false,
+            may_decline: false,
+        }
     }
 }
 
@@ -214,19 +222,21 @@ impl Builder {
 
     /// The guards of both the return and the caller's sequel come first, and go back to the return.
     pub(super) fn return_inlined(&mut self, value: Input) -> Built {
-        let Sequel { outcome, held, instance, may_decline } =
+        let Sequel { outcome, held, instance, polls, may_decline } =
             self.top().inlined.clone().ok_or(Refusal)?.sequel;
         let (base, mut result) = (self.top().base, self.read(value)?);
         if let Some(index) = instance {
             let (object, none) = (self.object(value)?, self.address(none().address(), "None"));
             let is_none = self.relate(Relation::Equal, object, none);
             self.guard(is_none);
-            self.guard_quiet();
             result = self.read(Input::Slot { index, is_temporary: true })?;
         } else if let (true, Held::Object(object, _)) = (may_decline, result) {
             let declined = self.address(not_implemented().address(), "NotImplemented");
             let has_answered = self.relate(Relation::NotEqual, object, declined);
             self.guard(has_answered);
+        }
+        if polls {
+            self.guard_quiet();
         }
         let used: Vec<_> = (base..self.state.slots().len()).chain(held).collect();
         let truth = match outcome {

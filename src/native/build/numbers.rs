@@ -3,7 +3,7 @@
 //! Each case that the loop's `operator` module leaves to the host has a guard here.
 
 use super::state::{Held, Hold, Input, used_up};
-use super::{Builder, Built, Refusal};
+use super::{Builder, Built, Refusal, require};
 use crate::bytecode::BinaryOperator;
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
 use crate::cpython::{Class, Float, Int};
@@ -62,6 +62,26 @@ impl Builder {
         })
     }
 
+    fn with_numbers_or_bools(
+        &mut self,
+        inputs: [Input; 2],
+        kinds: [Kinds; 2],
+        then: Then<'_, [Value; 2]>,
+    ) -> Built {
+        let with_one = |this: &mut Self, at: usize, then: Then<'_, Value>| {
+            if kinds[at] != Kinds::BOOL {
+                return this.with_number(inputs[at], kinds[at], then);
+            }
+            let object = this.object(inputs[at])?;
+            let (truth, one, zero) =
+                (this.truth_of_singleton(object, false), this.int(1), this.int(0));
+            this.mark_inert(inputs[at]);
+            let number = this.select(truth, one, zero);
+            then(this, number)
+        };
+        with_one(self, 0, &|this, left| with_one(this, 1, &|this, right| then(this, [left, right])))
+    }
+
     pub(super) fn is_int(&self, number: Value) -> bool {
         self.graph[number].result == Type::Int
     }
@@ -93,8 +113,15 @@ impl Builder {
         if let Some(outcome) = self.special_method(&inputs, self.slot(to).into(), feedback) {
             return outcome;
         }
-        self.with_numbers(inputs, feedback.seen.kinds, &|this, [left, right]| {
-            let operator = operator.inplace();
+        let (operator, kinds) = (operator.inplace(), feedback.seen.kinds);
+        // Some other operators give a bool for two bools.
+        let takes_bools = [
+            BinaryOperator::InplaceAdd,
+            BinaryOperator::InplaceSubtract,
+            BinaryOperator::InplaceMultiply,
+        ];
+        require(!kinds.contains(&Kinds::BOOL) || takes_bools.contains(&operator))?;
+        self.with_numbers_or_bools(inputs, kinds, &|this, [left, right]| {
             let result = match this.is_int(left) && this.is_int(right) {
                 true if operator == BinaryOperator::InplaceTrueDivide => {
                     let floats = [left, right].map(|int| this.convert_exactly(int));

@@ -19,7 +19,10 @@ impl Watcher {
         } else if let Some(method) = callable.exactly::<Method>() {
             return self.function(has_receiver, Route::Bound, method.function.exactly(), None);
         } else if !is_foreign(&callable) {
-            return callable.as_type().is_some_and(|class| self.construction(has_receiver, class));
+            return match callable.as_type() {
+                Some(class) => self.construction(has_receiver, class),
+                None => self.callable_object(has_receiver, callable.type_of()),
+            };
         }
         let arguments: Vec<_> =
             (0..).zip(sources).map(|(at, &one)| self.operand(at, one)).collect();
@@ -40,6 +43,16 @@ impl Watcher {
         };
         self.seen.detail = Detail::Callee(Callee { has_receiver, target });
         is_plain
+    }
+
+    fn callable_object(&mut self, has_receiver: bool, class: &Type) -> bool {
+        let function =
+            class.is_mutable().then(|| class.lookup_exactly::<Function>(name!("__call__")));
+        let Some(function) = function.flatten().filter(|_| class.version() != 0) else {
+            return false;
+        };
+        let route = Route::Callable { version: class.version(), function: function.address() };
+        self.function(has_receiver, route, Some(&function), None)
     }
 
     fn construction(&mut self, has_receiver: bool, class: &Type) -> bool {
@@ -104,6 +117,7 @@ fn builtin(callable: &Object, count: Option<usize>) -> Option<Builtin> {
         1 if Abs.is(callable) => Builtin::Abs,
         1 if Len.is(callable) => Builtin::Len,
         1 if callable.is_function_of(c"math", &[c"sqrt"]) => Builtin::SquareRoot,
+        1 if ListPop.is(callable) => Builtin::Pop,
         2 if ListAppend.is(callable) => Builtin::Append,
         2 if HasAttr.is(callable) => Builtin::HasAttr,
         2 if IsInstance.is(callable) => Builtin::IsInstance,

@@ -19,6 +19,6 @@ def hot_total(meter, target, turns):
         result += meter.plain(n) + bound() + meter.shared(n=n) + meter.level + meter[n] + meter()
     return result
 
-print(hot_total(Meter(), fresh, 110_000))
+print(hot_total(Meter(), fresh, 30_000))
 for target in (Meter.plain, Meter.shared.__func__, Meter.level.fget, Meter.__getitem__, Meter.__call__):
     print(target.__name__, hot_total(Meter(), target, 2000))

@@ -26,7 +26,7 @@ def hot_total(n):
         ratio.n = n = n - 1
         total += middle(ratio, extra=n + 0.5)
 
-for turns in (110_000, 100):
+for turns in (30_000, 100):
     try:
         hot_total(turns)
     except ZeroDivisionError as error:
