@@ -182,6 +182,7 @@ def test_no_reference_is_leaked_or_lost(define, compiled):
         def items(item, turns):
             for n in range(turns): yield n, item
         def churn(item, number, turns):
+            for n in range(3 * turns): pass
             for n, found in items(item, turns):
                 pair = [forward(found, number, n=n), Box(found).content]
                 first, second = pair

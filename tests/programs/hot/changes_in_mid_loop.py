@@ -13,6 +13,8 @@ shape, stepped = Shape(), make(4)
 
 def hot_total(turns, change):
     total = 0
+    for n in range(30_000):
+        total += 1
     for n in range(turns):
         if n >= turns - 200 or n % 16 == 0:
             change(n == turns - 100)
@@ -37,4 +39,4 @@ for change in [
 ]:
     names = {}
     exec(SOURCE, names)
-    print(change, names["hot_total"](30_000, lambda now: now and exec(change, names)))
+    print(change, names["hot_total"](2000, lambda now: now and exec(change, names)))
