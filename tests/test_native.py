@@ -351,3 +351,18 @@ def test_the_perf_map_is_written_on_request(command, setting):
     assert bool(re.search(r"(?m)^[0-9a-f]+ [0-9a-f]+ funcvm::total:<string>$", text)) == bool(
         setting
     )
+
+
+def test_a_handler_that_is_first_needed_later_is_compiled(define, compiled):
+    source = """
+        def parse(text):
+            try:
+                return int(text)
+            except ValueError:
+                return 0
+    """
+    parse = define(source)["parse"]
+    assert sum(map(parse, ["1"] * TURNS)) == TURNS
+    assert compiled() == ["parse"]
+    assert sum(map(parse, ["one"] * 1000)) == 0
+    assert compiled() == ["parse"] * 2

@@ -88,6 +88,11 @@ fn can_afford(code: &Code) -> bool {
     Duration::from_micros(counts::total("microseconds")) + cost <= age.saturating_sub(SHORT) / 5
 }
 
+fn is_handler(frame: Frame) -> bool {
+    let instruction = frame.instruction();
+    frame.code().parts.body.handlers.iter().any(|handler| handler.target == instruction)
+}
+
 impl Unit {
     fn of(code: &Code) -> Fallible<Rc<Self>> {
         code.derive_shared(|| {
@@ -178,6 +183,10 @@ impl Unit {
             Stage::Watched { turns_left: 0 } if is_turn => unit.compile(),
             Stage::Watched { turns_left } if is_turn => {
                 unit.stage.set(Stage::Watched { turns_left: turns_left - 1 })
+            }
+            // An exception leaves by no exit, so nothing else would get a new handler compiled.
+            Stage::Compiled { .. } if is_handler(frame) => {
+                unit.count_exit(unit.version_count() - 1)
             }
             _ => {}
         }
