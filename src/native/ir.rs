@@ -3,11 +3,14 @@
 //! It is close to the machine, but knows of references, of numbers in and out of their objects, and
 //! of guards. A node with an exit is a guard: it goes back to the loop unless its bet holds.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use super::exits::Snapshot;
 use super::helpers::{Effect, Helper};
 use crate::cpython::spots::Spot;
+use crate::runtime::Link;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(pub u32);
@@ -158,6 +161,8 @@ pub struct Graph {
     pub exits: Vec<Exit>,
     /// The numbers of the operations at which the loop can come in, with their blocks.
     pub entries: Vec<(u32, BlockId)>,
+    /// The links that the code reads. They must stay where they are while it is in use.
+    pub links: Vec<Rc<Link>>,
     pub inlined: u64,
     /// Whether enough of it does better than the loop would.
     pub is_worth_compiling: bool,

@@ -12,7 +12,7 @@ use super::memory::{self, MachineCode};
 use super::{Mode, build, counts, emit, passes, watching};
 use crate::bytecode::Opcode;
 use crate::cpython::{Fallible, Global, Raised};
-use crate::runtime::{Code, Frame};
+use crate::runtime::{Code, Frame, Link};
 use crate::vm::gates::NativeCode;
 use crate::vm::program::{Action, Cursor, Form, Program};
 
@@ -61,6 +61,7 @@ pub struct Unit {
 
 struct Version {
     _code: MachineCode,
+    _links: Vec<Rc<Link>>,
     snapshots: Box<[Snapshot]>,
 }
 
@@ -236,7 +237,7 @@ impl Unit {
         // SAFETY: `emit` makes a function of this type.
         let native = unsafe { std::mem::transmute::<*const (), NativeCode>(code.address()) };
         let mut versions = self.versions.borrow_mut();
-        versions.push(Version { _code: code, snapshots });
+        versions.push(Version { _code: code, _links: std::mem::take(&mut graph.links), snapshots });
         for (index, &(operation, _)) in (0..).zip(&graph.entries) {
             if let Action::Gate { entry, code, .. } =
                 &self.program()?.at(operation).operation().action

@@ -115,17 +115,6 @@ pub enum Wait {
 const _: () = assert!(size_of::<Link>() == 8);
 
 impl Link {
-    /// A word that can be stored in its place. Only some of its bytes have a meaning.
-    pub fn to_word(self) -> i64 {
-        let mut word = 0;
-        // SAFETY: the sizes agree, and the empty block gives the padding some value.
-        unsafe {
-            (&raw mut word).cast::<Self>().write(self);
-            std::arch::asm!("/* {} */", in(reg) &raw mut word, options(nostack, preserves_flags));
-        }
-        word
-    }
-
     pub fn is_generator(self) -> bool {
         use Continuation::{Delegate, Iterate};
         matches!(

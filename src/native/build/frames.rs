@@ -1,5 +1,7 @@
 //! Real frames: calling native code on the native stack, returning from it, and yielding.
 
+use std::rc::Rc;
+
 use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::inlining::Sequel;
@@ -105,12 +107,26 @@ impl Builder {
         self.finish_call(link, sequel, status)
     }
 
+    /// The address of a link. Some of its bytes have no value, so it cannot be a constant itself.
+    pub(super) fn link(&mut self, link: Link) -> Value {
+        let kept = Rc::new(link);
+        let address = self.address(Rc::as_ptr(&kept).addr(), "link");
+        self.graph.links.push(kept);
+        address
+    }
+
+    fn set_link(&mut self, frame: Value, link: Link) {
+        let link = self.link(link);
+        let word = self.load(link, spots::ITEM);
+        self.store(frame, ours::LINK, word);
+    }
+
     fn push(&mut self, frame: Value, link: Link) {
         let operation = self.cursor();
         self.store(self.frame, ours::CURSOR, operation);
         self.set_position();
-        let (link, thread) = (self.constant(Type::Word, link.to_word(), "link"), self.thread());
-        self.store(frame, ours::LINK, link);
+        let thread = self.thread();
+        self.set_link(frame, link);
         self.store(frame, PREVIOUS, self.frame);
         self.increase(thread, RECURSION_LEFT, -1);
         let (owner, innermost) = self.follow(INNERMOST);
@@ -168,7 +184,7 @@ impl Builder {
                 .then(|| self.is_address(result, not_implemented().address(), "NotImplemented")),
         };
         if let Some(is_unusual) = is_unusual {
-            let more = [self.cursor(), self.constant(Type::Word, link.to_word(), "link"), result];
+            let more = [self.cursor(), self.link(link), result];
             self.leave_if(is_unusual, helper!(Escapes Context::finish_with), &more)?;
         }
         let (mut held, next) = (&sequel.held[..], self.top().current + 1);
@@ -284,9 +300,9 @@ impl Builder {
         self.store_word(handled, spots::HANDLED_BELOW, 0);
         self.store_word(handled, ours::GENERATOR_STATE, GeneratorState::Suspended as i64);
         let gate = self.address(self.top().program.at(next as u32).address().addr(), "gate");
-        let link = self.constant(Type::Word, link.to_word(), "link");
+
         self.store(self.frame, ours::CURSOR, gate);
-        self.store(self.frame, ours::LINK, link);
+        self.set_link(self.frame, link);
         self.store_word(self.frame, PREVIOUS, 0);
         self.set_position();
         self.wanted_entries.insert(next);

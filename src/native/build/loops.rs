@@ -149,8 +149,7 @@ impl Builder {
         );
         self.set_position();
         self.store(self.frame, ours::CURSOR, head);
-        let arguments =
-            [self.context, generator, self.constant(Type::Word, link.to_word(), "link")];
+        let arguments = [self.context, generator, self.link(link)];
         let status = self.call(helper!(Escapes Context::resume), Type::Object, &arguments);
         self.forget_variables();
         let has_declined = self.relate_to(Relation::Equal, status, Status::NEXT.0 as i64);

@@ -85,7 +85,7 @@ impl Context<'_> {
 
     /// Resumes a generator for a `for` loop, if it can go on in native code, and else gives `NEXT`.
     /// An item is given as a result would be.
-    pub extern "C" fn resume(&mut self, generator: &Generator, link: i64) -> Status {
+    pub extern "C" fn resume(&mut self, generator: &Generator, link: &Link) -> Status {
         let thread = self.thread();
         if let (GeneratorState::Suspended, Some(frame)) = (generator.state.get(), generator.frame.get())
             && let Link::Suspended(Inbox(Wait::Discard, _)) = frame.link().get()
@@ -98,8 +98,7 @@ impl Context<'_> {
             && !frame.may_have_lost_variables()
         {
             generator.enter(thread);
-            // SAFETY: the word was made from a link.
-            frame.push(thread, unsafe { std::mem::transmute::<i64, Link>(link) });
+            frame.push(thread, *link);
             return code(self, frame, entry.get());
         }
         Status::NEXT
@@ -142,13 +141,11 @@ impl Context<'_> {
         &mut self,
         frame: Frame,
         at: Cursor,
-        link: i64,
+        link: &Link,
         result: Ref,
     ) -> Status {
-        // SAFETY: the word was made from a link.
-        let link = unsafe { std::mem::transmute::<i64, Link>(link) };
         frame.cursor().set(at.address());
-        self.finish(frame, at, |machine| machine.deliver(link, frame.host_address(), result))
+        self.finish(frame, at, |machine| machine.deliver(*link, frame.host_address(), result))
     }
 
     /// The operation that comes next is the one after `before`.
