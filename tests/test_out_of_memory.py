@@ -59,8 +59,9 @@ def test_text_that_is_too_long():
 
 
 FAIL_EACH_ALLOCATION = r"""
-import _testcapi, ast, contextlib, funcvm, pickle
+import _testcapi, ast, contextlib, funcvm, gc, pickle
 from funcvm import _native
+gc.disable()  # The host prints an error if it has no memory to call a collection's callbacks.
 SOURCE = "def f(a, é=2j):\n return f'{a}\\N{PLUS SIGN}'\nclass C: x = 10 ** 30, {b'a'}"
 tree, code = ast.parse(SOURCE), funcvm.compile(SOURCE)
 saved, refusals = pickle.dumps(code), 0

@@ -30,7 +30,11 @@ def hot_shadowing(turns):
         if n % 40_000 == 39_999:
             item = n
         doubled = [item * 2 for item in (n, 1)]
-        seen.add(("item" in locals() and item, doubled[1]) if n % 20_000 == 0 else None)
+        if n % 20_000 == 0:
+            try:
+                seen.add((item, doubled[1]))
+            except UnboundLocalError:
+                seen.add((None, doubled[1]))
     return sorted(seen, key=repr)
 
 
