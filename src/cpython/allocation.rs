@@ -153,8 +153,7 @@ unsafe fn destroy<T: Instance>(object: Pointer) {
             clear_weak_references();
         }
         object.cast::<T>().drop_in_place();
-        // The collector's word before the header remembers a finalizer that has run.
-        let is_unmarked = *object.cast::<usize>().sub(1) == 0;
+        let is_unmarked = (*object.cast::<Object>()).is_unmarked();
         if !(is_unmarked && T::spares().is_some_and(|spares| spares.keep(&*object.cast()))) {
             T::spares().inspect(|spares| spares.note_overflow());
             ffi::PyObject_GC_Del(object.cast());

@@ -5,7 +5,7 @@
 
 use pyo3::ffi;
 
-use super::{Object, number, version};
+use super::{Object, spares, version};
 
 #[cfg(Py_3_12)]
 type Count = i32;
@@ -53,6 +53,14 @@ impl Object {
         unsafe { *self.count() == 1 && !self.has_carried() }
     }
 
+    /// An immortal object has.
+    #[inline(always)]
+    pub(super) fn has_more_references_than(&self, count: usize) -> bool {
+        // SAFETY: reads the header of a live object.
+        usize::try_from(unsafe { *self.count() }).map_or(true, |own| own > count)
+    }
+
+    #[inline]
     pub fn is_immortal(&self) -> bool {
         // SAFETY: reads the header of a live object.
         version::HAS_IMMORTALS && unsafe { *self.count() < 0 }
@@ -70,7 +78,7 @@ impl Object {
 #[inline(never)]
 pub(super) unsafe extern "C" fn release(object: &Object) {
     if !object.has_carried() {
-        unsafe { number::keep_or_free(object) };
+        unsafe { spares::keep_or_free(object) };
     }
 }
 

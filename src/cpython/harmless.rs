@@ -5,7 +5,9 @@ use std::ffi::{c_int, c_void};
 
 use smallvec::SmallVec;
 
-use super::{Class, Fallible, Global, Lazy, Object, Pointer, Type, host_type, import, name};
+use super::{
+    Class, Fallible, Global, Lazy, Method, Object, Pointer, Tuple, Type, host_type, import, name,
+};
 
 /// Anything with more references to other containers is taken to be harmful.
 const MOST_REFERENCES: usize = 64;
@@ -27,7 +29,32 @@ fn destructor(class: &Type) -> Option<usize> {
 
 #[inline(always)]
 pub fn is_harmless_to_release(objects: &[&Object]) -> bool {
-    objects.iter().all(|object| is_leaf(object.type_of())) || try_releasing(objects)
+    match *objects {
+        [object] if is_leaf(object.type_of()) || frees_only_leaves(object) => true,
+        _ => objects.iter().all(|object| is_leaf(object.type_of())) || try_releasing(objects),
+    }
+}
+
+/// A quick answer for the commonest holders, where nothing else is released meanwhile.
+#[inline(always)]
+fn frees_only_leaves(holder: &Object) -> bool {
+    #[inline(always)]
+    fn is_safe(held: &Object, count: usize) -> bool {
+        held.has_more_references_than(count) || is_leaf(held.type_of())
+    }
+    if let Some(items) = holder.exactly().map(Tuple::items) {
+        items.len() <= MOST_REFERENCES && items.iter().all(|item| is_safe(item, items.len()))
+    } else if let Some(method) = holder.exactly::<Method>() {
+        !holder.has_weak_references()
+            && is_safe(&method.function, 1)
+            && is_safe(&method.receiver, 1)
+            && !method.function.is(&method.receiver)
+    } else {
+        // Its class is kept alive by its own MRO. SAFETY: each borrow ends at once.
+        holder.bare_values().is_some_and(|all| {
+            all.iter().all(|place| unsafe { place.peek() }.is_none_or(|it| is_safe(it, all.len())))
+        })
+    }
 }
 
 /// It is tried on the counts alone, and undone.
@@ -62,12 +89,9 @@ fn release_on_trial<'a>(object: &'a Object, trial: &mut Trial<'a>) -> bool {
     let (true, Some(traverse)) = (is_plain_holder(class), class.slots().tp_traverse) else {
         return false;
     };
-    let weak = class.slots().tp_weaklistoffset;
-    // SAFETY: the class says where the list of weak references is, if there is one.
-    unsafe {
-        (weak == 0 || *object.as_ptr().byte_offset(weak).cast::<usize>() == 0)
-            && traverse(object.as_ptr(), visit, std::ptr::from_mut(trial).cast()) == 0
-    }
+    // SAFETY: `visit` is given back the trial.
+    !object.has_weak_references()
+        && unsafe { traverse(object.as_ptr(), visit, std::ptr::from_mut(trial).cast()) } == 0
 }
 
 #[inline(always)]
@@ -85,7 +109,7 @@ fn is_leaf(class: &Type) -> bool {
 
 /// Whether freeing an instance does nothing but give up what it shows to the collector.
 #[inline(always)]
-fn is_plain_holder(class: &Type) -> bool {
+pub(super) fn is_plain_holder(class: &Type) -> bool {
     /// The versions of a few classes that have been found to be.
     static KNOWN: Global<[Cell<u32>; 16]> = Global::new([const { Cell::new(0) }; _]);
     let (version, known) = (class.version(), &KNOWN[class.version() as usize % KNOWN.len()]);
@@ -105,7 +129,7 @@ fn has_plain_destructor(class: &Type) -> bool {
         host_type!(PyList_Type),
         host_type!(PyListIter_Type),
         host_type!(PyTupleIter_Type),
-        super::Method::class(),
+        Method::class(),
         super::CellObject::class(),
     ];
     // SAFETY: a class keeps its base alive.

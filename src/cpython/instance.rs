@@ -6,7 +6,7 @@ use super::layout::{self, DictKeys, DictValues};
 use super::{Dict, Field, Lookup, Object, Ref, Str, Type, host_type, likely, version};
 
 const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
-const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
+pub(super) const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
 
 /// Where the instances of one class, at one version, would keep one attribute.
 #[derive(Clone, Copy)]
@@ -39,6 +39,15 @@ impl Type {
     #[inline(always)]
     pub(super) fn values_offset(&self) -> isize {
         if version::INLINES_VALUES_AFTER_SLOTS { self.slots().tp_basicsize } else { 16 }
+    }
+
+    /// How many values a new instance has room for. The host tries less room with each of the first
+    /// instances, and until then this gives nothing.
+    #[inline(always)]
+    pub(super) fn settled_capacity(&self) -> Option<usize> {
+        // SAFETY: a class owns its shared keys.
+        let keys = unsafe { self.shared_keys().as_ref() }?;
+        (keys.usable <= 1).then_some((keys.count + keys.usable) as usize)
     }
 
     /// Whether the shared keys have gained a name since this was made, which gives no new version.
@@ -78,7 +87,7 @@ impl Object {
 
     /// The values that stand in for a dict until something needs a real one.
     #[inline(always)]
-    fn values(&self) -> Option<&DictValues> {
+    pub(super) fn values(&self) -> Option<&DictValues> {
         #[cfg(Py_3_13)]
         {
             let size = self.type_of().values_offset();
@@ -99,6 +108,19 @@ impl Object {
             };
             unsafe { (address as *const DictValues).as_ref() }
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_weak_references(&self) -> bool {
+        let offset = self.type_of().slots().tp_weaklistoffset;
+        offset != 0 && self.word(offset) != 0
+    }
+
+    /// For an object that the collector knows of. Its word before the header has a bit for a
+    /// finalizer that has run.
+    #[inline(always)]
+    pub(super) fn is_unmarked(&self) -> bool {
+        self.word(-(size_of::<usize>() as isize)) & 1 == 0
     }
 
     /// The dict that holds this object's attributes, if its values do not.

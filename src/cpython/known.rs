@@ -9,7 +9,7 @@ use pyo3::ffi;
 use super::spots::{self, Spot};
 use super::{Class, Dict, Fallible, Global, List, Module, Object, Ref, Str, Type, import, raise};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum KnownBuiltin {
     Abs,
     All,

@@ -121,7 +121,7 @@ pub(super) struct DictKeys {
     pub kind: u8,
     pub padding: u8,
     version: u32,
-    usable: isize,
+    pub usable: isize,
     pub count: isize,
 }
 
@@ -160,6 +160,22 @@ impl DictValues {
     #[inline(always)]
     pub unsafe fn place(&self, index: usize) -> &Field {
         unsafe { &*self.first.as_ptr().add(index) }
+    }
+
+    /// All of them, full or not, on a host whose values are inline.
+    #[inline(always)]
+    pub fn places(&self) -> &[Field] {
+        #[cfg(Py_3_13)]
+        return unsafe { std::slice::from_raw_parts(self.first.as_ptr(), self.capacity.into()) };
+        #[cfg(not(Py_3_13))]
+        &[]
+    }
+
+    /// For inline values that have all been taken out.
+    #[inline(always)]
+    pub fn forget_order(&self) {
+        #[cfg(Py_3_13)]
+        self.size.set(0);
     }
 
     /// Appends to the order of insertion, which lies after the values, or before 3.13 below them.
@@ -257,11 +273,14 @@ pub fn facts() -> Vec<(String, usize)> {
     offset("PyDictKeysObject", "dk_log2_size", offset_of!(DictKeys, log2_size));
     offset("PyDictKeysObject", "dk_log2_index_bytes", offset_of!(DictKeys, log2_index_bytes));
     offset("PyDictKeysObject", "dk_kind", offset_of!(DictKeys, kind));
+    offset("PyDictKeysObject", "dk_usable", offset_of!(DictKeys, usable));
     offset("PyDictKeysObject", "dk_nentries", offset_of!(DictKeys, count));
     offset("PyDictKeysObject", "dk_indices", size_of::<DictKeys>());
     offset("PyDictValues", "values", offset_of!(DictValues, first));
     #[cfg(Py_3_13)]
     offset("PyDictValues", "valid", offset_of!(DictValues, valid));
+    #[cfg(Py_3_13)]
+    offset("PyDictValues", "capacity", offset_of!(DictValues, capacity));
     // The headers of 3.11 do not declare its iterators.
     if cfg!(Py_3_12) {
         offset("_PyRangeIterObject", "start", offset_of!(RangeIterator, start));

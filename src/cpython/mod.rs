@@ -10,6 +10,7 @@ mod allocation;
 mod attachment;
 mod attention;
 mod attributes;
+mod bare;
 mod bridge;
 mod caches;
 mod call;

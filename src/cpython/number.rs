@@ -71,20 +71,13 @@ unsafe fn reuse<T: Class>(spares: &Spares) -> Option<Ref<T>> {
     spares.take().and_then(|object| unsafe { Ref::from_result(object.as_ptr()) }.ok())
 }
 
-/// Frees an object, unless it is a number worth keeping.
-///
-/// # Safety
-/// Nothing may refer to it.
+/// The spares that an object belongs with, if it is a number worth keeping.
 #[inline(always)]
-pub(super) unsafe fn keep_or_free(object: &Object) {
-    // SAFETY: each is given the spares of its kind.
-    unsafe {
-        match object.exactly::<Int>().map(|int| int.sign_and_size().1) {
-            Some(1) => INTS.keep_or_free(object),
-            Some(2) => LONG_INTS.keep_or_free(object),
-            None if object.exactly::<Float>().is_some() => FLOATS.keep_or_free(object),
-            _ => super::count::free(object),
-        }
+pub(super) fn spares_for(object: &Object) -> Option<&'static Spares> {
+    match object.exactly::<Int>().map(|int| int.sign_and_size().1) {
+        Some(1) => Some(&INTS),
+        Some(2) => Some(&LONG_INTS),
+        _ => object.exactly::<Float>().map(|_| &*FLOATS),
     }
 }
 

@@ -7,7 +7,9 @@ use std::ptr::{NonNull, null_mut};
 
 use pyo3::ffi;
 
-use super::{Class, Float, Global, Int, Object, Type};
+use super::{
+    Class, Float, Global, Int, Object, RangeIterator, SequenceIterator, Type, bare, count, number,
+};
 
 const CAPACITY: usize = 63;
 
@@ -48,6 +50,11 @@ pub struct Spares {
 pub(super) static INTS: Global<Spares> = Spares::new(ffi::PyObject_Free);
 pub(super) static LONG_INTS: Global<Spares> = Spares::new(ffi::PyObject_Free);
 pub(super) static FLOATS: Global<Spares> = Spares::new(ffi::PyObject_Free);
+pub(super) static RANGE_ITERATORS: Global<Spares> = Spares::new(ffi::PyObject_Free);
+pub(super) static SEQUENCE_ITERATORS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
+/// Bare instances, by how many values they have room for.
+pub(super) static INSTANCES: [Global<Spares>; bare::MOST_VALUES + 1] =
+    [const { Spares::new(bare::free_memory) }; _];
 pub static FUNCTIONS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
 pub static GENERATORS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
 
@@ -77,7 +84,9 @@ pub fn heed_memory_tracer() {
         IS_TRACED.set(is_traced);
         REUSABLE_INT.set((!is_traced).then(Int::class));
         REUSABLE_FLOAT.set((!is_traced).then(Float::class));
-        for spares in [&INTS, &LONG_INTS, &FLOATS, &FUNCTIONS, &GENERATORS] {
+        let numbers = [&INTS, &LONG_INTS, &FLOATS];
+        let others = [&RANGE_ITERATORS, &SEQUENCE_ITERATORS, &FUNCTIONS, &GENERATORS];
+        for spares in numbers.into_iter().chain(others).chain(&INSTANCES) {
             spares.close();
             spares.reopen();
         }
@@ -108,6 +117,28 @@ fn has_memory_tracer() -> bool {
     return unsafe { _Py_tracemalloc_config[1] } != 0;
 }
 
+/// Frees an object, unless it is of a kind that is worth keeping.
+///
+/// # Safety
+/// Nothing may refer to it.
+#[inline(always)]
+pub(super) unsafe fn keep_or_free(object: &Object) {
+    // SAFETY: each is given the spares of its kind.
+    unsafe {
+        if let Some(spares) = number::spares_for(object) {
+            spares.keep_or_free(object);
+        } else if object.type_of().may_have_bare_instances() {
+            bare::keep_or_free(object);
+        } else if SequenceIterator::is_one(object) {
+            SequenceIterator::keep_or_free(object);
+        } else if object.exactly::<RangeIterator>().is_some() {
+            RANGE_ITERATORS.keep_or_free(object);
+        } else {
+            count::free(object);
+        }
+    }
+}
+
 impl Spares {
     const fn new(free: unsafe extern "C" fn(*mut c_void)) -> Global<Self> {
         Global::new(Self {
@@ -122,7 +153,7 @@ impl Spares {
     /// Takes over an object, if there is room.
     ///
     /// # Safety
-    /// It must be of this kind, and hold nothing. Nothing may refer to it afterwards.
+    /// It must be of this kind, and be emptied before any Python code runs. Nothing may refer to it.
     #[inline(always)]
     pub(super) unsafe fn keep(&self, object: &Object) -> bool {
         if self.count.get() >= self.capacity.get() {
@@ -136,18 +167,21 @@ impl Spares {
     }
 
     /// # Safety
-    /// As for `keep`.
+    /// As for `keep`, and it must hold nothing.
     #[inline(always)]
     pub(super) unsafe fn keep_or_free(&self, object: &Object) {
-        #[inline(never)]
-        #[allow(improper_ctypes_definitions)] // It is only "C" so that it cannot unwind.
-        unsafe extern "C" fn free_surplus(object: &Object, spares: &Spares) {
-            spares.note_overflow();
-            unsafe { super::count::free(object) };
-        }
         if !unsafe { self.keep(object) } {
-            unsafe { free_surplus(object, self) };
+            unsafe { self.free_surplus(object) };
         }
+    }
+
+    /// # Safety
+    /// Nothing may refer to the object.
+    #[inline(never)]
+    #[allow(improper_ctypes_definitions)] // It is only "C" so that it cannot unwind.
+    pub(super) unsafe extern "C" fn free_surplus(&self, object: &Object) {
+        self.note_overflow();
+        unsafe { count::free(object) };
     }
 
     /// Is told of an object that `keep` had no room for, and that is now freed.

@@ -232,6 +232,9 @@ impl Type {
     /// `object.__new__(self)`, for a class that `is_plainly_constructed`.
     #[inline]
     pub fn new_instance(&self) -> Fallible<Ref> {
+        if let Some(instance) = self.reused_instance() {
+            return Ok(instance);
+        }
         let new = self.slots().tp_new.ok_or_else(|| super::raise!(SystemError, "no __new__"))?;
         let arguments = Tuple::empty().as_ptr();
         unsafe { Ref::from_result(new(self.as_type_ptr(), arguments, std::ptr::null_mut())) }

@@ -7,7 +7,7 @@ use std::rc::Weak;
 
 use super::unit::Unit;
 use crate::cpython::spots::{Spot, Values};
-use crate::cpython::{Definition, EntryHint, Type};
+use crate::cpython::{Class, Definition, EntryHint, KnownBuiltin, Type};
 use crate::runtime::Purpose;
 
 bitflags::bitflags! {
@@ -29,7 +29,8 @@ bitflags::bitflags! {
         const LIST_ITERATOR = 1 << 10;
         const TUPLE_ITERATOR = 1 << 11;
         const GENERATOR = 1 << 12;
-        const OTHER = 1 << 13;
+        const COROUTINE = 1 << 13;
+        const OTHER = 1 << 14;
         const INT = Self::SMALL_INT.bits() | Self::WIDE_INT.bits();
         const NUMBER = Self::INT.bits() | Self::FLOAT.bits();
     }
@@ -181,9 +182,13 @@ pub enum Target {
         all: Vec<KnownFunction>,
         are_exact: bool,
     },
-    /// Several VM functions, whose parameters the arguments pair off with.
+    /// Many things, among which are VM functions whose parameters the arguments pair off with.
     AnyFunction,
-    Builtin(Builtin, Definition),
+    /// One that native code carries out with no escape.
+    Builtin(KnownBuiltin, Definition),
+    SquareRoot(Definition),
+    /// `range`, with small ints.
+    Range,
     /// `type`, with one argument.
     TypeOf,
     /// Something written in C that runs no Python code for arguments of these classes.
@@ -235,22 +240,6 @@ impl PartialEq for KnownFunction {
         (self.identity, self.default_count, &self.keyword_defaults)
             == (other.identity, other.default_count, &other.keyword_defaults)
     }
-}
-
-/// The builtins that native code carries out with no escape.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Builtin {
-    Abs,
-    Append,
-    DictGet,
-    GetAttr,
-    HasAttr,
-    IsInstance,
-    Len,
-    Max,
-    Min,
-    Pop,
-    SquareRoot,
 }
 
 const MOST_SHAPES: usize = 4;
@@ -360,10 +349,30 @@ impl Target {
                 let route = Route::Property { versions, property: other };
                 Some(Self::Functions { route, all: same, are_exact: false })
             }
-            (Self::AnyFunction, Self::Functions { are_exact: true, .. }) => Some(Self::AnyFunction),
-            (old, new) if old.is_foreign() && new.is_foreign() => Some(Self::Foreign(None)),
+            (old, new) if old.has_exact_function() || new.has_exact_function() => {
+                Some(Self::AnyFunction)
+            }
+            (old, new) if old.is_foreign() && new.is_foreign() => {
+                Some(Self::Foreign(old.class().filter(|&class| Some(class) == new.class())))
+            }
             _ => None,
         }
+    }
+
+    /// The class of a callable that is written in C, if it has always been the same.
+    pub fn class(&self) -> Option<StaticClass> {
+        match *self {
+            Self::Functions { .. } | Self::AnyFunction => None,
+            Self::Foreign(class) => class,
+            Self::Builtin(_, definition)
+            | Self::SquareRoot(definition)
+            | Self::Pure(Identity::Builtin(definition), _) => Some(StaticClass(definition.class())),
+            Self::Range | Self::TypeOf | Self::Pure(..) => Some(StaticClass(Type::class())),
+        }
+    }
+
+    fn has_exact_function(&self) -> bool {
+        matches!(self, Self::AnyFunction | Self::Functions { are_exact: true, .. })
     }
 
     fn is_foreign(&self) -> bool {

@@ -3,17 +3,17 @@
 //! One that may not know its answer gives null or `UNKNOWN`, and the guard after it then leaves the
 //! operation to the loop. One that runs out of memory does the same, and the loop raises the error.
 
-use super::feedback::Builtin;
 use crate::cpython::{
-    Arguments, CellObject, Class, Dict, Float, Int, List, Object, Raised, Ref, SequenceIterator,
-    Slot, Tuple, Type, boolean, is_harmless_to_release, none,
+    Arguments, CellObject, Class, Dict, Float, Int, KnownBuiltin, List, Object, Raised,
+    RangeIterator, Ref, SequenceIterator, Slot, StandIn, Tuple, Type, boolean,
+    is_harmless_to_release, none,
 };
-use crate::runtime::{Code, Frame};
+use crate::runtime::{Code, Frame, Function};
 use crate::vm::fast::attribute_site::Found;
 use crate::vm::fast::{AttributeSite, BuiltinSite, binary_slice, plain_item, truth_of_others};
 use crate::vm::gates::{Context, Status};
 use crate::vm::program::{Form, Program};
-use crate::vm::{call_for_native_code, shortcuts};
+use crate::vm::{call_for_native_code, function_for, shortcuts};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Helper {
@@ -226,19 +226,20 @@ pub extern "C" fn attribute_or<'a>(
 }
 
 /// Whether a builtin's helper knows the answer. This may run Python code, to learn about a class.
-pub fn can_answer(builtin: Builtin, arguments: &[&Object]) -> bool {
+pub fn can_answer(builtin: KnownBuiltin, arguments: &[&Object]) -> bool {
+    use KnownBuiltin::*;
     match (builtin, arguments) {
-        (Builtin::Pop, [list]) => list.exactly::<List>().is_some_and(|list| list.length() > 0),
-        (Builtin::Len, [sized]) => length(sized) != UNKNOWN,
-        (Builtin::DictGet, [dict, key, ..]) => item_or(dict, key, none()).is_some(),
-        (Builtin::IsInstance, [instance, classes]) => {
+        (ListPop, [list]) => list.exactly::<List>().is_some_and(|list| list.length() > 0),
+        (Len, [sized]) => length(sized) != UNKNOWN,
+        (DictGet, [dict, key, ..]) => item_or(dict, key, none()).is_some(),
+        (IsInstance, [instance, classes]) => {
             shortcuts::is_instance_of_any::<true>(instance, classes);
             is_instance(instance, classes) != UNKNOWN
         }
-        (Builtin::HasAttr | Builtin::GetAttr, [owner, name, rest @ ..]) => {
+        (HasAttr | GetAttr, [owner, name, rest @ ..]) => {
             shortcuts::attribute::<true>(owner, name);
             match builtin {
-                Builtin::HasAttr => has_attribute(owner, name) != UNKNOWN,
+                HasAttr => has_attribute(owner, name) != UNKNOWN,
                 _ => attribute_or(owner, name, rest.first().copied()).is_some(),
             }
         }
@@ -258,7 +259,20 @@ pub unsafe extern "C" fn new_list(length: usize) -> Option<Ref> {
 
 /// For a list or a tuple.
 pub extern "C" fn new_iterator(sequence: &Object) -> Option<Ref> {
-    unless_failed(sequence.iterate())
+    SequenceIterator::reused_for(sequence).or_else(|| unless_failed(sequence.iterate()))
+}
+
+pub extern "C" fn new_range_iterator(start: i64, stop: i64, step: i64) -> Option<Ref> {
+    RangeIterator::over(start, stop, step).and_then(unless_failed)
+}
+
+pub extern "C" fn new_function(
+    code: &Object,
+    closure: Option<&Tuple>,
+    globals: &Dict,
+    sibling: &StandIn,
+) -> Option<Ref<Function>> {
+    unless_failed(function_for(code.exactly::<Code>()?.to_ref(), closure, globals, sibling))
 }
 
 pub extern "C" fn new_instance(class: &Type) -> Option<Ref> {

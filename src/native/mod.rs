@@ -2,7 +2,7 @@
 //!
 //! | Step | Where |
 //! |---|---|
-//! | Decide that code is hot, and when to compile it or give up | `unit` |
+//! | Decide that code is hot, and when to compile it or give up | `unit`, `budget` |
 //! | Watch its operands for a while | `watching`, into `feedback` |
 //! | Turn its operations into our IR, betting that those will not change | `build`, into `ir` |
 //! | Tidy that | `passes` |
@@ -12,6 +12,7 @@
 //! An *escape* is whatever may run Python code or look at frames. Frames are whole before each, and
 //! nothing that was known before one is relied on after it.
 
+mod budget;
 mod build;
 mod counts;
 mod emit;
@@ -28,9 +29,9 @@ mod watching;
 
 use std::cell::Cell;
 
+pub use budget::stop_clock;
 pub use counts::counts;
 use unit::Unit;
-pub use unit::stop_clock;
 
 use crate::cpython::{Fallible, Global, learn_usual_destructor, raise};
 use crate::runtime::{Code, FIRST_PATIENCE};
@@ -79,7 +80,7 @@ pub fn install() -> Fallible {
     let refuse =
         || raise!(ImportError, "FUNCVM_NATIVE must be 0, 1, eager or failing, not '{given}'");
     choose(Mode::named(&given).ok_or_else(refuse)?);
-    unit::start_clock();
+    budget::start_clock();
     learn_usual_destructor()
 }
 

@@ -7,7 +7,7 @@ use std::ffi::CStr;
 
 use super::feedback::{Identity, StaticClass};
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
-use crate::cpython::{Class, Float, Int, Object, Str, host_type};
+use crate::cpython::{Class, Float, Int, Object, Str};
 
 #[rustfmt::skip]
 const OF_STR: &[&CStr] = &[
@@ -41,9 +41,7 @@ pub fn of(callable: &Object, arguments: &[&Object]) -> Option<(Identity, Vec<Sta
     if is_pure {
         return Some((Identity::Builtin(callable.definition()?), classes));
     }
-    // A range with a step divides its bounds, which may be long.
-    let is_short_range = callable.is(host_type!(PyRange_Type)) && arguments.len() < 3;
     let is_conversion = callable.is(Float::class()) || callable.is(Int::class()) && !has_text;
-    let class = callable.as_type()?.as_static().filter(|_| is_short_range || is_conversion)?;
+    let class = callable.as_type()?.as_static().filter(|_| is_conversion)?;
     Some((Identity::Class(StaticClass(class)), classes))
 }

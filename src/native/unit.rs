@@ -3,26 +3,21 @@
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::budget::Claim;
 use super::exits::Snapshot;
 use super::feedback::Feedback;
 use super::ir::Graph;
 use super::memory::{self, MachineCode};
 use super::{Mode, build, counts, emit, passes, watching};
-use crate::bytecode::Opcode;
-use crate::cpython::{Fallible, Global, Raised};
+use crate::cpython::{Fallible, Raised};
 use crate::runtime::{Code, Frame, Link};
 use crate::vm::gates::NativeCode;
 use crate::vm::program::{Action, Cursor, Form, Program};
 
 /// How many calls and turns of loops it takes until code is considered, and then considered again.
 pub const PATIENCE: i32 = 1500;
-/// After so many times it is compiled, whatever that costs.
-const MOST_CONSIDERATIONS: u32 = 66;
-/// The same for code that has had a third of all considerations since its first, as the heart of
-/// a program would. A library's time is spread over many functions, so each pays off later.
-const MOST_WHILE_DOMINANT: u32 = 13;
 /// How many calls and turns of loops are watched before it is compiled.
 const WATCHED_TURNS: u32 = 60;
 /// How many exits the first version may take. Each later one may take four times as many.
@@ -34,17 +29,9 @@ const MOST_INLINED_INSTRUCTIONS: usize = 120;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    /// `since` is the count of all considerations at its first.
-    Considered {
-        times: u32,
-        since: u32,
-    },
-    Watched {
-        turns_left: u32,
-    },
-    Compiled {
-        exits_left: u64,
-    },
+    Considered(Claim),
+    Watched { turns_left: u32 },
+    Compiled { exits_left: u64 },
     LeftAlone,
 }
 
@@ -65,30 +52,6 @@ struct Version {
     snapshots: Box<[Snapshot]>,
 }
 
-static STARTED: Global<Cell<Option<Instant>>> = Global::new(Cell::new(None));
-static CONSIDERATIONS: Global<Cell<u32>> = Global::new(Cell::new(0));
-
-pub fn start_clock() {
-    STARTED.set(Some(Instant::now()));
-}
-
-/// For tests, which must not depend on the clock: all compiling is affordable from now on.
-pub fn stop_clock() {
-    STARTED.set(None);
-}
-
-/// Compiling may take a fifth of the time, once the process has proved not to be a short one: by the
-/// clock, or by how often hot code has been considered.
-fn can_afford(code: &Code) -> bool {
-    const COST_OF_INSTRUCTION: Duration = Duration::from_micros(20);
-    const WORTH_OF_CONSIDERATION: Duration = Duration::from_micros(600);
-    const SHORT: Duration = Duration::from_millis(450);
-    let Some(elapsed) = STARTED.get().map(|started| started.elapsed()) else { return true };
-    let age = elapsed.max(WORTH_OF_CONSIDERATION * CONSIDERATIONS.get());
-    let cost = COST_OF_INSTRUCTION * code.parts.body.instructions.len() as u32;
-    Duration::from_micros(counts::total("microseconds")) + cost <= age.saturating_sub(SHORT) / 5
-}
-
 fn is_handler(frame: Frame) -> bool {
     let instruction = frame.instruction();
     frame.code().parts.body.handlers.iter().any(|handler| handler.target == instruction)
@@ -97,7 +60,7 @@ fn is_handler(frame: Frame) -> bool {
 impl Unit {
     fn of(code: &Code) -> Fallible<Rc<Self>> {
         code.derive_shared(|| {
-            let stage = Cell::new(Stage::Considered { times: 0, since: CONSIDERATIONS.get() });
+            let stage = Cell::new(Stage::Considered(Claim::new()));
             let (feedback, versions) = Default::default();
             Ok(Rc::new_cyclic(|this| Self { code, this: this.clone(), stage, feedback, versions }))
         })
@@ -120,16 +83,13 @@ impl Unit {
 
     pub fn consider(code: &Code) {
         let Ok(unit) = Self::of(code).map_err(Raised::clear) else { return };
-        let Stage::Considered { times, since } = unit.stage.get() else {
+        let Stage::Considered(mut claim) = unit.stage.get() else {
             return code.patience.set(i32::MAX);
         };
-        CONSIDERATIONS.update(|count| count.saturating_add(1));
-        let is_dominant = CONSIDERATIONS.get() - since <= 3 * (times + 1);
-        let most = if is_dominant { MOST_WHILE_DOMINANT } else { MOST_CONSIDERATIONS };
-        if Mode::current().is_eager() || times >= most || can_afford(code) {
+        if claim.press(code) || Mode::current().is_eager() {
             unit.start_watching();
         } else {
-            unit.stage.set(Stage::Considered { times: times + 1, since });
+            unit.stage.set(Stage::Considered(claim));
             code.patience.set(PATIENCE);
         }
     }
@@ -138,7 +98,7 @@ impl Unit {
     pub fn of_callee(code: &Code) -> Option<Rc<Self>> {
         Program::existing(code, Form::Plain)?;
         let unit = Self::of(code).map_err(Raised::clear).ok()?;
-        if matches!(unit.stage.get(), Stage::Considered { .. }) && unit.is_small() {
+        if matches!(unit.stage.get(), Stage::Considered(_)) && unit.is_small() {
             unit.start_watching();
         }
         Some(unit)
@@ -150,11 +110,8 @@ impl Unit {
 
     fn start_watching(&self) {
         let (code, instructions) = (self.code(), &self.code().parts.body.instructions);
-        // The loop runs a whole chain of `yield from` or `await` at once, and gates would stop that.
-        let is_unfit = instructions.len() > MOST_INSTRUCTIONS
-            || instructions.iter().any(|one| one.opcode == Opcode::Send)
-            || code.is_understudy()
-            || memory::is_full();
+        let is_unfit =
+            instructions.len() > MOST_INSTRUCTIONS || code.is_understudy() || memory::is_full();
         let hot = (!is_unfit).then(|| Program::of(code, Form::Hot).map_err(Raised::clear).ok());
         let Some(hot) = hot.flatten() else { return self.stage.set(Stage::LeftAlone) };
         self.feedback.borrow_mut().resize_with(hot.operations.len() / 2, Feedback::default);

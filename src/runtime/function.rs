@@ -35,7 +35,7 @@ own_class!(Function);
 impl Function {
     /// A function with no defaults and, so far, no closure. It shares `sibling` if the two belong
     /// to the same module.
-    #[inline]
+    #[inline(always)]
     pub fn new(
         code: Ref<Code>,
         globals: &Dict,

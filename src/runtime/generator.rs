@@ -135,6 +135,11 @@ impl Generator {
         matches!(self.state.get(), GeneratorState::Created | GeneratorState::Suspended)
     }
 
+    #[inline(always)]
+    pub fn has_finished(&self) -> bool {
+        self.state.get() == GeneratorState::Finished
+    }
+
     /// Marks the generator as running, and gives it a turn at `sys.exc_info()`.
     #[inline(always)]
     pub fn enter(&self, thread: Thread) {
@@ -256,7 +261,7 @@ impl Instance for Generator {
 
     #[inline(always)]
     fn needs_finalizing(&self) -> bool {
-        self.state.get() != GeneratorState::Finished
+        !self.has_finished()
     }
 
     #[inline(always)]

@@ -43,9 +43,7 @@ pub const IDLE_FRAME: Spot =
 pub const POOL_ROOM: Spot =
     Spot::word("room", offset_of!(Code, frames) + offset_of!(FramePool, room));
 
-/// From the generator's item on the stack of handled exceptions.
-pub const GENERATOR_STATE: Spot = Spot::new(
-    "state",
-    offset_of!(Generator, state).wrapping_sub(offset_of!(Generator, handled)),
-    1,
-);
+pub const STATE: Spot = Spot::new("state", offset_of!(Generator, state), 1);
+/// The same, from the generator's item on the stack of handled exceptions.
+pub const STATE_BY_HANDLED: Spot =
+    Spot { offset: STATE.offset - offset_of!(Generator, handled) as i32, ..STATE };

@@ -184,17 +184,9 @@ impl<'a> Machine<'a> {
     /// Runs until the frame that the host waits for is left. That frame has been pushed, and
     /// `first` says whether it starts with an exception.
     #[inline(always)]
-    pub fn run(mut self, first: Fallible) -> Fallible<Exit> {
+    pub fn run(mut self, first: Flow) -> Fallible<Exit> {
         let guard = unwind::PanicGuard(self.thread);
-        let begun = first.map_err(Stop::from).and_then(
-            #[inline(always)]
-            |()| self.begin_natively(),
-        );
-        let outcome = match begun.map_or_else(
-            |stop| stop,
-            #[inline(always)]
-            |()| self.dispatch(),
-        ) {
+        let outcome = match if let Err(stop) = first { stop } else { self.dispatch() } {
             Stop::Exit(exit) => Ok(exit),
             stop => self.recover(stop),
         };

@@ -23,6 +23,7 @@ mod transfer;
 
 pub use dispatch::performer;
 pub use handlers::classes::substitute_class_builder;
+pub use handlers::functions::function_for;
 pub use program::{Form, listing};
 pub use substitutes::substitute;
 pub use supervise::chain::{Chain, PausedFrame};

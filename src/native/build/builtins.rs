@@ -5,12 +5,16 @@ use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{SIZE, TEXT_LENGTH};
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
-use crate::cpython::{Class, Definition, List, Str, Type as HostType, none};
-use crate::native::feedback::{Builtin, Feedback, Identity, Kinds, StaticClass, Target};
+use crate::cpython::{
+    Class, Definition, KnownBuiltin as Builtin, List, Str, Type as HostType, host_type, none,
+};
+use crate::native::feedback::{Feedback, Identity, Kinds, StaticClass, Target};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
 use crate::runtime::Register;
 use crate::vm::CallSite;
+use crate::vm::fast::UnaryOperator;
+use crate::vm::program::Action;
 
 impl Builder {
     /// The first input is the callable. If the bet on it has been lost, it is called as any C code.
@@ -28,16 +32,11 @@ impl Builder {
                 this.call_builtin(builtin, definition, to, inputs, feedback)
             }
             Target::Pure(identity, ref classes) => this.call_pure(identity, classes, to, inputs),
+            Target::SquareRoot(definition) => this.square_root(definition, to, inputs, feedback),
+            Target::Range => this.iterate_range(to, inputs),
             _ => this.call_type(to, inputs),
         };
-        let class = match *target {
-            Target::Builtin(_, definition) | Target::Pure(Identity::Builtin(definition), _) => {
-                definition.class()
-            }
-            _ => HostType::class(),
-        };
-        self.attempt(plainly)
-            .or_else(|_| self.call_foreign(to, site, inputs, Some(StaticClass(class))))
+        self.attempt(plainly).or_else(|_| self.call_foreign(to, site, inputs, target.class()))
     }
 
     fn guard_definition(&mut self, callable: Value, definition: Definition) {
@@ -89,6 +88,52 @@ impl Builder {
         Ok(())
     }
 
+    fn square_root(
+        &mut self,
+        definition: Definition,
+        to: Register,
+        inputs: &[Input],
+        feedback: &Feedback,
+    ) -> Built {
+        let callable = self.object(inputs[0])?;
+        self.guard_definition(callable, definition);
+        self.guard_quiet();
+        self.with_number(inputs[1], feedback.seen.kinds[0], &|this, number| {
+            let (number, zero) = (this.convert(number), this.float(0.0));
+            let is_defined = this.relate(Relation::GreaterOrEqual, number, zero);
+            this.guard(is_defined);
+            let root = this.add(Kind::Compute(Computation::SquareRoot), Type::Float, &[number]);
+            this.give(inputs, to, Held::Number(root));
+            Ok(())
+        })
+    }
+
+    /// Also does the next operation, if that is to take the range's iterator. No range is made.
+    fn iterate_range(&mut self, range: Register, inputs: &[Input]) -> Built {
+        let next = self.top().current + 1;
+        let Action::Unary { operator: UnaryOperator::Iterate, to, value } =
+            self.top().program.at(next as u32).following().operation().action
+        else {
+            return Err(Refusal);
+        };
+        require(value.is_temporary() && value.register() == range)?;
+        let callable = self.object(inputs[0])?;
+        let is_range = self.is_address(callable, host_type!(PyRange_Type).address(), "range");
+        self.guard(is_range);
+        self.mark_inert(inputs[0]);
+        self.guard_quiet();
+        let mut bounds = [0, 0, 1].map(|default| self.int(default));
+        for (place, &input) in (usize::from(inputs.len() == 2)..).zip(&inputs[1..]) {
+            bounds[place] = self.small_int(input)?;
+        }
+        self.allocate(&used_up(inputs), to, |this| {
+            let iterator =
+                this.call_for_object(helper!(Writes helpers::new_range_iterator), &bounds);
+            Ok(Held::Object(iterator, Hold::Owned))
+        })?;
+        self.go(next + 1)
+    }
+
     fn call_builtin(
         &mut self,
         builtin: Builtin,
@@ -121,13 +166,6 @@ impl Builder {
                 let same = this.read(arguments[0])?;
                 give(this, same)
             }),
-            Builtin::SquareRoot => self.with_number(arguments[0], kinds[0], &|this, number| {
-                let (number, zero) = (this.convert(number), this.float(0.0));
-                let is_defined = this.relate(Relation::GreaterOrEqual, number, zero);
-                this.guard(is_defined);
-                let root = this.add(Kind::Compute(Computation::SquareRoot), Type::Float, &[number]);
-                give(this, Held::Number(root))
-            }),
             Builtin::Max | Builtin::Min => {
                 self.with_numbers([arguments[0], arguments[1]], kinds, &|this, [first, second]| {
                     let relation =
@@ -139,8 +177,8 @@ impl Builder {
                     this.read(arguments[0]).and_then(|it| give(this, it))
                 })
             }
-            Builtin::Append => self.append(to, inputs),
-            Builtin::Pop => self.pop_last(to, inputs),
+            Builtin::ListAppend => self.append(to, inputs),
+            Builtin::ListPop => self.pop_last(to, inputs),
             _ => {
                 let objects =
                     arguments.iter().map(|&input| self.object(input)).collect::<Built<_>>()?;

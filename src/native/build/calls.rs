@@ -11,8 +11,8 @@ use crate::cpython::version::{COLLECTS_ON_ALLOCATION, ENTERS_SPREAD_CALLS};
 use crate::cpython::{Class, Method, Tuple};
 use crate::native::feedback::{Callee, Detail, Feedback, KnownFunction, Route, Target};
 use crate::native::helpers::{self, helper};
-use crate::native::ir::{Relation, Value};
-use crate::runtime::{Continuation, Link, Purpose, Register, spots as ours};
+use crate::native::ir::{Computation, Relation, Value};
+use crate::runtime::{Continuation, Function, Link, Purpose, Register, spots as ours};
 use crate::vm::{CallSite, SpreadSite};
 
 impl Builder {
@@ -25,8 +25,9 @@ impl Builder {
         let Detail::Callee(Callee { has_receiver, target }) = &feedback.seen.detail else {
             return Err(Refusal);
         };
-        let is_builtin = matches!(target, Target::Builtin(..));
-        require(is_builtin || feedback.is_mostly_plain())?;
+        let is_builtin =
+            matches!(target, Target::Builtin(..) | Target::SquareRoot(_) | Target::Range);
+        require(is_builtin || *target == Target::AnyFunction || feedback.is_mostly_plain())?;
         let spare = self.slot(site.operands[0].register());
         match self.held(spare) {
             Held::Resident => {
@@ -45,7 +46,7 @@ impl Builder {
         let (callable, used) = (self.object(inputs[0])?, used_up(&inputs));
         let (route, all) = match target {
             Target::Functions { route, all, .. } => (*route, all),
-            Target::AnyFunction => return self.call_any_function(to, &inputs),
+            Target::AnyFunction => return self.call_any_function(to, site, &inputs),
             &Target::Foreign(class) => return self.call_foreign(to, site, &inputs, class),
             _ => return self.call_without_escape(target, to, site, &inputs, feedback),
         };
@@ -137,22 +138,30 @@ impl Builder {
         inputs.iter().map(|&input| self.read(input)).collect()
     }
 
-    fn call_any_function(&mut self, to: Register, inputs: &[Input]) -> Built {
-        let all = self.read_all(inputs)?;
-        let (_, code) = self.code_of(all[0])?;
-        self.guard_field(code, ours::EXACT_ARITY, all.len() as i64 - 1);
-        let entry = self.load(code, ours::PLAIN_ENTRY);
-        self.guard_present(entry);
-        require(!self.is_inlining())?;
-        self.guard_room_for_call();
-        let frame = self.idle_frame(code);
-        self.fill_frame(frame, &used_up(inputs), all[0], &all[1..]);
-        self.run_frame(
-            frame,
-            code,
-            Link::Caller(Continuation::Store(to)),
-            &Sequel::plain(self.slot(to)),
-        )
+    /// Gives a frame to a VM function that the arguments fit, and leaves all else to the performer.
+    fn call_any_function(&mut self, to: Register, site: &CallSite, inputs: &[Input]) -> Built {
+        require(!self.is_inlining() && site.keywords().is_none())?;
+        let callable = self.object(inputs[0])?;
+        let is_function = self.has_class(callable, Function::class());
+        self.fork(is_function, |this| {
+            let code = this.load_object(callable, ours::CODE);
+            let (arity, entry) =
+                (this.load(code, ours::EXACT_ARITY), this.load(code, ours::PLAIN_ENTRY));
+            let fits = this.relate_to(Relation::Equal, arity, inputs.len() as i64 - 1);
+            let has_run = this.relate_to(Relation::NotEqual, entry, 0);
+            let is_ready = this.compute(Computation::And, fits, has_run);
+            this.fork(is_ready, |this| {
+                let all = this.read_all(inputs)?;
+                this.guard_room_for_call();
+                let (frame, sequel) = (this.idle_frame(code), Sequel::plain(this.slot(to)));
+                this.fill_frame(frame, &used_up(inputs), all[0], &all[1..]);
+                this.run_frame(frame, code, Link::Caller(Continuation::Store(to)), &sequel)
+            })?;
+            this.perform();
+            Ok(())
+        })?;
+        self.perform();
+        Ok(())
     }
 
     /// The result goes to the first register. The new instance waits in the second.

@@ -1,4 +1,4 @@
-//! Real frames: calling native code on the native stack, returning from it, and yielding.
+//! Real frames: calling native code on the native stack, and returning from it.
 
 use std::rc::Rc;
 
@@ -13,9 +13,8 @@ use crate::cpython::{boolean, none, not_implemented};
 use crate::native::feedback::Feedback;
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, End, Kind, Relation, Type, Value};
-use crate::runtime::{GeneratorState, Link, Register, spots as ours};
+use crate::runtime::{Link, Register, spots as ours};
 use crate::vm::gates::{Context, Status};
-use crate::vm::program::Target;
 
 /// A frame with more variables than this has them released by a loop.
 const MOST_RELEASED_IN_LINE: usize = 6;
@@ -115,7 +114,7 @@ impl Builder {
         address
     }
 
-    fn set_link(&mut self, frame: Value, link: Link) {
+    pub(super) fn set_link(&mut self, frame: Value, link: Link) {
         let link = self.link(link);
         let word = self.load(link, spots::ITEM);
         self.store(frame, ours::LINK, word);
@@ -212,7 +211,7 @@ impl Builder {
     }
 
     /// Takes the value that the frame gives, and the frame off the thread.
-    fn pop(&mut self, value: Input) -> Built<Value> {
+    pub(super) fn pop(&mut self, value: Input) -> Built<Value> {
         require(!self.is_inlining())?;
         let thread = self.thread();
         if let Some(spot) = spots::PROFILED_FRAME {
@@ -273,40 +272,5 @@ impl Builder {
         self.store(self.frame, PREVIOUS, next_idle);
         self.store(code, ours::IDLE_FRAME, self.frame);
         finish(self)
-    }
-
-    pub(super) fn return_generator(&mut self, waiting: &Link) -> Built {
-        require(!self.is_inlining())?;
-        self.flush();
-        self.set_position();
-        let arguments = [
-            self.context,
-            self.frame,
-            self.cursor(),
-            self.address(std::ptr::from_ref(waiting).addr(), "link"),
-        ];
-        let status = self.call(helper!(Escapes Context::return_generator), Type::Word, &arguments);
-        self.wanted_entries.insert(self.top().current + 1);
-        self.end(End::Return(status));
-        Ok(())
-    }
-
-    pub(super) fn yield_value(&mut self, link: Link, value: Input, target: Target) -> Built {
-        let item = self.pop(value)?;
-        let (thread, next) = (self.thread(), self.top().target(target));
-        let handled = self.load(thread, spots::HANDLED_STACK);
-        let below = self.load(handled, spots::HANDLED_BELOW);
-        self.store(thread, spots::HANDLED_STACK, below);
-        self.store_word(handled, spots::HANDLED_BELOW, 0);
-        self.store_word(handled, ours::GENERATOR_STATE, GeneratorState::Suspended as i64);
-        let gate = self.address(self.top().program.at(next as u32).address().addr(), "gate");
-
-        self.store(self.frame, ours::CURSOR, gate);
-        self.set_link(self.frame, link);
-        self.store_word(self.frame, PREVIOUS, 0);
-        self.set_position();
-        self.wanted_entries.insert(next);
-        self.end(End::Return(item));
-        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Loops: the jump back, and the next item of a range, a list, a tuple or a generator.
+//! Loops: the jump back, and the next item of any iterator but a generator.
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold};
@@ -8,16 +8,16 @@ use crate::cpython::{Class, host_type};
 use crate::native::feedback::{Detail, Feedback, Kinds, StaticClass};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
-use crate::runtime::{Continuation, Generator, Link, Register, Source, spots as ours};
-use crate::vm::gates::{Context, Status};
+use crate::runtime::{Generator, Register, Source};
+use crate::vm::gates::Context;
 use crate::vm::program::Target;
 
 /// The register for an item, and the operations of the loop's body and of what follows the loop.
 #[derive(Clone, Copy)]
-struct Turn {
-    to: Register,
-    body: usize,
-    end: usize,
+pub struct Turn {
+    pub to: Register,
+    pub body: usize,
+    pub end: usize,
 }
 
 impl Builder {
@@ -72,7 +72,7 @@ impl Builder {
         self.perform_rarely()
     }
 
-    fn perform_rarely(&mut self) -> Built {
+    pub(super) fn perform_rarely(&mut self) -> Built {
         let block = self.block.expect("a block is open");
         self.graph[block].is_cold = true;
         self.perform();
@@ -138,29 +138,5 @@ impl Builder {
         })?;
         self.keep(turn.to, item);
         self.notice_tools(turn.body)
-    }
-
-    fn next_of_generator(&mut self, generator: Value, turn: Turn) -> Built {
-        // The frame waits at the head of the loop, which the body follows.
-        let head = self.top().program.at(turn.body as u32).preceding();
-        let (head, link) = (
-            self.address(head.address().addr(), "operation"),
-            Link::Caller(Continuation::Iterate(turn.to)),
-        );
-        self.set_position();
-        self.store(self.frame, ours::CURSOR, head);
-        let arguments = [self.context, generator, self.link(link)];
-        let status = self.call(helper!(Escapes Context::resume), Type::Object, &arguments);
-        self.forget_variables();
-        let has_declined = self.relate_to(Relation::Equal, status, Status::NEXT.0 as i64);
-        self.fork_rarely(has_declined, Self::perform_rarely)?;
-        let has_left = self.relate_to(Relation::Equal, status, Status::LEFT.0 as i64);
-        self.fork_rarely(has_left, |this| {
-            this.perform_by(helper!(Escapes Context::follow_generator));
-            Ok(())
-        })?;
-        self.pass_on_unless_result(status)?;
-        self.keep(turn.to, status);
-        self.resume_at(turn.body)
     }
 }

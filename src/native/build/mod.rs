@@ -17,6 +17,8 @@ mod containers;
 mod escapes;
 mod flow;
 mod frames;
+mod functions;
+mod generators;
 mod inlining;
 mod loops;
 mod nodes;
@@ -30,11 +32,13 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use state::{Held, State};
 
-use super::feedback::Feedback;
+use super::feedback::{Feedback, Kinds};
 use super::helpers::helper;
 use super::ir::{BlockId, End, Graph, Kind, Type, Value};
 use super::unit::Unit;
 use super::{Mode, exits};
+use crate::bytecode::Opcode;
+use crate::runtime::{Register, Source};
 use crate::vm::program::{Action, Binary, Operation, Program, Target};
 
 /// An operation cannot be specialised, or a call cannot be inlined.
@@ -208,7 +212,7 @@ impl Builder {
         let branch = |when, target| Branch { when, target: self.top().target(target) };
         match *action {
             Stack { top, argument, .. } => self.on_stack(top, argument, feedback),
-            Load { to, from } => self.copy(to, self.input(crate::runtime::Source::kept(from))),
+            Load { to, from } => self.copy(to, self.input(Source::kept(from))),
             LoadChecked { to, variable } => self.load_checked(to, variable),
             LoadConstant { to, value } => self.copy(to, state::Input::Constant(value)),
             Store { to, from } => self.store_variable(to, self.input(from), feedback),
@@ -268,6 +272,22 @@ impl Builder {
             Return { value } => self.return_value(self.input(value), feedback),
             ReturnGenerator { ref link } => self.return_generator(link),
             Yield { link, value, target } => self.yield_value(link, self.input(value), target),
+            Send { value, target } => self.send(value, target, feedback),
+            Finish { value } => self.finish(self.input(value)),
+            _ => Err(Refusal),
+        }
+    }
+
+    /// The few instructions without an operation of their own that are common in hot code.
+    #[rustfmt::skip]
+    fn on_stack(&mut self, top: Register, argument: u32, feedback: &Feedback) -> Built {
+        let code = self.top().unit.code();
+        match code.parts.body.instructions[self.top().operation().instruction(code)].opcode {
+            Opcode::LoadFastAndClear => self.exchange([self.slot(top), self.slot(Register::new(argument))]),
+            Opcode::StoreGlobal => self.store_global(code.name_at(argument), self.input(Source::temporary(top.minus(1))), feedback),
+            Opcode::MakeFunction => self.make_function(top, argument, feedback),
+            Opcode::GetYieldFromIter => self.accept_delegate(top.minus(1), Kinds::GENERATOR, feedback),
+            Opcode::GetAwaitable => self.accept_delegate(top.minus(1), Kinds::COROUTINE, feedback),
             _ => Err(Refusal),
         }
     }

@@ -2,6 +2,8 @@
 //!
 //! Each case that the loop's `operator` module leaves to the host has a guard here.
 
+use std::cell::Cell;
+
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal, require};
 use crate::bytecode::BinaryOperator;
@@ -49,6 +51,15 @@ impl Builder {
             self.fork(is_int, |this| unbox(this, Type::Int))?;
         }
         unbox(self, if kinds.contains(Kinds::FLOAT) { Type::Float } else { Type::Int })
+    }
+
+    pub(super) fn small_int(&mut self, input: Input) -> Built<Value> {
+        let found = Cell::new(None);
+        self.with_number(input, Kinds::SMALL_INT, &|this, number| {
+            found.set(Some(number));
+            require(this.is_int(number))
+        })?;
+        found.get().ok_or(Refusal)
     }
 
     pub(super) fn with_numbers(

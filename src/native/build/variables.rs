@@ -3,7 +3,6 @@
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal, require};
-use crate::bytecode::Opcode;
 use crate::cpython::services::lazy_import_class;
 use crate::cpython::spots::{self, Spot};
 use crate::cpython::version::{COLLECTS_ON_ALLOCATION, TAGS_DICTS, TAGS_SLOTS};
@@ -62,7 +61,7 @@ impl Builder {
     }
 
     /// Swaps two slots of the function's own frame, whether they are full or not.
-    fn exchange(&mut self, slots: [usize; 2]) -> Built {
+    pub(super) fn exchange(&mut self, slots: [usize; 2]) -> Built {
         require(!self.is_inlining())?;
         self.flush();
         let [first, second] = slots.map(|slot| {
@@ -78,23 +77,7 @@ impl Builder {
         Ok(())
     }
 
-    /// The few instructions without an operation of their own that are common in hot code.
-    pub(super) fn on_stack(&mut self, top: Register, argument: u32, feedback: &Feedback) -> Built {
-        let code = self.top().unit.code();
-        match code.parts.body.instructions[self.top().operation().instruction(code)].opcode {
-            Opcode::LoadFastAndClear => {
-                self.exchange([self.slot(top), self.slot(Register::new(argument))])
-            }
-            Opcode::StoreGlobal => self.store_global(
-                code.name_at(argument),
-                self.input(Source::temporary(top.minus(1))),
-                feedback,
-            ),
-            _ => Err(Refusal),
-        }
-    }
-
-    fn store_global(&mut self, name: &Str, from: Input, feedback: &Feedback) -> Built {
+    pub(super) fn store_global(&mut self, name: &Str, from: Input, feedback: &Feedback) -> Built {
         let is_harmless = feedback.is_mostly_plain() && !feedback.seen.signs.contains(Signs::FREES);
         let (Detail::Entry(hint), true) = (&feedback.seen.detail, is_harmless) else {
             return Err(Refusal);
@@ -141,7 +124,7 @@ impl Builder {
     }
 
     /// `of_frame` and `of_function` are where each keeps the same namespace.
-    fn namespace(&mut self, of_frame: Spot, of_function: Spot) -> Value {
+    pub(super) fn namespace(&mut self, of_frame: Spot, of_function: Spot) -> Value {
         match &self.top().inlined {
             Some(inlined) => self.load_object(inlined.function, of_function),
             None => self.load_object(self.frame, of_frame),

@@ -1,8 +1,8 @@
 //! What an operation calls, by name or as a special method.
 
-use super::{Watcher, entry_of};
-use crate::cpython::{Class, KnownBuiltin, Method, Object, Ref, Type, name};
-use crate::native::feedback::{Builtin, Callee, Detail, KnownFunction, Route, StaticClass, Target};
+use super::{Watcher, entry_of, kind_of};
+use crate::cpython::{Class, KnownBuiltin, Method, Object, Ref, Type, host_type, name};
+use crate::native::feedback::{Callee, Detail, Kinds, KnownFunction, Route, StaticClass, Target};
 use crate::native::unit::Unit;
 use crate::native::{helpers, purity};
 use crate::runtime::{Function, Purpose};
@@ -32,6 +32,15 @@ impl Watcher {
         {
             is_plain = helpers::can_answer(builtin, arguments);
             Target::Builtin(builtin, definition)
+        } else if let (Some(1), Some(definition)) = (count, callable.definition())
+            && callable.is_function_of(c"math", &[c"sqrt"])
+        {
+            Target::SquareRoot(definition)
+        } else if callable.is(host_type!(PyRange_Type))
+            && matches!(count, Some(1..=3))
+            && arguments.iter().all(|bound| kind_of(bound) == Kinds::SMALL_INT)
+        {
+            Target::Range
         } else if callable.is(Type::class()) && count == Some(1) {
             Target::TypeOf
         } else if let Some((identity, classes)) =
@@ -111,20 +120,14 @@ pub(super) fn known_function(function: &Function) -> Option<KnownFunction> {
     })
 }
 
-fn builtin(callable: &Object, count: Option<usize>) -> Option<Builtin> {
+/// The builtin that this is, if native code can carry it out for so many arguments.
+fn builtin(callable: &Object, count: Option<usize>) -> Option<KnownBuiltin> {
     use KnownBuiltin::*;
-    Some(match count? {
-        1 if Abs.is(callable) => Builtin::Abs,
-        1 if Len.is(callable) => Builtin::Len,
-        1 if callable.is_function_of(c"math", &[c"sqrt"]) => Builtin::SquareRoot,
-        1 if ListPop.is(callable) => Builtin::Pop,
-        2 if ListAppend.is(callable) => Builtin::Append,
-        2 if HasAttr.is(callable) => Builtin::HasAttr,
-        2 if IsInstance.is(callable) => Builtin::IsInstance,
-        2 if Max.is(callable) => Builtin::Max,
-        2 if Min.is(callable) => Builtin::Min,
-        2 | 3 if DictGet.is(callable) => Builtin::DictGet,
-        2 | 3 if GetAttr.is(callable) => Builtin::GetAttr,
-        _ => return None,
-    })
+    let candidates: &[_] = match count? {
+        1 => &[Abs, Len, ListPop],
+        2 => &[DictGet, GetAttr, HasAttr, IsInstance, ListAppend, Max, Min],
+        3 => &[DictGet, GetAttr],
+        _ => &[],
+    };
+    candidates.iter().copied().find(|builtin| builtin.is(callable))
 }

@@ -14,7 +14,9 @@ use crate::cpython::{
     Class, Dict, EntryHint, Float, Int, List, Object, Raised, Ref, Slot, Str, Tuple, host_type,
     name,
 };
-use crate::runtime::{Frame, Function, Generator, Purpose, Source};
+use crate::runtime::{
+    Frame, Function, Generator, GeneratorKind, GeneratorState, Purpose, Register, Source,
+};
 use crate::vm::fast::attribute_site::Found;
 use crate::vm::fast::{KnownInt, plain_item};
 use crate::vm::program::{Action, Binary};
@@ -57,10 +59,10 @@ impl Watcher {
             Swap { first, second } => {
                 !frame.slot(first).is_empty() && !frame.slot(second).is_empty()
             }
-            Stack { argument, .. } if self.opcode() == Opcode::StoreGlobal => {
-                let name = frame.code().name_at(argument);
-                self.note_release_of(frame.globals().find(name).found());
-                self.entry(Some(frame.globals()), name)
+            Stack { top, argument, .. } => self.on_stack(top, argument),
+            Send { value, .. } => {
+                self.operand(0, Source::kept(value.minus(1)));
+                true
             }
             LoadGlobal { name, .. } => self.entry(Some(frame.globals()), name),
             LoadBuiltin { ref site, .. } => {
@@ -188,8 +190,22 @@ impl Watcher {
         }
     }
 
-    fn opcode(&self) -> Opcode {
-        self.frame.code().parts.body.instructions[self.frame.instruction() as usize].opcode
+    fn on_stack(&mut self, top: Register, argument: u32) -> bool {
+        let frame = self.frame;
+        match frame.code().parts.body.instructions[frame.instruction() as usize].opcode {
+            Opcode::StoreGlobal => {
+                let name = frame.code().name_at(argument);
+                self.note_release_of(frame.globals().find(name).found());
+                self.entry(Some(frame.globals()), name)
+            }
+            Opcode::MakeFunction => self.entry(Some(frame.globals()), name!("__builtins__")),
+            Opcode::GetYieldFromIter | Opcode::GetAwaitable => {
+                let delegate = self.operand(0, Source::kept(top.minus(1)));
+                Generator::of_kind(&delegate, GeneratorKind::Coroutine)
+                    .is_none_or(|coroutine| coroutine.state.get() == GeneratorState::Created)
+            }
+            _ => true,
+        }
     }
 
     fn is_variable(&self, index: u32) -> bool {
@@ -274,6 +290,7 @@ fn kind_of(value: &Object) -> Kinds {
         (host_type!(PyListIter_Type), Kinds::LIST_ITERATOR),
         (host_type!(PyTupleIter_Type), Kinds::TUPLE_ITERATOR),
         (Generator::class(), Kinds::GENERATOR),
+        (GeneratorKind::Coroutine.class(), Kinds::COROUTINE),
     ];
     kinds.iter().find(|(class, _)| value.type_of().is(class)).map_or(Kinds::OTHER, |found| found.1)
 }

@@ -4,7 +4,7 @@ use std::hint::cold_path;
 
 use super::operand::Operand;
 use crate::bytecode::BinaryOperator;
-use crate::cpython::{Fallible, Float, Int, Object, Ref, Str, name};
+use crate::cpython::{Fallible, Float, Int, Object, Ref, SequenceIterator, Str, name};
 use crate::runtime::{Frame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Binary, Fields, Listed};
@@ -134,7 +134,9 @@ impl UnaryOperator {
     #[inline(always)]
     fn apply(self, value: &Object) -> Fallible<Ref> {
         match self {
-            Self::Iterate => value.iterate(),
+            Self::Iterate => {
+                SequenceIterator::reused_for(value).map_or_else(|| value.iterate(), Ok)
+            }
             Self::Positive => value.positive(),
             Self::Invert => Int::read(value).map_or_else(|| value.invert(), |int| Int::make(!int)),
             Self::Negative => match (Int::read(value), Float::read(value)) {

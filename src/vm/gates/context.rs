@@ -1,11 +1,12 @@
 //! What the loop does for native code that it has entered.
 
+use super::native_code_at;
 use crate::cpython::spots::Spot;
-use crate::cpython::{Class, Raised, Ref, Thread, is_memory_traced, raise};
-use crate::runtime::{Code, Frame, Generator, GeneratorState, Inbox, Link, Wait};
-use crate::vm::dispatch::{Flow, Machine, Stop, performer};
-use crate::vm::program::{Action, Cursor};
-use std::mem::offset_of;
+use crate::cpython::{Class, Fallible, Raised, Ref, Thread, is_memory_traced, raise};
+use crate::runtime::{Code, Frame, Generator, Link};
+use crate::vm::dispatch::{Exit, Flow, Machine, Stop, performer};
+use crate::vm::program::Cursor;
+use std::mem::{ManuallyDrop, offset_of};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Runs the innermost frame from one of its entries.
@@ -15,7 +16,7 @@ pub type Performer = extern "C" fn(&mut Context<'_>, Frame, Cursor) -> Status;
 
 /// How native code or a performer has ended. Any other value is what a frame has returned: that
 /// frame has been released, all but its reference to its code, which is the caller's to drop. From
-/// a generator's frame it is an item, and the frame has been suspended.
+/// a generator's frame it is an item, or the result if the generator has then finished.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(transparent)]
 pub struct Status(pub usize);
@@ -29,6 +30,17 @@ impl Status {
     pub const LEFT: Self = Self(2);
     /// The loop is to stop, for the reason in the context.
     pub const STOPPED: Self = Self(3);
+
+    pub(super) fn of_result(result: Ref) -> Self {
+        Self(result.into_ptr().expose_provenance())
+    }
+
+    #[inline(always)]
+    pub(super) fn into_result(self) -> Option<Ref> {
+        // SAFETY: any other status is an owned reference.
+        (self.0 > Self::STOPPED.0)
+            .then(|| unsafe { Ref::from_result(self.0 as _).unwrap_unchecked() })
+    }
 }
 
 /// How much of the native stack a run of native calls may take before it goes back to the loop.
@@ -39,7 +51,8 @@ const STACK_ALLOWANCE: usize = 6 * 1024;
 pub struct Context<'a> {
     pub(super) machine: Machine<'a>,
     stack_limit: usize,
-    stop: Stop,
+    /// Whoever is given `Status::STOPPED` takes it.
+    stop: ManuallyDrop<Stop>,
 }
 
 impl Context<'_> {
@@ -53,7 +66,11 @@ impl Context<'_> {
     pub(super) fn new(machine: &Machine<'_>) -> Self {
         let machine =
             Machine { frame: machine.frame, at: machine.at, thread: machine.thread, meter: None };
-        Self { machine, stack_limit: stack_pointer() - STACK_ALLOWANCE, stop: Stop::Raised }
+        Self {
+            machine,
+            stack_limit: stack_pointer() - STACK_ALLOWANCE,
+            stop: ManuallyDrop::new(Stop::Raised),
+        }
     }
 
     pub fn thread(&self) -> Thread {
@@ -79,52 +96,20 @@ impl Context<'_> {
 
     /// Leaves the loop an exception that comes from where the innermost frame is.
     pub fn fail_in(&mut self, frame: Frame, _: Raised) -> Status {
-        (self.machine.frame, self.stop) = (frame, Stop::Raised);
+        self.machine.frame = frame;
+        self.stop_for(Stop::Raised)
+    }
+
+    #[inline(always)]
+    fn stop_for(&mut self, stop: Stop) -> Status {
+        self.stop = ManuallyDrop::new(stop);
         Status::STOPPED
     }
 
-    /// Resumes a generator for a `for` loop, if it can go on in native code, and else gives `NEXT`.
-    /// An item is given as a result would be.
-    pub extern "C" fn resume(&mut self, generator: &Generator, link: &Link) -> Status {
-        let thread = self.thread();
-        if let (GeneratorState::Suspended, Some(frame)) = (generator.state.get(), generator.frame.get())
-            && let Link::Suspended(Inbox(Wait::Discard, _)) = frame.link().get()
-            // SAFETY: a suspended frame's cursor is where it will go on.
-            && let next = unsafe { Cursor::from_address(frame.cursor().get()) }
-            && let Action::Gate { entry, code, .. } = &next.operation().action
-            && let Some(code) = code.get()
-            && thread.recursion_remaining().get() > 0
-            && stack_pointer() > self.stack_limit
-            && !frame.may_have_lost_variables()
-        {
-            generator.enter(thread);
-            frame.push(thread, *link);
-            return code(self, frame, entry.get());
-        }
-        Status::NEXT
-    }
-
-    /// Runs a `ReturnGenerator`, and gives the generator as the frame's result.
-    pub extern "C" fn return_generator(
-        &mut self,
-        frame: Frame,
-        at: Cursor,
-        waiting: &Link,
-    ) -> Status {
-        (self.machine.frame, self.machine.at) = (frame, at);
-        match self.machine.become_generator(waiting) {
-            Ok(generator) => {
-                // The frame keeps its own reference, so the caller is given another to drop.
-                std::mem::forget(frame.code().to_ref());
-                Status(generator.into_ptr().expose_provenance())
-            }
-            Err(raised) => self.fail_in(frame, raised),
-        }
-    }
-
-    /// For a generator that `resume` has entered, and that has left native code, as at its end.
-    pub extern "C" fn follow_generator(&mut self, frame: Frame, at: Cursor) -> Status {
-        self.drive_callee(frame, at)
+    /// Whether the native stack has room for another run of native code.
+    #[inline(always)]
+    pub(super) fn has_room(&self) -> bool {
+        stack_pointer() > self.stack_limit
     }
 
     /// These four finish an operation that native code has begun, when something rare turns up.
@@ -179,33 +164,34 @@ impl Context<'_> {
         let frame = self.machine.frame;
         let (link, caller) = (frame.link().get(), frame.host().previous.get());
         let running = frame.code().as_object().as_ptr();
+        let generator = link.is_generator().then(|| Generator::running(self.thread()));
         let status = code(self, frame, entry);
-        self.conclude(
-            status,
-            #[inline(always)]
-            |machine, result| {
-                if link.is_generator() {
-                    return machine.deliver_item(link, caller, result);
-                }
+        let Some(result) = status.into_result() else { return self.outcome(status) };
+        match generator {
+            Some(it) if it.has_finished() => self.machine.deliver_end(link, caller, result),
+            Some(_) => self.machine.deliver_item(link, caller, result),
+            None => {
                 // SAFETY: the frame's reference has been left to us.
                 drop(unsafe { Ref::<Code>::from_result(running) });
-                machine.deliver(link, caller, result)
-            },
-        )
+                self.machine.deliver(link, caller, result)
+            }
+        }
     }
 
+    /// What a status that is no result means to the loop.
     #[inline(always)]
-    pub(super) fn conclude(
-        &mut self,
-        status: Status,
-        deliver: impl FnOnce(&mut Machine<'_>, Ref) -> Flow,
-    ) -> Flow {
+    fn outcome(&mut self, status: Status) -> Flow {
         match status {
             Status::STOPPED => Err(std::mem::replace(&mut self.stop, Stop::Raised)),
-            Status::NEXT | Status::JUMPED | Status::LEFT => Ok(()),
-            // SAFETY: any other status is an owned reference.
-            Status(result) => deliver(&mut self.machine, unsafe { Ref::from_result(result as _) }?),
+            _ => Ok(()),
         }
+    }
+
+    /// Runs the loop, for native code that the host entered and that has not given a result.
+    #[inline(never)]
+    pub(super) fn go_on_in_loop(&mut self, status: Status) -> Fallible<Exit> {
+        let first = self.outcome(status);
+        self.machine.run(first)
     }
 
     /// The body of each performer. No panic may reach machine code.
@@ -223,12 +209,9 @@ impl Context<'_> {
         unsafe { std::hint::assert_unchecked(machine.meter.is_none()) };
         match catch_unwind(AssertUnwindSafe(|| operate(machine))) {
             Ok(Ok(())) if self.machine.frame == frame => self.status_after(at),
-            Ok(Ok(())) if at.operation().action.leaves_frame() => Status::LEFT,
+            Ok(Ok(())) if at.operation().action.may_leave_frame() => Status::LEFT,
             Ok(Ok(())) => self.drive_callee(frame, at),
-            Ok(Err(stop)) => {
-                self.stop = stop;
-                Status::STOPPED
-            }
+            Ok(Err(stop)) => self.stop_for(stop),
             Err(_) => self.recover_from_panic(),
         }
     }
@@ -245,26 +228,21 @@ impl Context<'_> {
     /// An operation has entered another frame. As long as that runs natively, its native callers
     /// need not go back to the loop.
     #[inline(never)]
-    extern "C" fn drive_callee(&mut self, caller: Frame, at: Cursor) -> Status {
+    pub extern "C" fn drive_callee(&mut self, caller: Frame, at: Cursor) -> Status {
         while self.machine.frame != caller {
             let (frame, next) = (self.machine.frame, self.machine.at.following());
-            let outcome = match next.operation().action {
-                Action::Gate { ref entry, ref code, .. }
-                    if let Some(code) = code.get()
-                        && self.machine.may_run_natively()
-                        && stack_pointer() > self.stack_limit =>
-                {
-                    self.run(code, entry.get())
+            let outcome = match (native_code_at(next), &next.operation().action) {
+                (Some((code, entry)), _) if self.machine.may_run_natively() && self.has_room() => {
+                    self.run(code, entry)
                 }
-                ref action if action.leaves_frame() => {
+                (_, action) if action.leaves_frame() => {
                     let status = performer(action)(self, frame, next);
-                    self.conclude(status, |_, _| Ok(()))
+                    self.outcome(status)
                 }
                 _ => return Status::LEFT,
             };
             if let Err(stop) = outcome {
-                self.stop = stop;
-                return Status::STOPPED;
+                return self.stop_for(stop);
             }
         }
         self.status_after(at)

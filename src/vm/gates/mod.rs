@@ -6,15 +6,16 @@
 //! native callers return too, and are entered again at their gates when their turn comes.
 
 mod context;
+mod generators;
 
 pub use context::{Context, NativeCode, Performer, Status};
 
 use std::cell::Cell;
 
-use super::dispatch::{Exit, Flow, Machine, Stop};
+use super::dispatch::{Exit, Flow, Machine};
 use super::program::{Action, Cursor, Form, Program};
-use crate::cpython::{Global, Raised, Ref, is_memory_traced};
-use crate::runtime::{Code, Frame, Link};
+use crate::cpython::{Fallible, Global, Raised, Ref, is_memory_traced};
+use crate::runtime::{Code, Frame};
 
 /// What the loop asks of the layer that makes machine code.
 #[derive(Clone, Copy)]
@@ -30,6 +31,13 @@ pub static TIER: Global<Cell<Option<Tier>>> = Global::new(Cell::new(None));
 
 /// The patience with code that is hot already, or cannot be asked about now.
 const SHORT_PATIENCE: i32 = 200;
+
+/// The machine code that a gate leads into, and its entry.
+#[inline(always)]
+fn native_code_at(gate: Cursor) -> Option<(NativeCode, u32)> {
+    let Action::Gate { entry, code, .. } = &gate.operation().action else { return None };
+    Some((code.get()?, entry.get()))
+}
 
 impl Machine<'_> {
     #[inline(always)]
@@ -56,36 +64,21 @@ impl Machine<'_> {
         outcome
     }
 
-    /// For the first frame of a run, which the host waits for. If a gate leads straight into native
-    /// code, the loop may not be needed at all.
+    /// As `run`, for a frame that the host itself waits for. If a gate leads straight into native code,
+    /// the loop may not be needed at all, and `conclude` is given that code's result.
     #[inline(always)]
-    pub(super) fn begin_natively(&mut self) -> Flow {
-        let Action::Gate { entry, code, .. } = &self.at.following().operation().action else {
-            return Ok(());
-        };
-        let Some(code) = code.get().filter(|_| self.meter.is_none() && self.may_run_natively())
+    pub(super) fn run_natively(self, conclude: impl FnOnce(Ref) -> Exit) -> Fallible<Exit> {
+        let Some((code, entry)) = native_code_at(self.at.following())
+            .filter(|_| self.meter.is_none() && self.may_run_natively())
         else {
-            return Ok(());
+            return self.run(Ok(()));
         };
-        let (frame, mut context) = (self.frame, Context::new(self));
-        let (is_call, running) = (frame.link().get() == Link::HostCall, frame.code().as_ptr());
-        if !is_call && frame.link().get() != Link::HostResume {
-            return Ok(());
+        let mut context = Context::new(&self);
+        let status = code(&mut context, self.frame, entry);
+        match status.into_result() {
+            Some(result) => Ok(conclude(result)),
+            None => context.go_on_in_loop(status),
         }
-        let status = code(&mut context, frame, entry.get());
-        context
-            .conclude(status, |_, result| {
-                // SAFETY: a frame that has returned leaves its reference to us.
-                drop(is_call.then(|| unsafe { Ref::<Code>::from_result(running) }));
-                Err(Stop::Exit(if is_call {
-                    Exit::Returned(result)
-                } else {
-                    Exit::Yielded(result)
-                }))
-            })
-            .inspect_err(|_| self.frame = context.machine.frame)?;
-        (self.frame, self.at) = (context.machine.frame, context.machine.at);
-        Ok(())
     }
 
     #[inline(never)]

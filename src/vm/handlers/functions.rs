@@ -1,7 +1,7 @@
 //! Making functions: what `def` and `lambda` do when they run.
 
 use crate::bytecode::flags::make_function as part;
-use crate::cpython::{CellObject, Fallible, Str, Tuple, name, raise, version};
+use crate::cpython::{CellObject, Dict, Fallible, Ref, StandIn, Str, Tuple, name, raise, version};
 use crate::runtime::{Code, Function};
 use crate::vm::handlers::stack::Stack;
 use crate::vm::transfer::entry;
@@ -10,18 +10,7 @@ pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
     let (frame, code) = (stack.frame, stack.pop().into_expected::<Code>()?);
     let mut pop = |part| (parts & part != 0).then(|| stack.pop());
     let closure = pop(part::CLOSURE).map(|cells| cells.into_expected::<Tuple>()).transpose()?;
-    let cells = closure.as_deref().map_or(&[][..], Tuple::items);
-    if cells.len() != code.free_count
-        || cells.iter().any(|cell| cell.exactly::<CellObject>().is_none())
-    {
-        return Err(raise!(
-            SystemError,
-            "the closure does not fit the code of {}",
-            code.parts.name
-        ));
-    }
-    let sibling = Some(frame.stand_in());
-    let function = Function::new(code, frame.globals(), sibling, entry::VECTORCALL)?;
+    let function = function_for(code, closure.as_deref(), frame.globals(), frame.stand_in())?;
     function.closure.set(closure);
     function.annotate.set(pop(part::ANNOTATE));
     function.annotations.set(pop(part::ANNOTATIONS));
@@ -34,6 +23,24 @@ pub fn make_function(stack: &mut Stack, parts: u32) -> Fallible {
     }
     stack.push(function.erase());
     Ok(())
+}
+
+/// A function that is ready to be given this closure, and whatever else it is to have.
+#[inline(always)]
+pub fn function_for(
+    code: Ref<Code>,
+    closure: Option<&Tuple>,
+    globals: &Dict,
+    sibling: &StandIn,
+) -> Fallible<Ref<Function>> {
+    let cells = closure.map_or(&[][..], Tuple::items);
+    if cells.len() != code.free_count
+        || cells.iter().any(|cell| cell.exactly::<CellObject>().is_none())
+    {
+        let name = &code.parts.name;
+        return Err(raise!(SystemError, "the closure does not fit the code of {name}"));
+    }
+    Function::new(code, globals, Some(sibling), entry::VECTORCALL)
 }
 
 fn qualify_annotate(function: &Function) -> Fallible {

@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use super::Operation;
+use super::{Action, Operation};
 
 /// The distance in bytes from the operation after a jump to the one that it goes to.
 #[derive(Clone, Copy)]
@@ -73,6 +73,12 @@ impl Cursor {
     #[inline(always)]
     pub fn preceding(self) -> Self {
         self.jump(Target::between(0, 0))
+    }
+
+    /// The operation that a gate comes before, or else this one.
+    #[inline(always)]
+    pub fn past_gate(self) -> Self {
+        if matches!(self.operation().action, Action::Gate { .. }) { self.following() } else { self }
     }
 
     /// Moves by a jump's distance. The place before the first operation can be named, but not read.

@@ -237,6 +237,11 @@ impl Action {
         )
     }
 
+    /// The same, or whether a frame that it enters may do so, by yielding through it.
+    pub fn may_leave_frame(&self) -> bool {
+        self.leaves_frame() || matches!(self, Self::Send { .. })
+    }
+
     /// The operator of an arithmetic operation, and where its result goes.
     pub fn arithmetic(&self) -> Option<(BinaryOperator, Register)> {
         match *self {

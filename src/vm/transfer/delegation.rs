@@ -16,15 +16,16 @@ pub fn descend(
     mut frame: Frame,
     mut register: Register,
 ) -> (Frame, Register, Cursor) {
-    while let send = cursor_of(frame).operation()
-        && let Action::Send { .. } = send.action
+    while let send = cursor_of(frame).past_gate()
+        && let Action::Send { .. } = send.operation().action
         && let Some(delegate) = Generator::drivable(frame.read(Source::kept(register.minus(1))))
         && let Some(inner) = delegate.frame.get()
         && let Link::Suspended(Inbox(Wait::Forward, next)) = inner.link().get()
         && delegate.state.get() == GeneratorState::Suspended
         && thread.recursion_remaining().get() > 0
     {
-        frame.host().position.set(send.position);
+        frame.host().position.set(send.operation().position);
+        frame.cursor().set(send.address());
         delegate.enter(thread);
         inner.push(thread, Link::Caller(Continuation::Delegate(register)));
         (frame, register) = (inner, next);
@@ -43,7 +44,7 @@ pub fn ascend(
     while let Link::Caller(Continuation::Delegate(_)) = link {
         // SAFETY: only a VM frame delegates.
         let frame = unsafe { Frame::around(caller) };
-        let next = cursor_of(frame).following();
+        let next = cursor_of(frame).following().past_gate();
         let Action::Yield {
             link: ref waiting @ Link::Suspended(Inbox(Wait::Forward, _)),
             target,

@@ -2,11 +2,11 @@
 
 use super::{calls, suspension};
 use crate::cpython::{
-    Arguments, Class, Dict, Event, Fallible, Raised, Ref, Sent, Thread, Vectorcall,
-    heed_memory_tracer, raise, vectorcall_entry,
+    Arguments, Class, Dict, Event, Fallible, Ref, Sent, Thread, Vectorcall, heed_memory_tracer,
+    raise, vectorcall_entry,
 };
 use crate::runtime::{Code, Function, Generator, Link, NewFrame};
-use crate::vm::dispatch::{Exit, Machine};
+use crate::vm::dispatch::{Exit, Machine, Stop};
 use crate::vm::program::Form;
 use crate::vm::supervise::events::heed_local_events;
 use crate::vm::supervise::meter::Meter;
@@ -47,7 +47,15 @@ fn start(function: &Function, arguments: Arguments<'_>, locals: Option<Ref>) -> 
             heed_local_events(*frame);
             let mut machine = Machine::new(*frame, entry, thread, meter);
             machine.start(frame, entry, Link::HostCall);
-            machine.run(Ok(()))
+            let running = machine.frame.code().as_ptr();
+            machine.run_natively(
+                #[inline(always)]
+                |result| {
+                    // SAFETY: a frame that has returned leaves its reference to us.
+                    drop(unsafe { Ref::<Code>::from_result(running) });
+                    Exit::Returned(result)
+                },
+            )
         },
     )?;
     Ok(result)
@@ -63,7 +71,7 @@ pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
         thread,
         #[inline(always)]
         move |meter| {
-            let first = if sent.is_ok() { Ok(()) } else { Err(Raised) };
+            let first = if sent.is_ok() { Ok(()) } else { Err(Stop::Raised) };
             let (frame, next) =
                 suspension::enter(generator, thread, meter, Link::HostResume, sent.ok())?;
             let mut machine = Machine::new(frame, next, thread, meter);
@@ -73,7 +81,19 @@ pub fn resume(generator: &Generator, sent: Fallible<Ref>) -> Fallible<Sent> {
                 _ = audience.exception(Event::Throw, frame.instruction());
             }
             machine.notice_lost_variables();
-            machine.run(first)
+            if first.is_err() || generator.frame.get() != Some(frame) {
+                return machine.run(first);
+            }
+            machine.run_natively(
+                #[inline(always)]
+                |value| {
+                    if generator.has_finished() {
+                        Exit::Returned(value)
+                    } else {
+                        Exit::Yielded(value)
+                    }
+                },
+            )
         },
     )
 }

@@ -26,7 +26,7 @@ use crate::runtime::Frame;
 
 /// The operation at which a frame entered another, or at which a suspended one will go on.
 #[inline(always)]
-fn cursor_of(frame: Frame) -> Cursor {
+pub(super) fn cursor_of(frame: Frame) -> Cursor {
     // SAFETY: it is set whenever a frame stops being the innermost, and the frame keeps its code.
     unsafe { Cursor::from_address(frame.cursor().get()) }
 }

@@ -310,6 +310,17 @@ impl Machine<'_> {
         let result = self.frame.take(value);
         let (link, caller) = (self.frame.link().get(), self.frame.pop(self.thread));
         Generator::leave(self.thread).finish();
+        self.deliver_end(link, caller, result)
+    }
+
+    /// Gives a finished generator's result to whoever waits for it.
+    #[inline(always)]
+    pub(in crate::vm) fn deliver_end(
+        &mut self,
+        link: Link,
+        caller: *mut HostFrame,
+        result: Ref,
+    ) -> Flow {
         if let Link::Caller(Continuation::Delegate(to)) = link {
             self.return_to(caller);
             self.frame.store(to, result);

@@ -26,29 +26,30 @@ enum Route {
 }
 
 impl Invocation {
+    /// For a function, or a method of one.
     #[inline(always)]
-    pub(super) fn plain(function: Ref<Function>) -> Self {
-        Self { function, receiver: None, route: Route::Direct }
+    pub(super) fn direct(callable: &Object) -> Option<Self> {
+        let method = callable.exactly::<Method>();
+        let function = method.map_or(callable, |method| &method.function).exactly::<Function>()?;
+        let receiver = method.map(|method| method.receiver.clone());
+        Some(Self { function: function.to_ref(), receiver, route: Route::Direct })
     }
 
     #[inline(always)]
     pub(super) fn of(callable: &Object) -> Fallible<Option<Self>> {
-        let (function, receiver, route) = if let Some(function) = callable.exactly::<Function>() {
-            (function.to_ref(), None, Route::Direct)
-        } else if let Some(method) = callable.exactly::<Method>()
-            && let Some(function) = method.function.exactly::<Function>()
-        {
-            (function.to_ref(), Some(method.receiver.clone()), Route::Direct)
+        if let found @ Some(_) = Self::direct(callable) {
+            return Ok(found);
         } else if let Some(class) = callable.as_type()
             && let found @ Some(_) = Self::of_class(class)?
         {
             return Ok(found);
-        } else if let Some(function) = special_method(callable, name!("__call__")) {
-            (function, Some(callable.owned()), Route::Indirect)
-        } else {
-            return Ok(None);
-        };
-        Ok(Some(Self { function, receiver, route }))
+        }
+        let function = special_method(callable, name!("__call__"));
+        Ok(function.map(|function| Self {
+            function,
+            receiver: Some(callable.owned()),
+            route: Route::Indirect,
+        }))
     }
 
     #[inline(always)]

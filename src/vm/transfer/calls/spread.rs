@@ -7,7 +7,7 @@ use crate::bytecode::Opcode;
 use crate::cpython::{
     Arguments, Dict, Fallible, HostFunction, List, Object, Ref, Tuple, raise, text, version,
 };
-use crate::runtime::{Frame, Function, NewFrame, Register, Source};
+use crate::runtime::{Frame, NewFrame, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::handlers::stack::Stack;
 use crate::vm::program::{Fields, Listed};
@@ -51,32 +51,39 @@ impl Listed for SpreadSite {
 }
 
 impl Machine<'_> {
-    /// A VM function is bound straight from a tuple and a dict of names, as in a decorator.
+    /// A VM function, or a method of one, is bound straight from a tuple and a dict of names, as in
+    /// a decorator.
     #[inline(never)]
     pub(in crate::vm) fn call_spread(&mut self, to: Register, site: &SpreadSite) -> Fallible {
         let frame = self.frame;
         let has_names = |keywords| frame.read(keywords).exactly().is_some_and(Dict::has_only_names);
-        if self.meter.is_some_and(|meter| meter.announces_calls())
-            || frame.read(site.callable).exactly::<Function>().is_none()
-            || !is_plain_sequence(frame.read(site.sequence))
-            || !site.keywords.is_none_or(has_names)
-        {
+        let is_plain = !self.meter.is_some_and(|meter| meter.announces_calls())
+            && is_plain_sequence(frame.read(site.sequence))
+            && site.keywords.is_none_or(has_names);
+        let Some(invocation) =
+            is_plain.then(|| Invocation::direct(frame.read(site.callable))).flatten()
+        else {
             return self.spread_anything(to, site);
-        }
-        let function = Invocation::plain(frame.take(site.callable).into_known()).spread();
+        };
+        let _callable = frame.take_temporary(site.callable);
         let keywords = site.keywords.map(|keywords| frame.take(keywords).into_known::<Dict>());
         let given = frame.take(site.sequence).into_exactly().or_else(|list| list.to_tuple())?;
         self.invoke(
-            function,
+            invocation.spread(),
             [to, site.base],
             #[inline(always)]
-            |function, _| {
-                let callee = NewFrame::new(function)?;
+            |function, receiver| {
+                let (callee, mut joined) = (NewFrame::new(function)?, SmallVec::<[_; 8]>::new());
+                let positional = receiver.as_deref().map_or(given.items(), |receiver| {
+                    joined.push(receiver);
+                    joined.extend(given.items().iter().copied());
+                    &joined
+                });
                 match keywords.as_deref().filter(|keywords| keywords.length() > 0) {
-                    None => callee.bind(Arguments::new(given.items())),
+                    None => callee.bind(Arguments::new(positional)),
                     Some(keywords) => callee.code().parameters.bind_parts(
                         callee.function(),
-                        given.items(),
+                        positional,
                         keywords.borrow_entries(),
                         callee.variables(),
                     ),

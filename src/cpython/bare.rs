@@ -1,0 +1,96 @@
+//! *Bare* instances, which are nothing but their inline values. They are made from spares, as the
+//! host takes long to make and to free even the smallest.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use pyo3::ffi;
+
+use super::harmless::is_plain_holder;
+use super::instance::INLINE_VALUES;
+use super::spares::INSTANCES;
+use super::{Field, Global, Object, Ref, Type, count, version};
+
+pub(super) const MOST_VALUES: usize = 11;
+/// The words before the header: two for the dict and the weak references, and two for the collector.
+const PREFIX: usize = 4 * size_of::<usize>();
+/// Beyond this the host frees a chain of instances, as it guards the native stack.
+const DEEPEST: u32 = 8;
+
+impl Type {
+    #[inline(always)]
+    pub(super) fn may_have_bare_instances(&self) -> bool {
+        version::HAS_INLINE_VALUES
+            && self.has_flag(INLINE_VALUES)
+            && self.slots().tp_basicsize == size_of::<Object>() as isize
+    }
+
+    /// What `object.__new__` would give, if there is a spare for it.
+    #[inline(always)]
+    pub(super) fn reused_instance(&self) -> Option<Ref> {
+        (self.may_have_bare_instances() && !self.has_flag(ffi::Py_TPFLAGS_IS_ABSTRACT))
+            .then_some(())?;
+        let spares = INSTANCES.get(self.settled_capacity()?)?;
+        let Some(object) = spares.take() else {
+            spares.note_shortage();
+            return None;
+        };
+        // SAFETY: a spare has no values, and is whole before the collector hears of it.
+        unsafe {
+            (*object.as_ptr()).ob_type = self.owned().into_ptr().cast();
+            ffi::PyObject_GC_Track(object.as_ptr().cast());
+            Ref::from_result(object.as_ptr()).ok()
+        }
+    }
+}
+
+impl Object {
+    /// The places of its values, if it is bare. Freeing it then only gives up those and its class.
+    #[inline(always)]
+    pub(super) fn bare_values(&self) -> Option<&[Field]> {
+        let class = self.type_of();
+        let is_bare = class.may_have_bare_instances()
+            && self.has_values_to_itself()
+            && !self.has_weak_references()
+            && is_plain_holder(class);
+        self.values().filter(|_| is_bare).map(|values| values.places())
+    }
+}
+
+/// # Safety
+/// Its class must be one that may have bare instances, and nothing may refer to it.
+#[inline(never)]
+pub(super) unsafe extern "C" fn keep_or_free(object: &Object) {
+    /// In all threads together.
+    static UNDER_WAY: Global<Cell<u32>> = Global::new(Cell::new(0));
+    // SAFETY: the object is emptied before anything can take it, and the class was its own.
+    unsafe {
+        let places =
+            object.bare_values().filter(|_| UNDER_WAY.get() < DEEPEST && object.is_unmarked());
+        let Some((places, spares)) = places.and_then(|it| Some((it, INSTANCES.get(it.len())?)))
+        else {
+            return count::free(object);
+        };
+        if !spares.keep(object) {
+            return spares.free_surplus(object);
+        }
+        ffi::PyObject_GC_UnTrack(object.as_ptr().cast());
+        let class = Ref::<Object>::from_result(object.type_of().as_ptr());
+        let mut values = [std::ptr::null_mut(); MOST_VALUES];
+        for (value, place) in values.iter_mut().zip(places) {
+            *value = place.replace(None).map_or(std::ptr::null_mut(), Ref::into_ptr);
+        }
+        object.values().inspect(|values| values.forget_order());
+        UNDER_WAY.update(|count| count + 1);
+        for &value in values[..places.len()].iter().filter(|value| !value.is_null()) {
+            drop(Ref::<Object>::from_result(value));
+        }
+        UNDER_WAY.update(|count| count - 1);
+        drop(class);
+    }
+}
+
+/// The host would ask the class how long the prefix is, and a spare's class may be gone.
+pub(super) unsafe extern "C" fn free_memory(spare: *mut c_void) {
+    unsafe { ffi::PyObject_Free(spare.byte_sub(PREFIX)) }
+}

@@ -1,0 +1,62 @@
+//! The budget for compiling: whether hot code may be compiled now, or has to wait.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use super::counts;
+use crate::cpython::Global;
+use crate::runtime::Code;
+
+/// After so many times code is compiled, whatever that costs.
+const MOST_CONSIDERATIONS: u32 = 66;
+/// The same for code that has had a third of all considerations since its first, as the heart of
+/// a program would. A library's time is spread over many functions, so each pays off later.
+const MOST_WHILE_DOMINANT: u32 = 13;
+
+static STARTED: Global<Cell<Option<Instant>>> = Global::new(Cell::new(None));
+static CONSIDERATIONS: Global<Cell<u32>> = Global::new(Cell::new(0));
+
+pub fn start_clock() {
+    STARTED.set(Some(Instant::now()));
+}
+
+/// For tests, which must not depend on the clock: all compiling is affordable from now on.
+pub fn stop_clock() {
+    STARTED.set(None);
+}
+
+/// One code object's claim to be compiled.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Claim {
+    /// How often it has been considered.
+    times: u32,
+    /// The count of all considerations at its first.
+    since: u32,
+}
+
+impl Claim {
+    pub fn new() -> Self {
+        Self { times: 0, since: CONSIDERATIONS.get() }
+    }
+
+    /// Has the code considered once more, and says whether its time has come.
+    pub fn press(&mut self, code: &Code) -> bool {
+        CONSIDERATIONS.update(|count| count.saturating_add(1));
+        self.times += 1;
+        let is_dominant = CONSIDERATIONS.get() - self.since <= 3 * self.times;
+        let most = if is_dominant { MOST_WHILE_DOMINANT } else { MOST_CONSIDERATIONS };
+        self.times > most || can_afford(code)
+    }
+}
+
+/// Compiling may take a fifth of the time, once the process has proved not to be a short one: by the
+/// clock, or by how often hot code has been considered.
+fn can_afford(code: &Code) -> bool {
+    const COST_OF_INSTRUCTION: Duration = Duration::from_micros(20);
+    const WORTH_OF_CONSIDERATION: Duration = Duration::from_micros(600);
+    const SHORT: Duration = Duration::from_millis(450);
+    let Some(elapsed) = STARTED.get().map(|started| started.elapsed()) else { return true };
+    let age = elapsed.max(WORTH_OF_CONSIDERATION * CONSIDERATIONS.get());
+    let cost = COST_OF_INSTRUCTION * code.parts.body.instructions.len() as u32;
+    Duration::from_micros(counts::total("microseconds")) + cost <= age.saturating_sub(SHORT) / 5
+}
