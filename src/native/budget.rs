@@ -50,13 +50,16 @@ impl Claim {
 }
 
 /// Compiling may take a fifth of the time, once the process has proved not to be a short one: by the
-/// clock, or by how often hot code has been considered.
+/// clock, or by how often hot code has been considered. The hottest code comes first and gains most,
+/// so beyond `GENEROUS` it may take only a fiftieth.
 fn can_afford(code: &Code) -> bool {
     const COST_OF_INSTRUCTION: Duration = Duration::from_micros(20);
     const WORTH_OF_CONSIDERATION: Duration = Duration::from_micros(600);
     const SHORT: Duration = Duration::from_millis(450);
+    const GENEROUS: Duration = Duration::from_millis(250);
     let Some(elapsed) = STARTED.get().map(|started| started.elapsed()) else { return true };
     let age = elapsed.max(WORTH_OF_CONSIDERATION * CONSIDERATIONS.get());
     let cost = COST_OF_INSTRUCTION * code.parts.body.instructions.len() as u32;
-    Duration::from_micros(counts::total("microseconds")) + cost <= age.saturating_sub(SHORT) / 5
+    let allowance = (age.saturating_sub(SHORT) / 5).min(GENEROUS + age / 50);
+    Duration::from_micros(counts::total("microseconds")) + cost <= allowance
 }
