@@ -7,7 +7,7 @@ import sys
 
 from funcvm import _native
 from funcvm._cli.files import UsageError, compile_file, read_source
-from funcvm._tracing import DEFAULT_MAX_STEPS
+from funcvm._cli.options import add_trace_options
 
 # The options of `run` and `compare` that take a value and come before the program.
 _OPTIONS = ("--include",)
@@ -86,14 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     usage = "funcvm trace FILE [--html OUT] [--max-steps N] [--all] [--include PKG] [-- ARG ...]"
     command = commands.add_parser("trace", help=summary, description=summary, usage=usage)
     command.add_argument("file", metavar="FILE")
-    command.add_argument("--html", metavar="OUT", help="write a self-contained page to this file")
-    command.add_argument(
-        "--max-steps",
-        type=_step_count,
-        default=DEFAULT_MAX_STEPS,
-        metavar="N",
-        help="stop the program after this many instructions (default: %(default)s)",
-    )
+    add_trace_options(command)
     _add_include(command)
     summary = "show a file's bytecode, or what the VM makes of it"
     usage = "funcvm dis ([--lowered] FILE | --native FILE [ARG ...])"
@@ -128,12 +121,6 @@ def _add_include(command: argparse.ArgumentParser) -> None:
         dest="include",
         help="run every Python module that the program imports in the VM",
     )
-
-
-def _step_count(text: str) -> int:
-    if not text.replace("_", "").isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
-    return int(text)
 
 
 def _describe(options: argparse.Namespace) -> int:

@@ -2,6 +2,7 @@
 
 import html
 import os
+import re
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
@@ -101,5 +102,5 @@ def _compiled(source: str | bytes | _native.Code) -> _native.Code:
     if isinstance(source, _native.Code):
         return source
     if isinstance(source, str) and source.lstrip("\r\n").startswith((" ", "\t")):
-        source = textwrap.dedent(source).lstrip("\n")
+        source = textwrap.dedent(re.sub(r"\r\n?", "\n", source)).lstrip("\n")
     return _native.compile(source, "<trace>", "exec", dont_inherit=True)

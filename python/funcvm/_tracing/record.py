@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from funcvm import _native
@@ -147,11 +148,16 @@ def _complete(raw: dict[str, Any], pieces: list[tuple[str, str]]) -> Record:
 
 
 def _lines(filename: str, text: str | bytes | None) -> tuple[str, ...]:
+    try:
+        if text is None and Path(filename).is_file():
+            text = Path(filename).read_bytes()
+        if isinstance(text, bytes):
+            # To this function, only a line feed ends the lines that may name the encoding.
+            text = importlib.util.decode_source(b"\n".join(text.splitlines()))
+    except (OSError, SyntaxError, UnicodeError):
+        return ()
     if text is None:
-        linecache.checkcache(filename)
         text = "".join(linecache.getlines(filename))
-    elif isinstance(text, bytes):
-        text = importlib.util.decode_source(text)
     text = text.removeprefix("\ufeff").rstrip("\r\n")
     return tuple(re.split(r"\r\n?|\n", text)) if text else ()
 
