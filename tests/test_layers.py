@@ -42,6 +42,7 @@ PACKAGE_LAYERS = [
     {"_pausing"},
     {"_counterparts", "_execution", "_tracing"},
     {"_cli", "_saving", "_testing"},
+    {"_notebook"},
     {"__init__", "__main__", "testing"},
 ]
 PACKAGE = ROOT / "python" / "funcvm"

@@ -142,6 +142,8 @@ else:
     def __getattr__(name: str) -> object:
         if name == "testing":
             return _load(name)
+        if name in ("load_ipython_extension", "unload_ipython_extension"):
+            return getattr(_load("_notebook"), name)
         if name not in _HOMES:
             raise AttributeError(f"module 'funcvm' has no attribute {name!r}")
         globals()[name] = value = getattr(_load(_HOMES[name]), name)
