@@ -187,6 +187,8 @@ pub enum Target {
     /// One that native code carries out with no escape.
     Builtin(KnownBuiltin, Definition),
     SquareRoot(Definition),
+    /// A builtin that takes the items of its one argument.
+    Consumer(Consumer, Identity),
     /// `range`, with small ints.
     Range,
     /// `type`, with one argument.
@@ -195,6 +197,17 @@ pub enum Target {
     Pure(Identity, Vec<StaticClass>),
     /// Anything that is written in C. They have all been of this class, if it is given.
     Foreign(Option<StaticClass>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Consumer {
+    Any,
+    All,
+    Sum,
+    /// It takes all the items, and may compare or hash each before it takes the next.
+    Comparing,
+    /// It takes all the items before it looks at any.
+    Storing,
 }
 
 /// How an operation gets to a VM function.
@@ -366,8 +379,11 @@ impl Target {
             Self::Foreign(class) => class,
             Self::Builtin(_, definition)
             | Self::SquareRoot(definition)
+            | Self::Consumer(_, Identity::Builtin(definition))
             | Self::Pure(Identity::Builtin(definition), _) => Some(StaticClass(definition.class())),
-            Self::Range | Self::TypeOf | Self::Pure(..) => Some(StaticClass(Type::class())),
+            Self::Range | Self::TypeOf | Self::Consumer(..) | Self::Pure(..) => {
+                Some(StaticClass(Type::class()))
+            }
         }
     }
 

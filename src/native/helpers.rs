@@ -98,6 +98,10 @@ pub unsafe extern "C" fn call_pure(
     )
 }
 
+pub extern "C" fn set_plain_item(dict: &Dict, key: &Object, value: &Object) -> usize {
+    unless_failed(dict.set(key, value)).is_some().into()
+}
+
 /// Each of these may escape, and gives null with an exception set if it fails.
 pub extern "C" fn set_item(value: &Object, dict: &Dict, key: &Object) -> usize {
     dict.to_ref().set(key, value).is_ok().into()

@@ -131,6 +131,8 @@ pub struct Block {
     pub end: End,
     /// Whether the loop or a jump back can arrive here, so that nothing is known.
     pub is_entry: bool,
+    /// Whether it heads the loop of an inlined generator, where nothing is known either.
+    pub is_inner_loop: bool,
     pub is_cold: bool,
 }
 
@@ -156,7 +158,7 @@ pub struct Exit {
 pub struct Graph {
     pub nodes: Vec<Node>,
     pub blocks: Vec<Block>,
-    /// The blocks in use. Each comes after all that jump to it, unless it is an entry.
+    /// The blocks in use. Each comes after all that jump to it, but for jumps back.
     pub order: Vec<BlockId>,
     pub exits: Vec<Exit>,
     /// The numbers of the operations at which the loop can come in, with their blocks.

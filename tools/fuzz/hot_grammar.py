@@ -50,6 +50,9 @@ TABLES["compound"] = [
     *each("round($value)", "sum($items)", "sum($comprehension)", "($value).real", weight=0.3),
     *each("(stack() if $rare else $value)", "log($value)", "(-alarm or $value)", weight=0.3),
     *each("($READ + (poke('$READ', $odd) if $rare else 0) + $READ)", weight=0.3),
+    *each("$consumer($comprehension)", "$consumer($plain_comprehension)", weight=1.5),
+    *each("len(set($plain_comprehension))", "tuple($plain_comprehension)[-1]", weight=0.5),
+    *each("adder($value)($value)", "tally($index, $value)", weight=0.7),
     *each("$call", weight=26, needs="callee"),
     *each("$lambda_call", weight=0.7),
     *each("sum($generator_call)", "next($generator_call, $value)", weight=2, needs="generator"),
@@ -63,6 +66,13 @@ TABLES["compound"] = [
     *each("($WRITE := $value)", "($WRITE $operator ($WRITE := $value))", needs="walrus"),
     *each("(($WRITE := $value) is $WRITE)", "($WRITE, ($WRITE := $value))[0]", needs="walrus"),
 ]
+
+TABLES["consumer"] = words("any all sum max min")
+TABLES["plain_comprehension"] = [
+    *each("item $operator $atom for item in $plain_items", "item for item in $plain_items"),
+    *each("item $comparison $atom for item in $plain_items if item $comparison $atom"),
+]
+TABLES["plain_items"] = each("$list", "($value, $atom)", "range(turn % 4)", "range(300, 0, -99)")
 
 TABLES["test"] = [
     *each("$value $comparison $value", weight=8),
@@ -112,6 +122,9 @@ TABLES["simple"] = [
     *each("if $test: return $value", weight=3, needs="return"),
     *each("if $test: break", "if $test: continue", weight=2, needs="loop"),
     *each("yield $value", "$target = (yield $value) or 0", weight=8, needs="yield"),
+    *each("$target = yield from $generator_call", weight=6, needs="yield generator"),
+    *each("yield from $items", "yield from relay($items)", needs="yield"),
+    *each("$WRITE, $OTHER = both($OTHER, $value)", "$target, $target = both($value, $read)"),
     *each("$target = $call", "kept.append($call)", weight=8, needs="callee"),
     *each("if $rare:\n    $function_change", weight=0.5, needs="function"),
     *each("drive($generator_call, '$moves')", needs="generator"),
@@ -153,6 +166,12 @@ def forward(function):
     def wrapper(*args, **kwargs):
         return function(*args, **kwargs)
     return wrapper
+def adder(n, step=$number): return lambda m, step=step: n + m + step
+def both(n, m): return m, n + 1
+def tally(key, n):
+    table[key] = n
+    return table[0]
+def relay(items): return (yield from (item for item in items))
 class Pair:
     def __init__(self, n): self.n = n
     def __add__(self, other): return Pair(self.n + other.n)

@@ -34,7 +34,8 @@ impl Builder {
             Target::Pure(identity, ref classes) => this.call_pure(identity, classes, to, inputs),
             Target::SquareRoot(definition) => this.square_root(definition, to, inputs, feedback),
             Target::Range => this.iterate_range(to, inputs),
-            _ => this.call_type(to, inputs),
+            Target::TypeOf => this.call_type(to, inputs),
+            _ => Err(Refusal),
         };
         self.attempt(plainly).or_else(|_| self.call_foreign(to, site, inputs, target.class()))
     }
@@ -42,6 +43,16 @@ impl Builder {
     fn guard_definition(&mut self, callable: Value, definition: Definition) {
         self.guard_class(callable, definition.class());
         self.guard_address(callable, definition.spot, definition.address);
+    }
+
+    pub(super) fn guard_identity(&mut self, callable: Value, identity: Identity) {
+        match identity {
+            Identity::Builtin(definition) => self.guard_definition(callable, definition),
+            Identity::Class(StaticClass(class)) => {
+                let is_same = self.is_address(callable, class.address(), class.static_name());
+                self.guard(is_same);
+            }
+        }
     }
 
     fn call_pure(
@@ -53,13 +64,7 @@ impl Builder {
     ) -> Built {
         let objects: Vec<_> =
             inputs.iter().map(|&input| self.object(input)).collect::<Built<_>>()?;
-        match identity {
-            Identity::Builtin(definition) => self.guard_definition(objects[0], definition),
-            Identity::Class(StaticClass(class)) => {
-                let is_same = self.is_address(objects[0], class.address(), class.static_name());
-                self.guard(is_same);
-            }
-        }
+        self.guard_identity(objects[0], identity);
         for ((&object, &input), &StaticClass(class)) in
             objects.iter().zip(inputs).skip(1).zip(classes)
         {
@@ -80,8 +85,7 @@ impl Builder {
 
     fn call_type(&mut self, to: Register, inputs: &[Input]) -> Built {
         let (callable, instance) = (self.object(inputs[0])?, self.object(inputs[1])?);
-        let is_type = self.is_address(callable, HostType::class().address(), "type");
-        self.guard(is_type);
+        self.guard_identity(callable, Identity::Class(StaticClass(HostType::class())));
         self.guard_quiet();
         let class = self.class_of(instance);
         self.give(inputs, to, Held::Object(class, Hold::Lasting));
@@ -112,14 +116,13 @@ impl Builder {
     fn iterate_range(&mut self, range: Register, inputs: &[Input]) -> Built {
         let next = self.top().current + 1;
         let Action::Unary { operator: UnaryOperator::Iterate, to, value } =
-            self.top().program.at(next as u32).following().operation().action
+            *self.top().action_at(next)
         else {
             return Err(Refusal);
         };
         require(value.is_temporary() && value.register() == range)?;
         let callable = self.object(inputs[0])?;
-        let is_range = self.is_address(callable, host_type!(PyRange_Type).address(), "range");
-        self.guard(is_range);
+        self.guard_identity(callable, Identity::Class(StaticClass(host_type!(PyRange_Type))));
         self.mark_inert(inputs[0]);
         self.guard_quiet();
         let mut bounds = [0, 0, 1].map(|default| self.int(default));
@@ -204,7 +207,7 @@ impl Builder {
             let (count, values) = (this.word(1), this.add(Kind::LineUp, Type::Word, &[list]));
             let item =
                 this.call_for_object(helper!(Writes helpers::call_pure), &[method, values, count]);
-            this.state.has_effects = true;
+            this.note_effect();
             Ok(Held::Object(item, Hold::Owned))
         })
     }

@@ -28,19 +28,7 @@ impl Builder {
         let is_builtin =
             matches!(target, Target::Builtin(..) | Target::SquareRoot(_) | Target::Range);
         require(is_builtin || *target == Target::AnyFunction || feedback.is_mostly_plain())?;
-        let spare = self.slot(site.operands[0].register());
-        match self.held(spare) {
-            Held::Resident => {
-                let first = self.load_slot(spare);
-                self.guard_that(
-                    if *has_receiver { Relation::NotEqual } else { Relation::Equal },
-                    first,
-                    0,
-                );
-            }
-            held if (held != Held::Empty) != *has_receiver => return Err(Refusal),
-            _ => {}
-        }
+        self.guard_receiver(site, *has_receiver)?;
         let inputs: Vec<_> =
             site.operands[usize::from(!has_receiver)..].iter().map(|&it| self.input(it)).collect();
         let (callable, used) = (self.object(inputs[0])?, used_up(&inputs));
@@ -95,7 +83,8 @@ impl Builder {
         let call = |this: &mut Self, known: &KnownFunction| {
             let bound = this.bind(function, known, arguments.clone())?;
             this.guard_room_for_call();
-            this.enter(&bound, &used, continuation, sequel.clone())
+            this.attempt(|this| this.consume(&bound, &inputs, to))
+                .or_else(|_| this.enter(&bound, &used, continuation, sequel.clone()))
         };
         if self.is_inlining() && all.len() > 1 {
             return self.inline_any(function, all, &call);
@@ -106,6 +95,24 @@ impl Builder {
             self.fork(is_this, |this| call(this, known))?;
         }
         call(self, last)
+    }
+
+    /// Guards whether a call's first operand is there.
+    pub(super) fn guard_receiver(&mut self, site: &CallSite, has_receiver: bool) -> Built {
+        let spare = self.slot(site.operands[0].register());
+        match self.held(spare) {
+            Held::Resident => {
+                let first = self.load_slot(spare);
+                self.guard_that(
+                    if has_receiver { Relation::NotEqual } else { Relation::Equal },
+                    first,
+                    0,
+                );
+            }
+            held if (held != Held::Empty) != has_receiver => return Err(Refusal),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Inlines a call if it can, and else gives it a frame. All its guards have been made, but for
@@ -180,6 +187,7 @@ impl Builder {
         self.guard_ahead(&mut bound);
         let instance = self.call_for_object(helper!(Writes helpers::new_instance), &[class]);
         self.state.set(waiting, Held::Object(instance, Hold::Owned));
+        self.note_effect();
         *bound.parameters.first_mut().filter(|first| **first == Held::Empty).ok_or(Refusal)? =
             Held::Object(instance, Hold::Slot(waiting));
         let sequel = Sequel {

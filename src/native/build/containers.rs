@@ -3,9 +3,11 @@
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal, require};
-use crate::cpython::spots::{ITEM, LIST_ITEMS, LIST_ROOM, SIZE, Spot, TUPLE_ITEM};
+use crate::cpython::spots::{
+    DICT_VALUES, DICT_WATCHERS, ITEM, LIST_ITEMS, LIST_ROOM, SIZE, Spot, TUPLE_ITEM,
+};
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
-use crate::cpython::{Class, List, Tuple, Type as HostType};
+use crate::cpython::{Class, List, Tuple, Type as HostType, none};
 use crate::native::feedback::{Feedback, Kinds};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Relation, Type, Value};
@@ -105,7 +107,10 @@ impl Builder {
         [container, key, value]: [Input; 3],
         feedback: &Feedback,
     ) -> Built {
-        if feedback.seen.kinds[0] == Kinds::DICT {
+        if feedback.seen.kinds[0] == Kinds::DICT && self.is_inlining() {
+            require(feedback.is_mostly_plain())?;
+            return self.store_without_escape([container, key, value]);
+        } else if feedback.seen.kinds[0] == Kinds::DICT {
             return self.store_in_dict([container, key, value]);
         }
         let kinds = Some(feedback.seen.kinds).filter(|&it| it == [Kinds::LIST, Kinds::SMALL_INT]);
@@ -115,6 +120,38 @@ impl Builder {
             this.conclude(&used_up(&[value, container, key]), &[result], Releases::AsSeen);
             Ok(())
         })
+    }
+
+    /// It searches the dict twice, so it pays only where an escape would need a frame.
+    fn store_without_escape(&mut self, inputs: [Input; 3]) -> Built {
+        let [dict, key, value] =
+            [self.object(inputs[0])?, self.object(inputs[1])?, self.object(inputs[2])?];
+        let nothing = self.object_at(none().address(), "None");
+        let old = self.call_for_object(helper!(Reads helpers::item_or), &[dict, key, nothing]);
+        self.store_entry([dict, key, value], old, &inputs)
+    }
+
+    /// For an exact dict, and a key that is found or missed with no Python code. The value's input is
+    /// the last.
+    pub(super) fn store_entry(
+        &mut self,
+        [dict, key, value]: [Value; 3],
+        old: Value,
+        inputs: &[Input],
+    ) -> Built {
+        DICT_WATCHERS.inspect(|&spot| self.guard_field(dict, spot, 0));
+        self.guard_field(dict, DICT_VALUES, 0);
+        self.own_borrowers(&[], |hold| matches!(hold, Hold::Lasting | Hold::Heap));
+        inputs.last().inspect(|&&input| self.mark_inert(input));
+        // The helper gives up the old value, so the place matters to nothing.
+        let replaced = (Destination::Field { base: dict, spot: ITEM, old: Some(old) }, Held::Empty);
+        let conclusion = self.prepare(&used_up(inputs), &[replaced], Releases::Guarded);
+        let is_stored =
+            self.call(helper!(Writes helpers::set_plain_item), Type::Word, &[dict, key, value]);
+        self.guard_present(is_stored);
+        self.note_effect();
+        self.commit(conclusion, &[]);
+        Ok(())
     }
 
     /// Concludes an operation whose result is a new object. `make` may
@@ -197,8 +234,8 @@ impl Builder {
         (Destination::Field { base, spot, old: None }, self.compute_with(Computation::Add, size, 1))
     }
 
-    pub(super) fn list_append(&mut self, list: Register, item: Input) -> Built {
-        let list = self.object(self.input(Source::kept(list)))?;
+    pub(super) fn append_to(&mut self, list: Input, item: Input) -> Built {
+        let list = self.object(list)?;
         let ((place, size), value) = (self.room_in(list), self.read(item)?);
         self.conclude_with(&used_up(&[item]), &[(place, value)], Releases::AsSeen, |this| {
             this.store(list, SIZE, size)

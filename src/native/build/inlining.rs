@@ -12,8 +12,9 @@ use super::{Activation, Builder, Built, Refusal, require};
 use crate::cpython::{Object, none, not_implemented};
 use crate::native::exits::Saved;
 use crate::native::ir::{Relation, Value};
-use crate::runtime::{Code, Continuation, Link, Source};
+use crate::runtime::{Code, Continuation, Link, Register, Source};
 use crate::vm::SpreadSite;
+use crate::vm::program::Action;
 
 const MOST_RETREATS: u32 = 2;
 const DEEPEST: usize = 4;
@@ -27,7 +28,8 @@ pub struct Inlined {
     pub function_slot: usize,
     surplus_count: usize,
     keywords: Vec<&'static Object>,
-    pub link: Link,
+    /// Without one it gets no frame at an exit, which restarts its call: see `consuming`.
+    pub link: Option<Link>,
     sequel: Sequel,
     /// The function's code, if a way through it may retreat, and how many more may.
     retreats: Option<(Value, u32)>,
@@ -62,6 +64,19 @@ impl Sequel {
 }
 
 impl Inlined {
+    pub fn restarting(function: Value) -> Self {
+        Self {
+            function,
+            function_slot: 0,
+            surplus_count: 0,
+            keywords: Vec::new(),
+            link: None,
+            sequel: Sequel::plain(0),
+            retreats: None,
+            retreated_runs: 0,
+        }
+    }
+
     fn surplus(&self) -> std::ops::Range<usize> {
         self.function_slot + 1..self.function_slot + 1 + self.surplus_count
     }
@@ -124,7 +139,7 @@ impl Builder {
         self.conclude(used, &results, Releases::Guarded);
 
         let keywords = named.iter().map(|it| it.0).collect();
-        let link = Link::Caller(continuation);
+        let link = Some(Link::Caller(continuation));
         let retreats = (depth == 1 && bound.fits_a_frame()).then_some((bound.code, MOST_RETREATS));
         let inlined = Inlined {
             function,
@@ -153,7 +168,7 @@ impl Builder {
         require(retreated <= runs - runs / 4)
     }
 
-    fn inlined_operation(&mut self) -> Built {
+    pub(super) fn inlined_operation(&mut self) -> Built {
         let feedback = self.feedback();
         let first = self.top().unit.feedback.borrow()[0].runs;
         // What is rare and cannot be inlined, such as raising an error, is left to an exit.
@@ -176,7 +191,9 @@ impl Builder {
         let (code, left) = inlined.retreats.filter(|retreats| retreats.1 > 0).ok_or(Refusal)?;
         (inlined.retreats, inlined.retreated_runs) =
             (Some((code, left - 1)), inlined.retreated_runs + runs);
-        let Inlined { function_slot, link, sequel, .. } = inlined.clone();
+        let Inlined { function_slot, link: Some(link), sequel, .. } = inlined.clone() else {
+            return Err(Refusal);
+        };
         let inputs = (base..base + count)
             .chain([function_slot])
             .map(|index| Input::Slot { index, is_temporary: true });
@@ -187,7 +204,7 @@ impl Builder {
     }
 
     /// Builds the rest of the caller's operation, for a way that has emptied the callee's slots.
-    fn in_caller(&mut self, build: impl FnOnce(&mut Self) -> Built) -> Built {
+    pub(super) fn in_caller(&mut self, build: impl FnOnce(&mut Self) -> Built) -> Built {
         self.state.resize(self.top().base);
         let callee = self.frames.pop().expect("it is inlined");
         let built = build(self);
@@ -220,10 +237,35 @@ impl Builder {
         Ok(Arguments { positional, named: named.collect::<Built<_>>()? })
     }
 
+    /// For a tuple that is returned at once, to a caller that unpacks it. No tuple is made.
+    pub(super) fn return_unpacked(&mut self, tuple: Register, items: &[Source]) -> Built {
+        let [.., caller, callee] = &self.frames[..] else { return Err(Refusal) };
+        let link =
+            callee.inlined.as_ref().and_then(|it| it.link.filter(|_| it.sequel.held.is_empty()));
+        let (
+            Some(Link::Caller(Continuation::Store(to))),
+            Action::Return { value },
+            Action::Unpack { sequence, site },
+        ) = (link, callee.action_at(callee.current + 1), caller.action_at(caller.current + 1))
+        else {
+            return Err(Refusal);
+        };
+        let targets: Vec<_> =
+            site.targets.iter().map(|it| caller.base + it.index() as usize).collect();
+        let are_distinct = (1..targets.len()).all(|at| !targets[..at].contains(&targets[at]));
+        require((*value, *sequence) == (Source::temporary(tuple), Source::temporary(to)))?;
+        require(are_distinct && targets.len() == items.len())?;
+        let used: Vec<_> = (callee.base..self.state.slots().len()).collect();
+        let values = self.read_all(&items.iter().map(|&it| self.input(it)).collect::<Vec<_>>())?;
+        let results: Vec<_> = targets.into_iter().map(Destination::Slot).zip(values).collect();
+        self.conclude(&used, &results, Releases::Guarded);
+        self.in_caller(|this| this.go(this.top().current + 2))
+    }
+
     /// The guards of both the return and the caller's sequel come first, and go back to the return.
     pub(super) fn return_inlined(&mut self, value: Input) -> Built {
-        let Sequel { outcome, held, instance, polls, may_decline } =
-            self.top().inlined.clone().ok_or(Refusal)?.sequel;
+        let inlined = self.top().inlined.clone().filter(|it| it.link.is_some()).ok_or(Refusal)?;
+        let Sequel { outcome, held, instance, polls, may_decline } = inlined.sequel;
         let (base, mut result) = (self.top().base, self.read(value)?);
         if let Some(index) = instance {
             let (object, none) = (self.object(value)?, self.address(none().address(), "None"));

@@ -2,7 +2,7 @@
 //!
 //! A function's variables are always in its frame. The values on its stack, and everything in the
 //! frames of inlined calls, are *held*: they exist only as values of the IR until an escape or an
-//! exit needs them. Nothing is held round a loop or over an escape, so the loop can come in there.
+//! exit needs them. Nothing is held round its loops or over an escape, so the loop can come in there.
 //!
 //! An operation is built in three steps: it reads its operands, makes its guards, and only then has
 //! effects. If its feedback is of no use it *refuses*, and is left to its performer.
@@ -13,6 +13,7 @@ mod builtins;
 mod calls;
 mod concluding;
 mod conditions;
+mod consuming;
 mod containers;
 mod escapes;
 mod flow;
@@ -64,6 +65,7 @@ pub fn build(unit: &Unit) -> Graph {
         entry_blocks: FxHashMap::default(),
         wanted_entries: BTreeSet::from([0]),
         edge_count: 0,
+        effect_count: 0,
         worth: 0,
     };
     builder.function();
@@ -85,6 +87,8 @@ struct Builder {
     /// The other operations that the loop is likely to come in at.
     wanted_entries: BTreeSet<usize>,
     edge_count: usize,
+    /// How many operations with effects have been built, on any way through the code.
+    effect_count: usize,
     /// How much better than the loop the code should do, in no particular unit.
     worth: i64,
 }
@@ -120,6 +124,10 @@ impl Activation {
 
     fn operation(&self) -> &'static Operation {
         self.program.at(self.current as u32).following().operation()
+    }
+
+    fn action_at(&self, number: usize) -> &'static Action {
+        &self.program.at(number as u32).following().operation().action
     }
 
     /// The number of the operation that a jump of the current one goes to.
@@ -257,10 +265,10 @@ impl Builder {
             LoadItemAt { to, container, key } => self.load_item(to, [self.input(container), self.known(key)], feedback),
             LoadSlice { to, operands } => self.load_slice(to, operands.map(|it| self.input(it)), feedback),
             StoreItem { container, key, value } => self.store_item([container, key, value].map(|it| self.input(it)), feedback),
-            BuildTuple { to, ref items } => self.build_sequence(to, items, false),
+            BuildTuple { to, ref items } => self.attempt(|this| this.return_unpacked(to, items)).or_else(|_| self.build_sequence(to, items, false)),
             BuildList { to, ref items } => self.build_sequence(to, items, true),
             Unpack { sequence, ref site } => self.unpack(self.input(sequence), &site.targets, feedback),
-            ListAppend { list, item } => self.list_append(list, self.input(item)),
+            ListAppend { list, item } => self.append_to(self.input(Source::kept(list)), self.input(item)),
 
             Jump { target } => self.go(self.top().target(target)),
             Loop { target } => self.jump_back(target),

@@ -12,11 +12,19 @@ pub const CONSTANT: &str = "constant";
 
 impl Builder {
     pub(super) fn add(&mut self, kind: Kind, result: Type, operands: &[Value]) -> Value {
-        self.state.has_effects |= matches!(kind, Kind::Store(_) | Kind::Overwrite(_));
+        if matches!(kind, Kind::Store(_) | Kind::Overwrite(_)) {
+            self.note_effect();
+        }
         let value = self.graph.add(kind, result, operands, None);
         let block = self.block.expect("a block is open");
         self.graph[block].body.push(value);
         value
+    }
+
+    /// From now on, what has been inlined cannot be done again without a difference.
+    pub(super) fn note_effect(&mut self) {
+        self.state.has_effects = true;
+        self.effect_count += 1;
     }
 
     /// Adds a node that may go back to the start of the current operation.

@@ -73,7 +73,7 @@ impl Builder {
         })
     }
 
-    fn with_numbers_or_bools(
+    pub(super) fn with_numbers_or_bools(
         &mut self,
         inputs: [Input; 2],
         kinds: [Kinds; 2],

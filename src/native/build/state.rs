@@ -1,7 +1,7 @@
 //! What the builder knows of each slot, and who owns the reference in it.
 
 use super::nodes::CONSTANT;
-use super::{Builder, Built, Refusal};
+use super::{Activation, Builder, Built, Refusal};
 use crate::cpython::spots::Spot;
 use crate::cpython::version::{HAS_IMMORTALS, TAGS_SLOTS};
 use crate::cpython::{Object, boolean};
@@ -288,8 +288,18 @@ impl Builder {
                 values.len() - 1
             }))
         };
+        let restarts =
+            |frame: &Activation| frame.inlined.as_ref().is_some_and(|it| it.link.is_none());
+        let (kept, dropped) = self
+            .frames
+            .split_at(self.frames.iter().position(restarts).unwrap_or(self.frames.len()));
+        // A word that goes to no slot is released.
+        let lost = dropped.first().map_or(&[][..], |frame| &self.state.slots[frame.base..]);
+        lost.iter()
+            .filter(|it| matches!(it, Held::Object(_, Hold::Owned)))
+            .for_each(|&it| _ = save(it));
         let mut frames = Vec::new();
-        for frame in &self.frames {
+        for frame in kept {
             let (code, mut slots) = (frame.unit.code(), Vec::new());
             let mut saved = |slot: usize| save(self.held(slot));
             for index in 0..code.working_slots() {
@@ -302,7 +312,7 @@ impl Builder {
                 slots.extend(value.map(|value| (Register::new(index as u32), value)));
             }
             let inlined =
-                frame.inlined.as_ref().and_then(|it| Some((it.link, saved(it.function_slot)?)));
+                frame.inlined.as_ref().and_then(|it| Some((it.link?, saved(it.function_slot)?)));
             frames.push(SavedFrame {
                 unit: &*frame.unit,
                 operation: frame.current,
@@ -310,7 +320,8 @@ impl Builder {
                 slots,
             });
         }
-        let (version, revision) = (self.frames[0].unit.version_count(), self.feedback().revision);
+        let (version, last) = (self.frames[0].unit.version_count(), &kept[kept.len() - 1]);
+        let revision = last.unit.feedback.borrow()[last.current].revision;
         let snapshot = Snapshot { frames, words, version, revision, ..Snapshot::default() };
         self.graph.exits.push(Exit { snapshot, values });
         *self.state.exit.insert(ExitId(self.graph.exits.len() as u32 - 1))

@@ -9,7 +9,7 @@ use crate::cpython::version::{COLLECTS_ON_ALLOCATION, TAGS_DICTS, TAGS_SLOTS};
 use crate::cpython::{CellObject, Class, Dict, EntryHint, Str};
 use crate::native::feedback::{Detail, Feedback, Signs};
 use crate::native::helpers::{self, helper};
-use crate::native::ir::{Computation, Kind, Relation, Type, Value};
+use crate::native::ir::{Computation, Relation, Type, Value};
 use crate::runtime::{Register, Source, spots as ours};
 use crate::vm::fast::BuiltinSite;
 
@@ -84,18 +84,8 @@ impl Builder {
         };
         let globals = self.namespace(spots::GLOBALS, ours::GLOBALS);
         let (old, value) = (self.at_hint(globals, name, hint), self.object(from)?);
-        if let Some(spot) = spots::DICT_WATCHERS {
-            self.guard_field(globals, spot, 0);
-        }
-        self.own_borrowers(&[], |hold| matches!(hold, Hold::Lasting | Hold::Heap));
-        self.add_guarded(Kind::MayRelease, Type::Nothing, &[old]);
         let name = self.object_at(name.address(), "name");
-        // The name has its entry, so this cannot fail.
-        self.call(helper!(Writes helpers::set_item), Type::Word, &[value, globals, name]);
-        self.state.has_effects = true;
-        self.mark_inert(from);
-        self.conclude(&used_up(&[from]), &[], Releases::Guarded);
-        Ok(())
+        self.store_entry([globals, name, value], old, &[from])
     }
 
     pub(super) fn clear(&mut self, register: Register) -> Built {

@@ -211,7 +211,7 @@ impl<'a> Emitter<'a> {
     /// The block of a node's exit. In the mode for tests, that is taken now and then for no reason.
     fn exit_of(&mut self, node: &Node) -> clif::Block {
         let exit = self.exit_block(node.exit.expect("a guard has an exit"));
-        if self.fails_guards && !self.checks_allocation(node) {
+        if self.fails_guards && !self.checks_helper(node) {
             let address = self.word(GUARDS_LEFT.as_ptr().addr() as i64);
             let left = self.load(ITEM, address);
             let left = self.cursor.ins().iadd_imm_s(left, -1);
@@ -222,14 +222,13 @@ impl<'a> Emitter<'a> {
         exit
     }
 
-    /// The exit of such a guard takes it that nothing was made, and so would leak the object.
-    fn checks_allocation(&self, node: &Node) -> bool {
+    /// The exit of such a guard takes it that the helper has failed, and so has made and done nothing.
+    fn checks_helper(&self, node: &Node) -> bool {
         let compared = node.operands.iter().flat_map(|&truth| &self.graph[truth].operands);
         node.kind == Kind::Guard
-            && compared.map(|&value| &self.graph[value]).any(|made| {
-                made.result == Type::Object
-                    && matches!(made.kind, Kind::Call(Helper { effect: Effect::Writes, .. }))
-            })
+            && compared
+                .map(|&value| &self.graph[value])
+                .any(|made| matches!(made.kind, Kind::Call(Helper { effect: Effect::Writes, .. })))
     }
 
     fn end(&mut self, end: &End) {

@@ -15,7 +15,7 @@ pub fn prune(graph: &mut Graph) {
         is_kept
     });
 
-    // Nothing is carried round a loop, so each use is met before its definition.
+    // Only parameters are carried round a loop, so each use is met before its definition.
     let mut is_used = vec![false; graph.nodes.len()];
     let mark = |is_used: &mut [bool], values: &[Value]| {
         values.iter().for_each(|value| is_used[value.0 as usize] = true);

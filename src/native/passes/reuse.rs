@@ -28,7 +28,8 @@ pub fn reuse(graph: &mut Graph) {
     let mut arriving: Vec<Option<Known>> = vec![None; graph.blocks.len()];
     for block in graph.order.clone() {
         let arrived = arriving[block.0 as usize].take();
-        let mut known = arrived.filter(|_| !graph[block].is_entry).unwrap_or_default();
+        let is_fresh = graph[block].is_entry || graph[block].is_inner_loop;
+        let mut known = arrived.filter(|_| !is_fresh).unwrap_or_default();
         let mut body = std::mem::take(&mut graph[block].body);
         body.retain(|&value| {
             replacements.apply(&mut graph[value].operands);

@@ -1,8 +1,10 @@
 //! What an operation calls, by name or as a special method.
 
 use super::{Watcher, entry_of, kind_of};
-use crate::cpython::{Class, KnownBuiltin, Method, Object, Ref, Type, host_type, name};
-use crate::native::feedback::{Callee, Detail, Kinds, KnownFunction, Route, StaticClass, Target};
+use crate::cpython::{Class, KnownBuiltin, Method, Object, Ref, Set, Tuple, Type, host_type, name};
+use crate::native::feedback::{
+    Callee, Consumer, Detail, Identity, Kinds, KnownFunction, Route, StaticClass, Target,
+};
 use crate::native::unit::Unit;
 use crate::native::{helpers, purity};
 use crate::runtime::{Function, Purpose};
@@ -41,6 +43,8 @@ impl Watcher {
             && arguments.iter().all(|bound| kind_of(bound) == Kinds::SMALL_INT)
         {
             Target::Range
+        } else if let Some((consumer, identity)) = consumer(&callable, count) {
+            Target::Consumer(consumer, identity)
         } else if callable.is(Type::class()) && count == Some(1) {
             Target::TypeOf
         } else if let Some((identity, classes)) =
@@ -130,4 +134,24 @@ fn builtin(callable: &Object, count: Option<usize>) -> Option<KnownBuiltin> {
         _ => &[],
     };
     candidates.iter().copied().find(|builtin| builtin.is(callable))
+}
+
+/// These do with a list what they would do with a generator of its items. `list` and `sorted` do not,
+/// as their results would have other capacities.
+fn consumer(callable: &Object, count: Option<usize>) -> Option<(Consumer, Identity)> {
+    let is_builtin = |names| callable.is_function_of(c"builtins", names);
+    let consumer = match count? {
+        1 if is_builtin(&[c"any"]) => Consumer::Any,
+        1 if is_builtin(&[c"all"]) => Consumer::All,
+        1 if is_builtin(&[c"sum"]) => Consumer::Sum,
+        1 if is_builtin(&[c"max", c"min"]) => Consumer::Comparing,
+        1 if callable.is(Set::class()) || callable.is(host_type!(PyFrozenSet_Type)) => {
+            Consumer::Comparing
+        }
+        1 if callable.is(Tuple::class()) => Consumer::Storing,
+        2 if callable.is_method_of_str(&[c"join"]) => Consumer::Storing,
+        _ => return None,
+    };
+    let class = || Some(Identity::Class(StaticClass(callable.as_type()?.as_static()?)));
+    Some((consumer, callable.definition().map(Identity::Builtin).or_else(class)?))
 }

@@ -20,7 +20,7 @@ use crate::runtime::{
 use crate::vm::fast::attribute_site::Found;
 use crate::vm::fast::{KnownInt, plain_item};
 use crate::vm::program::{Action, Binary};
-use crate::vm::{Operator, first_attempt};
+use crate::vm::{Operator, first_attempt, shortcuts};
 
 pub fn watch(unit: &Unit, number: usize, frame: Frame, action: &Action) {
     let mut watcher = Watcher { frame, seen: Seen::default() };
@@ -106,7 +106,7 @@ impl Watcher {
                 drop((self.operand(0, left), self.operand(1, right)));
                 true
             }
-            Not { value, .. } | JumpIf { value, .. } => {
+            Not { value, .. } | JumpIf { value, .. } | Yield { value, .. } => {
                 helpers::truth(&self.operand(0, value)) != helpers::UNKNOWN
             }
             Contains { item, container, .. } | JumpIfContains { item, container, .. } => {
@@ -137,7 +137,7 @@ impl Watcher {
                 let old = place.and_then(|(list, index)| List::place(list, index as usize));
                 // SAFETY: the borrow ends at once.
                 self.note_release_of(old.and_then(|old| unsafe { old.peek() }));
-                true
+                shortcuts::item_or(&container, &key, &key).is_some()
             }
             Unpack { sequence, ref site } => {
                 self.operand(0, sequence);

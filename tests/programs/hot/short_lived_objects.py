@@ -109,3 +109,23 @@ print(hot_closures(30_000))
 own_name, __name__ = __name__, "renamed"
 print(hot_closures(100))
 __name__ = own_name
+
+def swap(left, right):
+    return right, left
+
+def remember(table, key, value):
+    table[key] = value
+
+def hot_pairs_returned(left, right, table, turns):
+    for n in range(turns):
+        left, right = swap(left, right)
+        old = table["last"]
+        remember(table, "last", n + 0.5)
+        remember(table, n % 3, left)
+        same, other = swap(n + 1000, old)
+    return left, right, old, same, other, len(table)
+
+table = {"last": 0}
+print(hot_pairs_returned(1, 2.5, table, 30_001))
+table[1] = Noisy("in a dict")
+print(hot_pairs_returned(1, 2, table, 3), hot_pairs_returned(Noisy("swapped"), 2, table, 3)[2:], table.clear())
