@@ -319,7 +319,7 @@ def test_command_runs_the_program_as_python_does(write, command, python, tmp_pat
 def test_command_prints_the_text(write, command):
     write("main.py", "# coding: latin-1\r\nx = 'é'\r\nwhile x: pass\r\n".encode("latin-1"))
     result = command("trace", "main.py", "--max-steps", "9")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (124, "")
     assert result.stdout.startswith("   2  x = 'é'  # x = 'é'\n")
     assert "limit of 9 steps" in result.stdout
 
@@ -335,7 +335,7 @@ def test_command_prints_the_text(write, command):
 def test_command_ends_whatever_a_stopped_program_leaves(write, command, source):
     write("main.py", f"print('first')\n{source}\nwhile True: pass")
     result = command("trace", "main.py", "--max-steps", "99")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (124, "")
     assert result.stdout.startswith("first\n") and "limit of 99 steps" in result.stdout
 
 
