@@ -41,10 +41,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("funcvm", "packages to run in the VM, as with --funcvm", type="args")
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
+# The newer kind of wrapper would break every run of an old pytest, even one without funcvm.
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(
     early_config: pytest.Config, args: list[str]
-) -> Generator[None, object, object]:
+) -> Generator[None, object, None]:
     options = early_config.known_args_namespace
     is_asked = options.funcvm or options.funcvm_tests or options.funcvm_compare
     # Under `funcvm run --include`, the import hook is there already.
@@ -53,7 +54,7 @@ def pytest_load_initial_conftests(
         from pytest_funcvm.starting import start
 
         start(early_config, args)
-    return (yield)
+    yield
 
 
 def pytest_configure(config: pytest.Config) -> None:
