@@ -233,8 +233,9 @@ impl Unit {
         counts::add("discarded", 1);
         self.close_gates();
         if let Some(Version { snapshots, .. }) = self.versions.borrow().last() {
-            let total: u64 = snapshots.iter().map(|snapshot| snapshot.taken.get()).sum();
-            let to_blame = |it: &&Snapshot| it.taken.get() * 8 > total && it.has_taught_nothing();
+            let counts = || snapshots.iter().map(|snapshot| snapshot.taken.get());
+            let many = (counts().sum::<u64>() / 8).min(counts().max().unwrap_or(0) / 2);
+            let to_blame = |it: &&Snapshot| it.taken.get() > many && it.has_taught_nothing();
             for snapshot in snapshots.iter().filter(to_blame) {
                 self.feedback.borrow_mut()[snapshot.outermost_operation()].caution += 1;
             }

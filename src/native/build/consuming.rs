@@ -10,6 +10,7 @@ use super::conditions::Outcome;
 use super::inlining::Inlined;
 use super::state::{Held, Hold, Input, used_up};
 use super::{Activation, Builder, Built, Refusal, require};
+use crate::bytecode::flags::code::GENERATOR;
 use crate::cpython::spots::{self, COUNT, SIZE};
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
 use crate::cpython::{Class, Str, boolean, host_type};
@@ -62,7 +63,7 @@ impl Builder {
             return Err(Refusal);
         };
         require(code.parts.name.as_str() == Some("<genexpr>") && bound.unit.is_small())?;
-        require(!self.is_inlining() && self.feedback().caution == 0)?;
+        require(code.has_flag(GENERATOR) && !self.is_inlining() && self.feedback().caution == 0)?;
         let (consumer, operands, result) = self.guard_consumer(to)?;
         let base = self.state.slots().len();
         let callee =
@@ -88,24 +89,28 @@ impl Builder {
             self.guard_quiet();
             let last = self.state.slots().len() - 1;
             self.conclude(&(base..last).collect::<Vec<_>>(), &[], Releases::Guarded);
-            let (outcome, mut used) = (self.held(last), used_up(inputs));
-            self.in_caller(|this| {
-                let outcome = match how {
-                    Use::Seek(truth) => this.constant_held(boolean(truth == has_stopped)),
-                    _ => outcome,
-                };
-                let is_done = !matches!(how, Use::Collect { .. });
-                used.extend(used_up(&operands).into_iter().filter(|_| is_done));
-                let place = Destination::Slot(this.slot(if is_done { result } else { to }));
-                this.top_mut().current += usize::from(is_done);
-                this.conclude(&used, &[(place, outcome)], Releases::Escaping);
-                let built = this.proceed();
-                this.top_mut().current -= usize::from(is_done);
-                built
+            let (gathered, made) = (self.held(last), used_up(inputs));
+            let both = [&made[..], &used_up(&operands)].concat();
+            self.in_caller(|this| match how {
+                Use::Collect { .. } => this.conclude_call(0, &made, to, gathered),
+                Use::Add => this.conclude_call(1, &both, result, gathered),
+                Use::Seek(truth) => {
+                    let answer = this.constant_held(boolean(truth == has_stopped));
+                    this.conclude_call(1, &both, result, answer)
+                }
             })?;
         }
         self.frames.pop();
         Ok(())
+    }
+
+    /// Concludes the call that is so many operations ahead, and goes on after it.
+    fn conclude_call(&mut self, ahead: usize, used: &[usize], to: Register, result: Held) -> Built {
+        self.top_mut().current += ahead;
+        self.conclude(used, &[(Destination::Slot(self.slot(to)), result)], Releases::Escaping);
+        let built = self.proceed();
+        self.top_mut().current -= ahead;
+        built
     }
 
     /// Gives what the next operation calls, its operands but for the generator, and its destination.

@@ -71,7 +71,7 @@ impl Builder {
     }
 
     /// Whether the host's code has brought work, a tool or a memory tracer.
-    fn is_disturbed(&mut self) -> Value {
+    pub(super) fn is_disturbed(&mut self) -> Value {
         let (wants_attention, traced) = (
             self.attention(Relation::NotEqual),
             self.address(memory_traced_address(), "is traced"),

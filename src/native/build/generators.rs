@@ -125,6 +125,12 @@ impl Builder {
         self.pass_on_unless_result(status)?;
         let has_finished = self.has_finished(generator);
         self.fork(has_finished, |this| {
+            let is_disturbed = this.is_disturbed();
+            this.leave_if(
+                is_disturbed,
+                helper!(Escapes Context::finish_with),
+                &[head, link, status],
+            )?;
             this.release_all([(status, false)], true);
             this.notice_tools(turn.end)
         })?;

@@ -64,6 +64,11 @@ impl Sequel {
 }
 
 impl Inlined {
+    pub fn restarts(&self) -> bool {
+        self.link.is_none()
+    }
+
+    /// For a generator expression. It never returns, so it needs nothing but its function.
     pub fn restarting(function: Value) -> Self {
         Self {
             function,
@@ -264,7 +269,7 @@ impl Builder {
 
     /// The guards of both the return and the caller's sequel come first, and go back to the return.
     pub(super) fn return_inlined(&mut self, value: Input) -> Built {
-        let inlined = self.top().inlined.clone().filter(|it| it.link.is_some()).ok_or(Refusal)?;
+        let inlined = self.top().inlined.clone().filter(|it| !it.restarts()).ok_or(Refusal)?;
         let Sequel { outcome, held, instance, polls, may_decline } = inlined.sequel;
         let (base, mut result) = (self.top().base, self.read(value)?);
         if let Some(index) = instance {

@@ -1,5 +1,6 @@
 //! What the builder knows of each slot, and who owns the reference in it.
 
+use super::inlining::Inlined;
 use super::nodes::CONSTANT;
 use super::{Activation, Builder, Built, Refusal};
 use crate::cpython::spots::Spot;
@@ -288,8 +289,7 @@ impl Builder {
                 values.len() - 1
             }))
         };
-        let restarts =
-            |frame: &Activation| frame.inlined.as_ref().is_some_and(|it| it.link.is_none());
+        let restarts = |frame: &Activation| frame.inlined.as_ref().is_some_and(Inlined::restarts);
         let (kept, dropped) = self
             .frames
             .split_at(self.frames.iter().position(restarts).unwrap_or(self.frames.len()));

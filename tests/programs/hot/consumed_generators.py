@@ -74,6 +74,24 @@ for function in all_hot:
         show(function, items, 2)
     show(function, [1, 2], 0)
 
+def hot_awaiting(consumer, items):
+    return consumer(item for item in items if item and await item)
+
+def drain(generator):
+    try:
+        generator.asend(None).send(None)
+    except StopAsyncIteration:
+        pass
+
+hot_awaiting(drain, [0] * 100_000)
+refusals = 0
+for _ in range(30_000):
+    try:
+        hot_awaiting(any, [0, 0])
+    except TypeError:
+        refusals += 1
+print(refusals)
+
 large = [1000 + n for n in range(3)]
 print([one is other for one, other in zip(hot_collected(large, 0)[0], large)], hot_collected(large, 0)[2] is large[2])
 

@@ -81,7 +81,7 @@ print(hash(tuple((*found, *rest) for found, rest in every)))
 for odd in (1, 3, 0), (0, 2, 2 ** 62), (1, -2, -2 ** 70), (True, 3, True), (0, 2.0, 1):
     try:
         found, rest = hot_ranges(*odd)
-        print(found, rest.gi_frame.f_locals[".0"].__reduce__()[1], [*rest])
+        print(found, [*rest])
     except (TypeError, ValueError) as error:
         print(error)
 

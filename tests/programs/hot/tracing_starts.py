@@ -25,3 +25,35 @@ for install, usual in [(sys.settrace, sys.gettrace()), (sys.setprofile, sys.getp
     total = hot_total(install)
     install(usual)
     print(total)
+
+
+class Alarm:
+    is_set = False
+
+    def __del__(self):
+        if self.is_set:
+            sys._getframe(1).f_trace = note_event
+            sys.settrace(note_event)
+
+
+def note_event(frame, event, argument):
+    print(event, frame.f_lineno)
+    return note_event
+
+
+def ends_with_a_finalizer():
+    alarm = Alarm()
+    yield 1
+    return 2
+
+
+def hot_consumer():
+    for _ in ends_with_a_finalizer():
+        pass
+
+
+for _ in range(40_000):
+    hot_consumer()
+Alarm.is_set = True
+hot_consumer()
+sys.settrace(None)
