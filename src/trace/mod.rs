@@ -6,6 +6,7 @@ mod calls;
 mod globals;
 mod heap;
 mod journal;
+mod names;
 mod recorder;
 mod room;
 mod view;

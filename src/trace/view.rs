@@ -1,9 +1,10 @@
 //! What is shown of an object. No Python code runs to find that out, and none of it is huge.
 
+use super::names::{function_title, own_name};
 use super::words::{atom, name_of};
 use crate::cpython::{
-    CellObject, Class, Dict, Fallible, Int, List, Lookup, Method, Object, Ref, Set, Tuple, Type,
-    host_type, name,
+    CellObject, Class, Dict, Fallible, Int, List, Lookup, Method, Object, Ref, Set, Str, Tuple,
+    Type, host_type, name,
 };
 use crate::runtime::{Function, Generator};
 
@@ -14,8 +15,17 @@ const ATTRIBUTES: usize = 24;
 const LIBRARY_ATTRIBUTES: usize = 4;
 
 /// Built-in classes whose instances are shown as the functions that they hold.
-const HOLDERS: [&str; 6] =
-    ["staticmethod", "classmethod", "property", "functools.partial", "map", "filter"];
+const HOLDERS: [&str; 5] = ["staticmethod", "classmethod", "property", "map", "filter"];
+
+/// Built-in classes whose instances are shown as these attributes, which are plain fields.
+const RECORDS: [(&str, &[&str]); 6] = [
+    ("functools.partial", &["func", "args", "keywords"]),
+    ("slice", &["start", "stop", "step"]),
+    ("re.Pattern", &["pattern"]),
+    ("datetime.datetime", &["year", "month", "day", "hour", "minute", "second", "tzinfo"]),
+    ("datetime.time", &["hour", "minute", "second", "tzinfo"]),
+    ("types.GenericAlias", &["__origin__", "__args__"]),
+];
 
 pub enum View {
     Text(String),
@@ -102,7 +112,7 @@ pub struct Viewer {
 
 impl Viewer {
     pub fn view(&self, object: &Object) -> Fallible<View> {
-        if let Some(parts) = machinery(object).or_else(|| sequence_or_dict(object)) {
+        if let Some(parts) = machinery(object)?.or_else(|| sequence_or_dict(object)) {
             return Ok(View::Parts(parts));
         }
         if let Some(text) = atom(object)? {
@@ -148,9 +158,9 @@ impl Viewer {
 }
 
 /// Functions, and the objects that make them work.
-fn machinery(object: &Object) -> Option<Parts> {
-    if let Some(function) = object.exactly::<Function>() {
-        Some(function_parts(function))
+fn machinery(object: &Object) -> Fallible<Option<Parts>> {
+    Ok(if let Some(function) = object.exactly::<Function>() {
+        function_title(object)?.map(|title| function_parts(function, title))
     } else if let Some(cell) = object.exactly::<CellObject>() {
         let items = vec![(Key::None, cell.contents.get())];
         Some(Parts { shape: Shape::Cell, title: String::new(), items, omitted: 0 })
@@ -159,14 +169,16 @@ fn machinery(object: &Object) -> Option<Parts> {
         let items = items.into_iter().map(|(name, value)| (name.to_owned(), value.clone()));
         Some(Parts::named(Shape::Instance, "method".to_owned(), items))
     } else {
-        let generator = Generator::of_any_kind(object)?;
-        let title = format!("{} {}", generator.kind.noun(), name_of(&generator.current_name()));
-        Some(Parts::named(Shape::Generator, title, std::iter::empty()))
-    }
+        Generator::of_any_kind(object).map(|generator| {
+            let name = own_name(&generator.code, &generator.current_name());
+            let title = format!("{} {name}", generator.kind.noun());
+            Parts::named(Shape::Generator, title, std::iter::empty())
+        })
+    })
 }
 
 /// Each name is the function's attribute, a space, and the variable or key within it.
-fn function_parts(function: &Function) -> Parts {
+fn function_parts(function: &Function, title: String) -> Parts {
     let code = function.code();
     let mut items = vec![("__code__ ".to_owned(), code.owned())];
     let mut add = |attribute: &str, name: &Object, value: &Object| {
@@ -187,7 +199,7 @@ fn function_parts(function: &Function) -> Parts {
         let entries = dict.as_deref().into_iter().flat_map(Dict::entries);
         entries.take(ITEMS).for_each(|(name, value)| add(attribute, &name, &value));
     }
-    Parts::named(Shape::Function, name_of(&function.current_name()), items.into_iter())
+    Parts::named(Shape::Function, title, items.into_iter())
 }
 
 fn sequence_or_dict(object: &Object) -> Option<Parts> {
@@ -196,7 +208,15 @@ fn sequence_or_dict(object: &Object) -> Option<Parts> {
         Some(Parts::values(Shape::List, object.type_name(), items, list.length()))
     } else if let Some(items) = object.cast().map(Tuple::items) {
         let all = items.iter().map(|item| item.owned());
-        Some(Parts::values(Shape::Tuple, object.type_name(), all, items.len()))
+        Some(match field_names(object.type_of()).filter(|it| it.items().len() == items.len()) {
+            Some(names) => {
+                let fields = names.items().iter().map(|name| name_of(name)).zip(all);
+                let parts =
+                    Parts::named(Shape::Instance, object.type_name(), fields.take(ATTRIBUTES));
+                Parts { omitted: items.len().saturating_sub(ATTRIBUTES), ..parts }
+            }
+            None => Parts::values(Shape::Tuple, object.type_name(), all, items.len()),
+        })
     } else {
         let dict = object.cast::<Dict>()?;
         let items = dict.entries().take(ITEMS).map(|(key, value)| (Key::Object(key), Some(value)));
@@ -205,18 +225,46 @@ fn sequence_or_dict(object: &Object) -> Option<Parts> {
     }
 }
 
-/// A container whose items only the collector can list without running any code.
+/// The fields of a named tuple, or of one of the host's own such as `time.struct_time`.
+fn field_names(class: &Type) -> Option<Ref<Tuple>> {
+    let heap_classes = class.lineage().filter(|class| class.as_static().is_none());
+    heap_classes.filter_map(|class| class.attribute_dict()).find_map(|dict| {
+        let is_hosts = matches!(dict.find(name!("n_fields")), Lookup::Found(_));
+        match dict.find(if is_hosts { name!("__match_args__") } else { name!("_fields") }) {
+            Lookup::Found(names) => names.owned().into_exactly().ok(),
+            _ => None,
+        }
+    })
+}
+
+/// What a built-in class's own descriptor gives, whatever a subclass has put in its place.
+pub fn built_in_field(object: &Object, base: &Type, name: &str) -> Fallible<Option<Ref>> {
+    let descriptor = base.lookup(&*Str::interned(name)?);
+    descriptor.map(|it| it.type_of().call_method(name!("__get__"), &[&it, object])).transpose()
+}
+
+/// The nearest of an object's classes that no program can have changed.
+pub fn built_in_base(object: &Object) -> &Type {
+    object.type_of().lineage().find(|class| !class.is_mutable()).unwrap_or(Object::class())
+}
+
+/// A built-in object whose parts only the collector or its class can list without running any code.
 fn other_container(object: &Object) -> Fallible<Option<Parts>> {
     let title = object.type_name();
-    let Some(base) = object.type_of().lineage().find(|class| !class.is_mutable()) else {
-        return Ok(None);
-    };
+    let base = built_in_base(object);
+    if let Some((_, names)) = RECORDS.iter().find(|(class, _)| *class == base.name()) {
+        let mut fields = Vec::new();
+        for &name in *names {
+            fields.extend(built_in_field(object, base, name)?.map(|it| (name.to_owned(), it)));
+        }
+        return Ok(Some(Parts::named(Shape::Instance, title, fields.into_iter())));
+    }
     let items = || object.referents(base, ITEMS).into_iter();
     let shape = match base.name().as_str() {
         _ if base.is(Set::class()) || base.is(host_type!(PyFrozenSet_Type)) => Shape::Set,
         "collections.deque" => Shape::List,
         name if HOLDERS.contains(&name) => {
-            let functions = items().filter(|item| item.exactly::<Function>().is_some());
+            let functions = items().filter(|item| item.is_callable());
             return Ok(Some(Parts::values(Shape::Holder, title, functions, 0)));
         }
         _ => return Ok(None),

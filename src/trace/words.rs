@@ -1,9 +1,10 @@
 //! Objects as one short line of text. Only the `repr` of a few built-in classes is ever used.
 
-use super::view::{Key, Shape, View, Viewer};
+use super::names::function_title;
+use super::view::{Key, Shape, View, Viewer, built_in_base, built_in_field};
 use crate::cpython::{
-    Class, Fallible, Float, HostFunction, Int, Lookup, Module, Object, Raised, Ref, Str, host_type,
-    name, none, slice,
+    Class, Fallible, Float, Int, Lookup, Module, Object, Raised, Ref, Str, Type, host_type, name,
+    none, slice,
 };
 use crate::runtime::Code;
 
@@ -12,6 +13,8 @@ const WIDTH: usize = 60;
 const MESSAGE_WIDTH: usize = 300;
 /// A longer integer is only shown by its size.
 const BITS: i64 = 190;
+/// Nor is a `Decimal` written out if it takes more bytes than this.
+const DECIMAL_BYTES: i64 = 200;
 
 /// Built-in classes whose `repr` is short, and asks no other object for its own.
 const SELF_DESCRIBING: [&str; 7] = [
@@ -33,9 +36,8 @@ pub fn atom(object: &Object) -> Fallible<Option<String>> {
     if let Some(code) = object.exactly::<Code>() {
         return Ok(Some(format!("<code {}, line {}>", signature(code), code.parts.first_line)));
     }
-    if let Some(function) = object.exactly::<HostFunction>() {
-        let name = function.attribute(name!("__qualname__"))?;
-        return Ok(Some(format!("<host function {}>", name_of(&name))));
+    if let Some(title) = function_title(object)? {
+        return Ok(Some(format!("<host function {title}>")));
     }
     if let Some(dict) = object.cast().and_then(Module::dict) {
         let Lookup::Found(name) = dict.find(name!("__name__")) else { return Ok(None) };
@@ -44,8 +46,8 @@ pub fn atom(object: &Object) -> Fallible<Option<String>> {
     if class.is(host_type!(PyCFunction_Type)) || class.is(host_type!(PyMethodDescr_Type)) {
         return Ok(Some(format!("<built-in {}>", name_of(&*object.attribute(name!("__name__"))?))));
     }
-    if !class.is_mutable() && SELF_DESCRIBING.contains(&class.name().as_str()) {
-        return object.repr_as(class).map(Some);
+    if let Some(member) = member_name(object) {
+        return Ok(Some(format!("{}.{member}", class.name())));
     }
     if class.is(host_type!(PyRange_Type)) {
         let bound = |name: &Str| integer(&*object.attribute(name)?);
@@ -53,9 +55,33 @@ pub fn atom(object: &Object) -> Fallible<Option<String>> {
         let bounds = [bound(name!("start"))?, bound(name!("stop"))?].into_iter().chain(step);
         return Ok(Some(format!("range({})", bounds.collect::<Vec<_>>().join(", "))));
     }
-    let plain = scalar(object)?;
-    Ok(plain
-        .map(|text| if class.is_mutable() { format!("{}({text})", class.name()) } else { text }))
+    let base = built_in_base(object);
+    let plain =
+        if describes_itself(object, base)? { Some(object.repr_as(base)?) } else { scalar(object)? };
+    let name = class.name();
+    let hides_class = |text: &str| class.is_mutable() && !text.starts_with(&format!("{name}("));
+    Ok(plain.map(|text| if hides_class(&text) { format!("{name}({text})") } else { text }))
+}
+
+/// Whether the `repr` of its built-in class is short, and asks no other object for its own.
+fn describes_itself(object: &Object, base: &Type) -> Fallible<bool> {
+    Ok(match base.name().as_str() {
+        "decimal.Decimal" => Int::read(&*base.call_method(name!("__sizeof__"), &[object])?)
+            .is_some_and(|size| size <= DECIMAL_BYTES),
+        "datetime.datetime" | "datetime.time" => {
+            built_in_field(object, base, "tzinfo")?.is_some_and(|zone| zone.is_none())
+        }
+        name => SELF_DESCRIBING.contains(&name),
+    })
+}
+
+/// The name of a member of an enumeration.
+fn member_name(object: &Object) -> Option<String> {
+    let mut metaclasses = object.type_of().type_of().lineage();
+    metaclasses.find(|metaclass| metaclass.name() == "EnumType")?;
+    let attributes = object.attribute_dict()?;
+    let Lookup::Found(name) = attributes.find(name!("_name_")) else { return None };
+    name.unless_none().map(name_of)
 }
 
 /// A string or number as its built-in class shows it, whatever a subclass would.
@@ -144,7 +170,10 @@ impl Viewer {
                 Key::Name(name) => format!("{name}="),
                 Key::Object(key) => self.summary(key, depth - 1, room)? + ": ",
             } + &self.summary(value, depth - 1, room)?;
-            room = room.saturating_sub(text.len() + 2);
+            // One long attribute is not to hide all the others.
+            let length =
+                if let Key::Name(_) = key { text.len().min(WIDTH / 3) } else { text.len() };
+            room = room.saturating_sub(length + 2);
             shown.push(text);
         }
         if shown.len() < parts.items.len() + parts.omitted {
