@@ -1,5 +1,8 @@
 """Recording a run, and showing it as text. The page is tested in `browser/`."""
 
+import collections
+import datetime
+import decimal
 import functools
 import gc
 import html
@@ -53,7 +56,21 @@ def test_steps_are_those_of_an_execution(define):
 
 
 @pytest.mark.parametrize(
-    "base", ["object", "int", "float", "str", "bytes", "list", "tuple", "dict", "set", "Exception"]
+    "base",
+    [
+        object,
+        int,
+        float,
+        str,
+        bytes,
+        list,
+        tuple,
+        dict,
+        set,
+        Exception,
+        decimal.Decimal,
+        datetime.time,
+    ],
 )
 def test_no_method_of_the_program_is_called(base):
     asked = []
@@ -72,9 +89,10 @@ def test_no_method_of_the_program_is_called(base):
     ]
     spies = {f"__{name}__": lambda *_, name=name: asked.append(name) for name in names}
     spies |= {name: property(lambda _: asked.append("property")) for name in ("__dict__", "size")}
+    spies |= {"tzinfo": spies["size"], "_fields": spies["size"]}
     spies |= {"__class__": spies["size"], "__module__": "__main__"}
     metaclass = type("Meta", (type,), {name: spies[name] for name in ("__repr__", "__getattr__")})
-    spy = metaclass("Spy", (eval(base),), spies)()
+    spy = metaclass("Spy", (base,), spies)()
     names = {"__name__": "__main__"}
     source = "def f(a, *, b=None):\n c = [a, {1: a}, type(a)]\n raise ValueError(a)"
     funcvm.exec(source, names)
@@ -177,11 +195,37 @@ def test_recursion_goes_as_deep_as_without_recording():
         ("c.Counter('a')", "Counter('a': 1)"),
         ("len, c, int", "(<built-in len>, <module collections>, <class int>)"),
         ("Slotted()", "Slotted(a=1)"),
+        ("c.namedtuple('Point', 'x y')(1, 2)", "Point(x=1, y=2)"),
+        ("os.terminal_size([8, 2])", "os.terminal_size(columns=8, lines=2)"),
+        (
+            "partial(max, 1, k=2)",
+            "functools.partial(func=<built-in max>, args=(1,), keywords={'k': 2})",
+        ),
+        (
+            "Decimal('1.50'), type('Money', (Decimal,), {})(2)",
+            "(Decimal('1.50'), Money(Decimal('2')))",
+        ),
+        ("Decimal('1' * 10 ** 6)", "<decimal.Decimal>"),
+        ("time(9, 30), slice(2)", "(datetime.time(9, 30), slice(start=None, stop=2, step=None))"),
+        (
+            "time(9, tzinfo=UTC)",
+            "datetime.time(hour=9, minute=0, second=0, tzinfo=<datetime.timezone>)",
+        ),
+        ("enum.Enum('Colour', 'RED').RED", "Colour.RED"),
+        ("dataclasses.make_dataclass('Made', 'a').__init__", "<host function Made.__init__>"),
+        ("map(len, ())", "map(<built-in len>)"),
     ],
 )
 def test_values_are_short(expression, expected):
-    prelude = "import collections as c\nclass Slotted:\n __slots__ = 'a', 'b'\n"
-    prelude += " def __init__(self): self.a = 1"
+    prelude = textwrap.dedent("""
+        import collections as c, dataclasses, enum, os
+        from datetime import UTC, time
+        from decimal import Decimal
+        from functools import partial
+        class Slotted:
+            __slots__ = "a", "b"
+            def __init__(self): self.a = 1
+    """)
     assert shown(expression, prelude).rpartition("it = ")[2] == expected
 
 
@@ -230,16 +274,173 @@ def test_text_tells_callbacks_generators_and_exceptions():
     """
     assert [line for line in told(source) if re.match("->|<-|raise K.*:|stdout", line)] == [
         "-> items()",
-        "<- items is suspended at its start",
-        "-> items resumes",
+        "<- items makes a generator",
+        "-> items starts",
         "<- items yields 1",
         "-> <lambda>(v=1), called by the host",
         "stdout: 1",
         "<- <lambda> returns None",
         "-> items resumes",
-        "raise KeyError: 'k'",
-        "<- items fails",
+        "raise KeyError: 'k'  # it is caught in <module>",
+        "<- items raises KeyError: 'k'",
     ]
+
+
+def test_text_tells_coroutines_and_closing():
+    source = """
+        import asyncio
+        async def items():
+            yield 5
+        async def main():
+            async for item in items(): await asyncio.sleep(0)
+        asyncio.run(main())
+        def guarded():
+            try: yield
+            finally: pass
+        next(guarded())
+    """
+    assert [line for line in told(source) if re.match("->|<-|raise", line)] == [
+        *("-> main()", "<- main makes a coroutine", "-> main starts"),
+        *("-> items()", "<- items makes an async generator", "-> items starts"),
+        *("<- items yields 5", "<- main waits", "-> main resumes", "-> items resumes"),
+        *("<- items ends", "raise StopAsyncIteration  # in main; it ends the loop"),
+        *("<- main returns None", "-> guarded()", "<- guarded makes a generator"),
+        *("-> guarded starts", "<- guarded yields None"),
+        "raise GeneratorExit  # in guarded; it closes guarded",
+        *("-> guarded resumes", "<- guarded is closed"),
+    ]
+
+
+FAILING = """
+import contextlib, json, sys
+class Empty:
+    def __iter__(self): return self
+    def __next__(self): raise StopIteration
+    def __getattr__(self, name): raise AttributeError(name)
+def leaky(): yield next(iter(()))
+@contextlib.contextmanager
+def managed():
+    try: yield
+    finally: pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("for _ in Empty(): pass", ["StopIteration  # it ends the loop"]),
+        ("list(Empty())", ["StopIteration  # it says that there are no more items"]),
+        ("next(Empty())", ["StopIteration  # it is never caught"]),
+        ("hasattr(Empty(), 'a')", ["AttributeError: a  # it is caught by the host's code"]),
+        ("with managed(): {}[0]", ["KeyError: 0  # it is never caught"]),
+        ("try: {}[0]\nexcept OSError: pass", ["KeyError: 0  # it is never caught"]),
+        ("try: {}[0]\nexcept KeyError: raise", ["KeyError: 0  # it is never caught"]),
+        ("with contextlib.suppress(KeyError): {}[0]", ["KeyError: 0  # it is caught in <module>"]),
+        ("try: sys.exit(0)\nfinally: pass", ["SystemExit: 0  # it asks Python to exit"]),
+        (
+            "for _ in 'abc':\n try: json.dumps({(): 0})\n except TypeError: pass",
+            ["not tuple  # it is caught in <module>"] * 3,
+        ),
+        ("max('ab', key=lambda _: None)", ["'NoneType'  # in <module>; it is never caught"]),
+        (
+            "list(leaky())",
+            ["# it is turned into a RuntimeError", "raised StopIteration  # it is never caught"],
+        ),
+        (
+            "def outer(): yield from managed.__wrapped__()\nit = outer(); next(it); it.close()",
+            ["# in managed; it closes managed", "# in outer; it closes outer"],
+        ),
+    ],
+)
+def test_each_exception_is_told_once_with_its_fate(source, expected):
+    found = [line for line in told(FAILING + source) if re.match("raise .*  # i[nt] ", line)]
+    assert [line[-len(end) :] for line, end in zip(found, expected, strict=True)] == expected
+
+
+@pytest.mark.parametrize(
+    ("argument", "status", "error"),
+    [("", 0, None), ("0", 0, None), ("3", 3, "SystemExit: 3"), ("'no'", 1, "SystemExit: no")],
+)
+def test_an_exit_is_no_crash(argument, status, error):
+    trace = funcvm.trace(f"import sys\nsys.exit({argument})")
+    assert repr(trace).startswith(f"<Trace: exited with status {status} after")
+    assert trace.error == error
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("f(1, 2, 3)", "f(a=1, b=2) with 3 from position 2 (surplus)"),
+        ("f(1, c=5)", "f(a=1, b=?) with 5 from keyword 'c' (unknown)"),
+        ("f(1, a=5, b=6)", "f(a=1, b=6) with 5 from keyword 'a' (repeated)"),
+        ("f(b=2)", "f(a=?, b=2)"),
+        ("C(1, 2)", "f(a=C(), b=1) with 2 from position 1 (surplus)"),
+    ],
+)
+def test_a_failed_call_names_the_argument_at_fault(call, expected):
+    lines = told(f"def f(a, b): pass\nclass C: __init__ = f\n{call}")
+    assert [line for line in lines if line.startswith("cannot")] == [f"cannot call {expected}"]
+
+
+def test_wrappers_go_by_their_own_names():
+    source = """
+        import contextlib, functools
+        def loud(f): return functools.wraps(f)(lambda: f())
+        def slow(f): return functools.wraps(f)(lambda: f())
+        def greet(): pass
+        a = loud(slow(greet))
+        a()
+        b = contextlib.contextmanager(greet)
+        greet.__name__ = "other"
+        c = greet
+    """
+    text = "\n".join(told(source))
+    assert re.findall(r"# [abc] = (.*)", text) == [
+        "<function loud.<lambda> wrapping slow.<lambda> wrapping greet>",
+        "<host function contextmanager.helper wrapping greet>",
+        "<function greet as other>",
+    ]
+    assert re.findall(r"-> (.*)\(\)", text) == ["loud.<lambda>", "slow.<lambda>", "greet"]
+
+
+def replace_item(box):
+    box[0] = None
+    box[0] = [2]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("max(map(see, map(str.split, ['a b', 'c'])))", "ab"),
+        ("max(map(see, map(str.split, 'aaa')))", "abc"),
+        ("max(map(see, map(dict.fromkeys, 'aaa')))", "abc"),
+        ("max(map(see, map(set, 'aaa')))", "abc"),
+        ("max(map(see, map(tuple, ['ab', 'ab', 'ab'])))", "abc"),
+        ("max(map(see, map(object.__new__, [Thing] * 3)))", "abc"),
+        ("box = [[1]]; see(box[0]); replace_item(box); see(box[0])", "ab"),
+        ("rows = [[1], [1]]; max(rows * 2, key=see)", "abab"),
+        ("a = [[]]; see(a[0]); a[0].append(1); see(a[0]); see(a.pop())", "aaa"),
+        ("a = Thing(); a.b = []; see(a.b); add = a.b.append; add(1); see(a.b)", "aa"),
+        (
+            "def f():\n a = []; see(a); yield; a += [1]; see(a); yield a\nsee(list(f()) and 0)",
+            "aab",
+        ),
+        ("def f():\n a = {}; see(a); return a\nsee(f())", "aa"),
+        ("class E(Exception):\n def __init__(self): see(self)\nsee(E())", "aa"),
+    ],
+)
+def test_one_number_is_one_object(source, expected):
+    """`expected` has a letter for each object that `see` is given."""
+    prelude = "class Thing: pass\ndef see(it): return 0\n"
+    record = funcvm.trace(funcvm.exec, prelude + source, {"replace_item": replace_item})._record
+    rows, numbers = collections.defaultdict(list), []
+    for call, instruction, _, *splices in record.steps:
+        while splices:
+            row, start, count, length, *splices = splices
+            rows[row][start : start + count], splices = splices[:length], splices[length:]
+        if call >= 0 and instruction == 0 and record.name_of(call) == "see":
+            numbers.append(rows[record.calls[call].row][2])
+    assert "".join("abcd"[[*dict.fromkeys(numbers)].index(each)] for each in numbers) == expected
 
 
 @pytest.mark.parametrize(

@@ -46,19 +46,19 @@ fn explain(route: &Route, arguments: Arguments<'_>) -> Fallible<(Ref, bool)> {
     Ok((helper(name!("Explanation"))?.call(&fields)?, error.is_none()))
 }
 
-struct Outcome {
-    rows: Vec<Argument>,
-    rejected: Vec<Rejected>,
+pub struct Outcome {
+    pub rows: Vec<Argument>,
+    pub rejected: Vec<Rejected>,
     /// The `TypeError` if the arguments do not fit.
-    error: Option<Ref>,
+    pub error: Option<Ref>,
 }
 
 /// The fields of the Python class of the same name.
-struct Rejected {
-    name: Ref,
-    value: Ref,
-    reason: &'static Str,
-    index: Option<usize>,
+pub struct Rejected {
+    pub name: Ref,
+    pub value: Ref,
+    pub reason: &'static Str,
+    pub index: Option<usize>,
 }
 
 /// The fields of the Python class of the same name.
@@ -75,9 +75,9 @@ pub fn explain_binding(
     function: &Object,
     receiver: Option<&Object>,
     arguments: Arguments<'_>,
-) -> Fallible<(Vec<Argument>, Option<Ref>)> {
+) -> Fallible<Outcome> {
     let route = Route::new(function, receiver.map(Layer::method).into_iter().collect())?;
-    follow(&route, arguments).map(|outcome| (outcome.rows, outcome.error))
+    follow(&route, arguments)
 }
 
 fn follow(route: &Route, arguments: Arguments<'_>) -> Fallible<Outcome> {

@@ -12,13 +12,15 @@ use crate::bytecode::listing;
 use crate::bytecode::{Instruction, Operand};
 use crate::cpython::{Fallible, Ref, plain_struct, raise};
 use crate::memory;
-use crate::runtime::{Code, SourceText};
+use crate::runtime::{Code, GeneratorKind, SourceText};
 
 type Span = (Option<i32>, Option<i32>, Option<i32>, Option<i32>);
 
 pub struct Block {
     name: String,
     is_function: bool,
+    /// What a call makes, if it does not run the body: a generator or the like.
+    makes: Option<&'static str>,
     filename: Ref,
     /// The source, if no file has it.
     text: Option<Ref>,
@@ -27,7 +29,7 @@ pub struct Block {
     /// Each instruction's name, argument, the argument in words, and span.
     instructions: Vec<(&'static str, Option<u32>, String, Span)>,
 }
-plain_struct!(Block { name, is_function, filename, text, variables, instructions });
+plain_struct!(Block { name, is_function, makes, filename, text, variables, instructions });
 
 #[derive(Default)]
 pub struct Blocks {
@@ -70,9 +72,11 @@ fn copy(code: &Code, viewer: &Viewer) -> Fallible<Block> {
             let argument = (one.opcode.operand() != Operand::None).then_some(one.argument);
             Ok((one.opcode.name(), argument, operand(code, one, viewer)?, listing::span(at)))
         });
+    let suspends = code.has_flag(flag::GENERATOR | flag::COROUTINE | flag::ASYNC_GENERATOR);
     Ok(Block {
         name: name_of(&parts.name),
         is_function: code.has_flag(flag::OPTIMIZED),
+        makes: suspends.then(|| GeneratorKind::of(code).noun()),
         filename: parts.filename.head(parts.filename.length())?.erase(),
         text: code.derived::<SourceText>().map(|source| source.0.clone()),
         variables: variables.map(|(name, &bits)| (name_of(name), kind(bits))).collect(),

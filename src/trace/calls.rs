@@ -1,13 +1,17 @@
 //! Calls: reading one off the value stack, and writing down how its arguments are bound.
 
 use super::heap::Heap;
-use super::journal::{Binding, EMPTY};
+use super::journal::{Binding, EMPTY, Rejection};
+use super::names::own_name;
 use super::words::name_of;
 use crate::bytecode::{Instruction, Opcode};
-use crate::cpython::{Arguments, Fallible, Object, Ref, Slot, Str, exception, host_type};
+use crate::cpython::{Arguments, Fallible, Object, Ref, Slot, Str, Type, exception, host_type};
 use crate::introspection::explain_binding;
-use crate::introspection::hop::Hop;
+use crate::introspection::hop::{Hop, Way};
 use crate::runtime::{Frame, Function};
+
+/// How many of a call's rejected arguments are shown.
+const REJECTIONS: usize = 12;
 
 /// The operands of the `CALL` that a frame is about to run.
 pub struct PendingCall {
@@ -27,6 +31,11 @@ impl PendingCall {
         let from_attribute = matches!(previous(frame).0, Opcode::LoadAttr | Opcode::LoadSuperAttr);
         let has_receiver = !operands[0].is_empty() && (count > 0 || from_attribute);
         Some(Self { callable, frame, values: values.collect(), has_receiver })
+    }
+
+    /// The class, if this call makes an instance and gives it to `__init__`.
+    pub fn constructed_class(&self) -> Option<&Type> {
+        Hop::of(&self.callable).filter(|hop| hop.way == Way::Construction)?.receiver.as_type()
     }
 
     /// If the VM will enter a function by itself, gives `then` that, its `self` and the arguments.
@@ -80,25 +89,30 @@ fn previous(frame: Frame) -> (Opcode, u32) {
     (previous.opcode, previous.argument)
 }
 
-/// How the arguments will be bound, and whether they fit. There is no answer if a keyword is of a
-/// subclass of `str`, which the binder would have to ask.
+/// How the arguments will be bound, and if they do not fit, those that are left over. There is no
+/// answer if a keyword is of a subclass of `str`, which the binder would have to ask.
 pub fn binding(
     heap: &mut Heap,
     function: &Function,
     receiver: Option<&Object>,
     arguments: Arguments<'_>,
-) -> Fallible<Option<(Binding, bool)>> {
+) -> Fallible<Option<(Binding, Option<Vec<Rejection>>)>> {
     if arguments.names().iter().any(|name| name.exactly::<Str>().is_none()) {
         return Ok(None);
     }
-    let (explained, error) = explain_binding(function, receiver, arguments)?;
+    let outcome = explain_binding(function, receiver, arguments)?;
     let mut rows = Vec::new();
-    for argument in explained {
+    for argument in outcome.rows {
         let value = argument.value.as_deref().map_or(Ok(EMPTY), |value| heap.brief(value))?;
         let [name, kind, source] = [&*argument.name, argument.kind, argument.source]
             .map(|text| heap.journal.text(&name_of(text)));
         rows.push((name, kind, value, source, argument.index));
     }
-    let name = heap.journal.text(&name_of(&function.code().parts.name));
-    Ok(Some(((name, rows), error.is_none())))
+    let mut rejections = Vec::new();
+    for rejected in outcome.rejected.iter().take(REJECTIONS) {
+        let (keyword, value) = (rejected.name.unless_none(), heap.brief(&rejected.value)?);
+        rejections.push((keyword.map(name_of), value, name_of(rejected.reason), rejected.index));
+    }
+    let name = heap.journal.text(&own_name(&function.code(), &function.current_name()));
+    Ok(Some(((name, rows), outcome.error.map(|_| rejections))))
 }

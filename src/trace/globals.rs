@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::heap::Heap;
+use super::identity::Holder;
 use super::journal::{GLOBALS, NO_FRAME, Row};
 use super::view::{Parts, Shape};
 use super::words::name_of;
@@ -53,7 +54,7 @@ impl Globals {
             let shown = shown.into_iter().rev().map(|(name, value)| (name_of(name), value));
             let mut parts = Parts::named(Shape::Namespace, module_name(dict), shown);
             parts.omitted = if is_full { dict.length() - NAMES } else { 0 };
-            heap.write_parts(*row, NO_FRAME, parts)?;
+            heap.write_parts(*row, NO_FRAME, parts, Holder::Lasting)?;
             rows.push(*row);
         }
         heap.journal.write(GLOBALS, rows);

@@ -1,23 +1,21 @@
 //! Writing down the frames and the objects that they lead to, afresh at each step.
 //!
 //! An object is *opened* when it gets a [row](super::journal) for its parts, and not just a text.
-//!
-//! Nothing is held between steps, so an object is known by its address. It is taken to be the same
-//! object while it stays in sight. Functions and cells are seen being made, so they can come back.
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
 use super::blocks::Blocks;
+use super::identity::{Holder, Identities};
 use super::journal::{Binding, EMPTY, Journal, NO_FRAME, Row, Token};
 use super::room::make_room;
 use super::view::{Key, Parts, Shape, View, Viewer};
-use crate::bytecode::Opcode;
 use crate::bytecode::flags::code as flag;
-use crate::cpython::{Dict, Fallible, Int, Object, Ref, plain_struct};
+use crate::bytecode::{Instruction, Opcode};
+use crate::cpython::{Dict, Fallible, Int, Object, Ref, Slot, plain_struct};
 use crate::memory;
-use crate::runtime::{Frame, Function, Generator, GeneratorState};
+use crate::runtime::{Frame, Generator, GeneratorState};
 
 /// How many objects are opened at one step. It is halved whenever the record outgrows its allowance.
 const OBJECTS: usize = 128;
@@ -36,22 +34,14 @@ pub struct Call {
 }
 plain_struct!(Call { row, block, binding, is_callback });
 
-struct Known {
-    row: Row,
-    class: usize,
-    last_seen: usize,
-    /// The call that made it, and what it must still be like to be recognised later.
-    birth: Option<(i32, u64)>,
-}
-
 pub struct Heap {
     pub journal: Journal,
     pub viewer: Viewer,
     pub blocks: Blocks,
     pub calls: Vec<Call>,
+    pub identities: Identities,
     /// The last call that each frame's memory was used for.
     frames: FxHashMap<usize, usize>,
-    known: FxHashMap<usize, Known>,
     /// Objects that have a token, and wait to have their row written.
     queue: VecDeque<(Row, i32, Ref, Parts)>,
     opened: usize,
@@ -66,8 +56,8 @@ impl Heap {
             viewer: Viewer::default(),
             blocks: Blocks::default(),
             calls: Vec::new(),
+            identities: Identities::default(),
             frames: FxHashMap::default(),
-            known: FxHashMap::default(),
             queue: VecDeque::new(),
             opened: 0,
             capacity: OBJECTS,
@@ -76,7 +66,8 @@ impl Heap {
     }
 
     pub fn make_room(&mut self) -> Fallible {
-        make_room!(self.calls, self.frames, self.known);
+        make_room!(self.calls, self.frames);
+        self.identities.make_room()?;
         self.journal.make_room()
     }
 
@@ -100,55 +91,44 @@ impl Heap {
     }
 
     /// Takes note of a function or cell that `call` has just made.
-    pub fn born(&mut self, object: &Object, call: usize) {
-        let (row, class) = (self.journal.new_row(), object.type_of().address());
-        let birth = Some((call as i32, likeness(object)));
-        self.known.insert(object.address(), Known { row, class, last_seen: usize::MAX, birth });
+    pub fn born(&mut self, object: &Object, call: usize) -> Fallible {
+        self.identities.add(object, call as i32, &mut self.journal)
     }
 
     pub fn brief(&mut self, object: &Object) -> Fallible<Token> {
         Ok(self.journal.text(&self.viewer.brief(object)?))
     }
 
-    pub fn token(&mut self, object: Option<&Object>) -> Fallible<Token> {
+    pub fn token(&mut self, object: Option<&Object>, holder: Holder) -> Fallible<Token> {
         memory::check();
         let Some(object) = object else { return Ok(EMPTY) };
         if let Some(number) = Int::read(object) {
             return Ok(self.journal.number(number));
         }
-        if let Some(known) = self.known.get(&object.address())
-            && known.last_seen == self.journal.now()
-        {
-            return Ok(known.row);
-        }
-        match self.viewer.view(object)? {
-            View::Text(text) => Ok(self.journal.text(&text)),
-            View::Parts(parts) if self.opened < self.capacity => Ok(self.open(object, parts)),
-            View::Parts(_) => Ok(self.journal.text(&self.viewer.summary(object, 0, 0)?)),
-        }
+        let row = match self.identities.row_at(object, self.journal.now()) {
+            Some(row) => row,
+            None => match self.viewer.view(object)? {
+                View::Text(text) => return Ok(self.journal.text(&text)),
+                View::Parts(parts) if self.opened < self.capacity => self.open(object, parts)?,
+                View::Parts(_) => {
+                    return Ok(self.journal.text(&self.viewer.summary(object, 0, 0)?));
+                }
+            },
+        };
+        self.identities.note_reference(holder, row);
+        Ok(row)
     }
 
     /// Gives an object its row, which will hold `parts`.
-    fn open(&mut self, object: &Object, parts: Parts) -> Row {
-        let (now, class) = (self.journal.now(), object.type_of().address());
-        let is_same = |known: &&Known| {
-            known.class == class
-                && (known.last_seen.wrapping_add(1) == now
-                    || known.birth.is_some_and(|(_, was)| was == likeness(object)))
-        };
-        let (row, birth) = match self.known.get(&object.address()).filter(is_same) {
-            Some(known) => (known.row, known.birth),
-            None => (self.journal.new_row(), None),
-        };
-        self.known.insert(object.address(), Known { row, class, last_seen: now, birth });
+    fn open(&mut self, object: &Object, parts: Parts) -> Fallible<Row> {
+        let (row, maker) = self.identities.recognise(object, &parts, &mut self.journal)?;
         self.opened += 1;
-        let maker = birth.map_or(NO_FRAME, |(call, _)| call);
         self.queue.push_back((row, maker, object.owned(), parts));
-        row
+        Ok(row)
     }
 
     /// An object's row is its shape, title, call and number of omitted items, then its items.
-    pub fn write_parts(&mut self, row: Row, call: i32, parts: Parts) -> Fallible {
+    pub fn write_parts(&mut self, row: Row, call: i32, parts: Parts, holder: Holder) -> Fallible {
         let shape = self.journal.text(parts.shape.name());
         let omitted = parts.omitted.try_into().unwrap_or(i32::MAX);
         let mut contents = vec![shape, self.journal.text(&parts.title), call, omitted];
@@ -156,9 +136,9 @@ impl Heap {
             match key {
                 Key::None => {}
                 Key::Name(name) => contents.push(self.journal.text(name)),
-                Key::Object(key) => contents.push(self.token(Some(key))?),
+                Key::Object(key) => contents.push(self.token(Some(key), holder)?),
             }
-            contents.push(self.token(value.as_deref())?);
+            contents.push(self.token(value.as_deref(), holder)?);
         }
         self.journal.write(row, contents);
         Ok(())
@@ -167,28 +147,34 @@ impl Heap {
     /// `is_next` says that the frame is about to run its instruction, rather than partway through.
     pub fn write_frame(&mut self, frame: Frame, call: usize, is_next: bool) -> Fallible {
         let mut stack = &frame.stack()[..self.depth(frame, call)];
+        let at = frame.code().parts.body.instructions[frame.instruction() as usize];
         if !is_next {
-            let at = frame.code().parts.body.instructions[frame.instruction() as usize];
             if matches!(at.opcode, Opcode::Call | Opcode::CallFunctionEx) {
                 stack = &stack[..stack.len() - at.opcode.stack_effect(at.argument).pops as usize];
             }
             stack = &stack[..stack.iter().rposition(|slot| !slot.is_empty()).map_or(0, |i| i + 1)];
         }
+        let holder = Holder::Frame(call);
         let is_function = frame.code().has_flag(flag::OPTIMIZED);
-        let mut variables = vec![self.token(is_function.then(|| &**frame.function()))?, EMPTY];
+        let mut variables =
+            vec![self.token(is_function.then(|| &**frame.function()), holder)?, EMPTY];
         if let Some(namespace) = frame.host().locals.get().as_deref().and_then(Object::cast::<Dict>)
             && !is_function
             && !namespace.is(frame.globals())
         {
             let members = Parts::members(Shape::Namespace, String::new(), namespace);
             variables[1] = self.calls[call].row + 2;
-            self.write_parts(variables[1], NO_FRAME, members)?;
+            self.write_parts(variables[1], NO_FRAME, members, holder)?;
         }
         for slot in frame.variables() {
-            variables.push(self.token(slot.get().as_deref())?);
+            variables.push(self.token(slot.get().as_deref(), holder)?);
         }
-        let stack =
-            stack.iter().map(|slot| self.token(slot.get().as_deref())).collect::<Fallible<_>>()?;
+        let kept = stack.len().saturating_sub(if is_next { given_up_by(at) } else { 0 });
+        let token = |(index, slot): (usize, &Slot)| {
+            let holder = if index < kept { holder } else { Holder::Instruction };
+            self.token(slot.get().as_deref(), holder)
+        };
+        let stack = stack.iter().enumerate().map(token).collect::<Fallible<_>>()?;
         self.journal.write(self.calls[call].row, variables);
         self.journal.write(self.calls[call].row + 1, stack);
         Ok(())
@@ -216,7 +202,7 @@ impl Heap {
         while let Some((row, maker, object, parts)) = self.queue.pop_front() {
             match Generator::of_any_kind(&object) {
                 Some(generator) => self.write_generator(row, generator, &parts.title)?,
-                None => self.write_parts(row, maker, parts)?,
+                None => self.write_parts(row, maker, parts, Holder::Object(row))?,
             }
         }
         self.opened = 0;
@@ -229,6 +215,9 @@ impl Heap {
     }
 }
 
-fn likeness(object: &Object) -> u64 {
-    object.exactly::<Function>().map_or(0, |function| function.code().identity)
+/// How many values an instruction takes off the stack for good.
+fn given_up_by(instruction: Instruction) -> usize {
+    let effect = instruction.opcode.stack_effect(instruction.argument);
+    let is_yield = instruction.opcode == Opcode::YieldValue;
+    (effect.pops as usize).saturating_sub(effect.pushes as usize) + usize::from(is_yield)
 }

@@ -30,17 +30,17 @@ pub const GENERATORS: Row = 2;
 pub struct Events {
     /// What was stored, returned or yielded.
     pub values: Vec<(usize, Token)>,
-    /// An exception, and whether it was already on its way.
-    pub exceptions: Vec<(usize, Token, bool)>,
     /// How many pieces of output there are so far.
     pub output: Vec<(usize, usize)>,
     /// A call whose arguments did not fit.
-    pub refusals: Vec<(usize, Binding)>,
+    pub refusals: Vec<(usize, Binding, Vec<Rejection>)>,
 }
-plain_struct!(Events { values, exceptions, output, refusals });
+plain_struct!(Events { values, output, refusals });
 
 /// The function's name, and for each parameter its name, kind, value, source and index there.
 pub type Binding = (Token, Vec<(Token, Token, Token, Token, Option<usize>)>);
+/// An argument that no parameter takes: its keyword, value, the reason, and its position.
+pub type Rejection = (Option<String>, Token, String, Option<usize>);
 
 pub struct Journal {
     pub texts: IndexSet<String, FxBuildHasher>,
@@ -65,8 +65,8 @@ impl Journal {
     }
 
     pub fn make_room(&mut self) -> Fallible {
-        let Events { values, exceptions, output, refusals } = &mut self.events;
-        make_room!(values, exceptions, output, refusals);
+        let Events { values, output, refusals } = &mut self.events;
+        make_room!(values, output, refusals);
         make_room!(self.texts, self.steps, self.rows, self.numbers);
         Ok(())
     }

@@ -3,8 +3,10 @@
 
 mod blocks;
 mod calls;
+mod exceptions;
 mod globals;
 mod heap;
+mod identity;
 mod journal;
 mod names;
 mod recorder;
@@ -28,12 +30,24 @@ struct Record {
     calls: Vec<heap::Call>,
     steps: Vec<Vec<i32>>,
     events: journal::Events,
+    exceptions: Vec<(journal::Token, &'static str)>,
+    sightings: Vec<exceptions::Sighting>,
     /// How many of the innermost frames have rows that are up to date.
     shown_frames: usize,
     /// `"returned"` or `"raised"` with the value in words, or `"stopped"`.
     ending: (&'static str, String),
 }
-plain_struct!(Record { texts, blocks, calls, steps, events, shown_frames, ending });
+plain_struct!(Record {
+    texts,
+    blocks,
+    calls,
+    steps,
+    events,
+    exceptions,
+    sightings,
+    shown_frames,
+    ending
+});
 
 /// Makes a call, and gives the record of the VM code that it ran, and any exception that it raised.
 #[pyfunction]
@@ -59,15 +73,21 @@ pub fn record(
     let ending = recorder.observe(|run| match &outcome {
         _ if run.is_stopped => Ok(("stopped", String::new())),
         Ok(result) => run.end().and_then(|()| Ok(("returned", run.heap.viewer.brief(result)?))),
-        Err(error) => run.end().and_then(|()| Ok(("raised", run.heap.viewer.exception(error)?))),
+        Err(error) => {
+            run.raised(error, None)?;
+            run.end().and_then(|()| Ok(("raised", run.heap.viewer.exception(error)?)))
+        }
     })?;
-    let heap = Rc::into_inner(recorder).expect("the meter has gone").run.into_inner().heap;
+    let Run { heap, exceptions, .. } =
+        Rc::into_inner(recorder).expect("the meter has gone").run.into_inner();
     let record = Record {
         texts: plain_list(heap.journal.texts.into_iter())?,
         blocks: heap.blocks.all,
         calls: heap.calls,
         steps: heap.journal.steps,
         events: heap.journal.events,
+        exceptions: exceptions.all,
+        sightings: exceptions.sightings,
         shown_frames: recorder::FRAMES,
         ending,
     };

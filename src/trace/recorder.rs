@@ -3,14 +3,16 @@
 use std::cell::RefCell;
 
 use super::calls::{self, PendingCall};
+use super::exceptions::Exceptions;
 use super::globals::Globals;
 use super::heap::Heap;
-use super::journal::{Binding, CALL_STACK, GENERATORS, NO_FRAME, Token};
+use super::identity::{Gap, Holder};
+use super::journal::{Binding, CALL_STACK, GENERATORS, NO_FRAME};
 use super::room::make_room;
-use crate::bytecode::flags::code::HIDDEN;
+use crate::bytecode::flags::code::{ASYNC_GENERATOR, HIDDEN};
 use crate::bytecode::{Instruction, Opcode};
 use crate::cpython::{
-    Arguments, Class, Dict, Fallible, List, Object, Raised, Ref, Thread, Weak, exception,
+    Arguments, Class, Dict, Fallible, List, Object, Raised, Ref, Thread, Type, Weak, exception,
     within_memory,
 };
 use crate::runtime::{Continuation, Frame, Function, Generator, Link};
@@ -33,8 +35,15 @@ pub struct Recorder<'a> {
 struct Running {
     frame: Frame,
     call: usize,
+    instruction: Instruction,
     /// If its instruction makes a function or a cell: the next instruction, and where it will be.
     makes: Option<(u32, Destination)>,
+}
+
+impl Running {
+    fn suspends(&self) -> bool {
+        matches!(self.instruction.opcode, Opcode::YieldValue | Opcode::ReturnGenerator)
+    }
 }
 
 /// Where an instruction leaves what it makes.
@@ -46,6 +55,7 @@ enum Destination {
 
 pub struct Run {
     pub heap: Heap,
+    pub exceptions: Exceptions,
     pub is_stopped: bool,
     is_out_of_memory: bool,
     stack: Vec<Running>,
@@ -55,7 +65,6 @@ pub struct Run {
     generators: Vec<Weak>,
     /// The binding of the call that is about to start, with the identity of its code.
     expected: Option<(u64, Binding)>,
-    last_exception: (usize, Token),
     /// Gives what to call in place of one of the host's functions.
     twins: Option<Ref>,
 }
@@ -82,11 +91,13 @@ impl Supervisor for Recorder<'_> {
         receiver: Option<&Object>,
         arguments: Arguments<'_>,
     ) -> Fallible {
-        self.observe(|run| run.expect(function, receiver, arguments))
+        self.observe(|run| run.expect(function, receiver, arguments, None))
     }
 
     fn after_raise(&self, exception: &Object) -> Fallible {
-        self.observe(|run| run.raised(exception))
+        let is_shown = |frame: &Frame| !frame.code().has_flag(HIDDEN);
+        let innermost = || Frame::all_on(Thread::current()).into_iter().rfind(is_shown);
+        self.observe(|run| run.raised(exception, innermost()))
     }
 }
 
@@ -100,6 +111,7 @@ impl Recorder<'_> {
         let work = || {
             make_room!(run.stack, run.generators);
             run.heap.make_room()?;
+            run.exceptions.make_room()?;
             let (now, output) = (run.heap.journal.now(), &mut run.heap.journal.events.output);
             if output.last().map_or(0, |&(_, count)| count) != self.output.length() {
                 output.push((now, self.output.length()));
@@ -115,6 +127,7 @@ impl Run {
     pub fn new(twins: Option<Ref>) -> Self {
         Self {
             heap: Heap::new(),
+            exceptions: Exceptions::default(),
             is_stopped: false,
             is_out_of_memory: false,
             stack: Vec::new(),
@@ -122,18 +135,18 @@ impl Run {
             first_globals: None,
             generators: Vec::new(),
             expected: None,
-            last_exception: (0, 0),
             twins,
         }
     }
 
     fn step(&mut self, frame: Frame) -> Fallible {
-        let instruction = frame.code().parts.body.instructions[frame.instruction() as usize];
+        let instruction = instruction_of(frame);
         self.first_globals.get_or_insert_with(|| frame.globals().to_ref());
         self.globals.note(&mut self.heap, frame, instruction);
-        let call = self.follow(frame)?;
+        let call = self.follow(frame, instruction)?;
         self.heap.journal.start_step(call as i32, frame.instruction(), self.stack.len());
         self.write_state()?;
+        self.note_catch(frame, call);
         let destination = self.anticipate(frame, call, instruction)?;
         if let Some(running) = self.stack.last_mut() {
             running.makes = destination.map(|destination| (frame.instruction() + 1, destination));
@@ -142,7 +155,7 @@ impl Run {
     }
 
     /// Brings the stack up to date, now that `frame` is the innermost, and gives its call.
-    fn follow(&mut self, frame: Frame) -> Fallible<usize> {
+    fn follow(&mut self, frame: Frame, instruction: Instruction) -> Fallible<usize> {
         let (index, expected) = (frame.instruction(), self.expected.take());
         let call = self.heap.call_of(frame, index == 0)?;
         if index == 0 {
@@ -159,11 +172,12 @@ impl Run {
                 },
             );
         if let Some(made) = made {
-            self.heap.born(&made, call);
+            self.heap.born(&made, call)?;
         }
         let depth_of = |caller| self.stack.iter().rposition(|running| running.frame == caller);
-        self.stack.truncate(frame.callers().find_map(depth_of).map_or(0, |depth| depth + 1));
-        self.stack.push(Running { frame, call, makes: None });
+        let depth = frame.callers().find_map(depth_of).map_or(0, |depth| depth + 1);
+        self.leave_frames(depth, Some(call));
+        self.stack.push(Running { frame, call, instruction, makes: None });
         let instructions = &frame.code().parts.body.instructions;
         if index > 0 && instructions[index as usize - 1].opcode == Opcode::ReturnGenerator {
             self.generators.push(Weak::new(Generator::running(Thread::current()).as_object())?);
@@ -172,6 +186,18 @@ impl Run {
             self.heap.calls[call].is_callback = self.stack.len() > 1;
         }
         Ok(call)
+    }
+
+    /// Cuts the stack to `depth`, where the frame of the `next` call is about to take a step.
+    fn leave_frames(&mut self, depth: usize, next: Option<usize>) {
+        let above = &self.stack[depth..];
+        let goes_on = above.first().is_some_and(|it| Some(it.call) == next && !it.suspends());
+        let left = &above[usize::from(goes_on)..];
+        self.heap.identities.cross(&Gap {
+            ended: left.iter().filter(|it| !it.suspends()).map(|it| it.call).collect(),
+            is_between_callbacks: next.is_some() && !goes_on && !left.is_empty(),
+        });
+        self.stack.truncate(depth);
     }
 
     fn start(&mut self, frame: Frame, call: usize, expected: Option<(u64, Binding)>) -> Fallible {
@@ -205,7 +231,7 @@ impl Run {
                 |one: &Ref| Generator::of_any_kind(one).is_some_and(|it| it.frame.get().is_some());
             match self.generators[index].get().filter(is_unfinished) {
                 _ if generators.len() == GENERATOR_COUNT => break,
-                Some(generator) => generators.insert(0, self.heap.token(Some(&generator))?),
+                Some(it) => generators.insert(0, self.heap.token(Some(&it), Holder::Lasting)?),
                 None => drop(self.generators.remove(index)),
             }
         }
@@ -232,7 +258,7 @@ impl Run {
                 let pending = PendingCall::new(frame, stack, next.argument as usize);
                 if let Some(call) = &pending {
                     call.with_entry(|function, receiver, given| {
-                        self.expect(function, receiver, given)
+                        self.expect(function, receiver, given, call.constructed_class())
                     })?;
                 }
                 let constructs = pending.is_some_and(|it| it.callable.is(Function::class()));
@@ -240,6 +266,10 @@ impl Run {
             }
             ReturnConst => Some(frame.code().constant(next.argument).owned()),
             StoreFast | StoreDeref | StoreName | StoreGlobal | ReturnValue | YieldValue => {
+                stack.last().and_then(|top| top.get())
+            }
+            // An asynchronous generator wraps what it is about to yield.
+            CallIntrinsic1 if frame.code().has_flag(ASYNC_GENERATOR) => {
                 stack.last().and_then(|top| top.get())
             }
             _ => None,
@@ -251,34 +281,63 @@ impl Run {
         Ok(None)
     }
 
+    /// `class` is given if the receiver stands for an instance that has yet to be made.
     fn expect(
         &mut self,
         function: &Function,
         receiver: Option<&Object>,
         given: Arguments<'_>,
+        class: Option<&Type>,
     ) -> Fallible {
-        let now = self.heap.journal.now();
-        match calls::binding(&mut self.heap, function, receiver, given)? {
-            Some((binding, true)) => self.expected = Some((function.code().identity, binding)),
-            Some((binding, false)) => self.heap.journal.events.refusals.push((now, binding)),
-            None => {}
+        let Some((mut binding, rejections)) =
+            calls::binding(&mut self.heap, function, receiver, given)?
+        else {
+            return Ok(());
+        };
+        let journal = &mut self.heap.journal;
+        if let Some((class, first)) = class.zip(binding.1.first_mut())
+            && function.code().parameters.positional > 0
+        {
+            first.2 = journal.text(&format!("{}()", class.name()));
+        }
+        match rejections {
+            None => self.expected = Some((function.code().identity, binding)),
+            Some(rejections) => journal.events.refusals.push((journal.now(), binding, rejections)),
         }
         Ok(())
     }
 
-    fn raised(&mut self, exception: &Object) -> Fallible {
+    /// There is no frame for the exception that the whole run ends with.
+    pub fn raised(&mut self, exception: &Object, frame: Option<Frame>) -> Fallible {
         let text = self.heap.journal.text(&self.heap.viewer.exception(exception)?);
-        let last = std::mem::replace(&mut self.last_exception, (exception.address(), text));
-        let is_again = last == self.last_exception && exception.traceback().is_some();
-        let now = self.heap.journal.now();
-        self.heap.journal.events.exceptions.push((now, text, is_again));
+        let call = frame.map(|frame| self.heap.call_of(frame, false)).transpose()?;
+        // `RERAISE` has moved its frame back to the first raise. A suspended frame is not on the stack.
+        let running = self.stack.iter().rfind(|running| Some(running.call) == call);
+        let by = running.map(|running| running.instruction).or(frame.map(instruction_of));
+        let place = (self.heap.journal.now(), call.map_or(NO_FRAME, |call| call as i32));
+        self.exceptions.raised((exception, text), place, by);
         Ok(())
+    }
+
+    /// Notes the exception that a frame has been given, if it is at the start of a handler.
+    fn note_catch(&mut self, frame: Frame, call: usize) {
+        let top = frame.stack()[..self.heap.depth(frame, call)].last().and_then(|top| top.get());
+        let mut handlers = frame.code().parts.body.handlers.iter();
+        if let Some(exception) = top.filter(|top| top.is_exception())
+            && handlers.any(|handler| handler.target == frame.instruction())
+        {
+            self.exceptions.caught(&exception, (self.heap.journal.now(), call as i32));
+        }
     }
 
     /// Adds a step for the state in which the run has ended.
     pub fn end(&mut self) -> Fallible {
-        self.stack.clear();
+        self.leave_frames(0, None);
         self.heap.journal.start_step(NO_FRAME, 0, 0);
         self.write_state()
     }
+}
+
+fn instruction_of(frame: Frame) -> Instruction {
+    frame.code().parts.body.instructions[frame.instruction() as usize]
 }

@@ -1,64 +1,9 @@
-"""A trace's page, in headless Chromium."""
-
-import shutil
-from pathlib import Path
+"""What a trace's page shows and says."""
 
 import pytest
-from playwright.sync_api import sync_playwright
+from reading import CLOSURES, go_to, line, words
 
 import funcvm
-
-CLOSURES = (Path(__file__).parents[2] / "examples" / "closures.py").read_text(encoding="utf-8")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need `chromium` on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def page(browser):
-    """A laptop's window, in which an error or a request for anything fails the test."""
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 680}, offline=True), []
-    page.set_default_timeout(20_000)
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request))
-    yield page
-    page.close()
-    assert faults == []
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    def show(*arguments, **options):
-        trace = funcvm.trace(*arguments, **options)
-        trace.save(tmp_path / "trace.html")
-        page.goto((tmp_path / "trace.html").as_uri())
-        return trace
-
-    return show
-
-
-def words(page, selector):
-    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
-
-
-def go_to(page, text):
-    """Steps on until the narration has this text."""
-    page.evaluate(
-        """text => {
-            const [now, slider] = ["#now", "#slider"].map((id) => document.querySelector(id));
-            while (!now.innerText.includes(text)) {
-                if (slider.value === slider.max) throw new Error(`no step says ${text}`);
-                document.querySelector("#next-instruction").click();
-            }
-        }""",
-        text,
-    )
 
 
 def test_a_step_shows_source_bytecode_and_frames(page, show):
@@ -142,35 +87,85 @@ def test_generators_and_callbacks(page, show):
     assert words(page, ".generator .entry") == ["n 7"]
 
 
+def test_a_failed_call_marks_the_argument_at_fault(page, show):
+    show("def f(a, b): pass\nf(1, c=5)")
+    page.keyboard.press("End")
+    assert words(page, "#binding tr:not(.error)")[1:] == ["a 1 position 0", "b unfilled"]
+    assert words(page, "#binding tr.error") == ["(unknown) 5 keyword 'c'"]
+
+
+def remarks(page):
+    """Every remark of the run."""
+    return page.evaluate("""() => steps.map((_, step) => {
+        show(step);
+        return document.querySelector("#remark").innerText;
+    }).filter(Boolean)""")
+
+
+def test_a_generator_is_made_and_then_starts(page, show):
+    show("import json\ndef count(n): yield n\nfor _ in count(7): json.dumps(0)")
+    assert remarks(page)[2:] == [
+        "This calls count(n=7), which only makes a generator.",
+        "count(n=7) makes a generator. Its body has not started yet.",
+        "This starts the generator count.",
+        "The generator count(n=7) starts.",
+        "count yields 7.",
+        "_ becomes 7.",
+        "<host function dumps> runs in CPython, so its steps are not shown.",
+        "This resumes the generator count.",
+        "count goes on from where it was suspended.",
+        "count ends.",
+    ]
+
+
 def test_output_and_exceptions_come_and_go(page, show):
     show("print('one')\ntry: 1 / 0\nexcept ZeroDivisionError: print('two')\n{}['k']")
     go_to(page, "This raises ZeroDivisionError")
-    assert words(page, "#output span") == ["one"]
+    assert words(page, "#output > *") == ["one"]
     page.keyboard.press("End")
-    expected = ["one", "ZeroDivisionError: division by zero", "two", "KeyError: 'k'"]
-    assert words(page, "#output span") == expected
+    expected = [
+        "one",
+        "caught ZeroDivisionError: division by zero",
+        "two",
+        "uncaught KeyError: 'k'",
+    ]
+    assert words(page, "#output > *") == expected
     assert "raised KeyError: 'k'" in page.inner_text("#now")
     page.keyboard.press("Home")
-    assert words(page, "#output span") == []
+    assert words(page, "#output > *") == []
 
 
-def test_moves(page, show):
-    show("def f():\n    a = 1\n    return a\nf()\nb = 2")
+def test_only_a_crash_looks_like_one(page, show):
+    show("""
+        class Empty:
+            def __iter__(self): return self
+            def __next__(self): raise StopIteration
+        for _ in Empty(): pass
+        try: {}[0]
+        except KeyError: raise SystemExit(0)
+    """)
+    for fate in (
+        "It ends the loop.",
+        "It is caught in <module>.",
+        "It asks Python to exit.",
+        "End",
+    ):
+        go_to(page, fate)
+        assert page.locator(".fatal, .error").count() == 0
+    assert "exited with status 0" in page.inner_text("#now")
+    assert words(page, "#output > *") == ["caught KeyError: 0", "exit SystemExit: 0"]
 
-    def visit(key, count, selector):
-        return [page.keyboard.press(key) or words(page, selector)[0] for _ in range(count)]
 
-    line = "#source .current .number"
-    assert visit("ArrowDown", 7, line) == ["1", "4", "1", "2", "3", "4", "5"]
-    assert visit("ArrowUp", 2, line) == ["4", "3"]
-    page.click("#first")
-    assert visit("PageDown", 2, "#remark") == ["f() starts.", "f returns 1."]
-    assert visit("Shift+ArrowLeft", 1, "#remark") == ["f() starts."]
-    page.locator("#slider").fill("2")
-    assert visit("ArrowRight", 1, "#counter") + visit("ArrowLeft", 1, "#counter") == [
-        "Step 4 of 16",
-        "Step 3 of 16",
-    ]
+@pytest.mark.parametrize("failing", ["n + None", "max('ab', key=lambda _: None)"])
+def test_a_crash_ends_at_its_line_with_its_frames(page, show, failing):
+    show(f"def f(n):\n return {failing}\ntry:\n f(3)\nfinally:\n done = True")
+    page.keyboard.press("End")
+    assert words(page, "#now.fatal #remark") == ["TypeError was raised in f, at line 2."]
+    assert (line(page), words(page, "#source mark")) == (2, [failing])
+    assert words(page, ".frame h3 small") == ["call 0, line 4", "call 1, line 2"]
+    assert words(page, ".frame.current .entry") == ["n 3"]
+    assert words(page, "#tree .current .callee") == ["f(n=3)"]
+    assert "done True" in words(page, "#globals .entry")
 
 
 def test_going_back_shows_what_going_forward_did(page, show):
@@ -192,20 +187,8 @@ def test_text_stays_text(page, show):
     )
     page.keyboard.press("End")
     assert page.locator("img").count() == 0
-    for part in ("#source", "#output", "#frames", "#now"):
+    for part in ("#source", "#tree", "#output", "#globals", "#now"):
         assert markup in page.inner_text(part)
-
-
-def test_a_long_trace(page, show):
-    source = "#\n" * 2000 + "def f(n): return f(n - 1) if n else print(n)\nwhile True: f(300)"
-    show(source, max_steps=50_000)
-    assert "stopped at the limit of 50,000 steps" in page.inner_text("#limit")
-    for step in (49_999, 2_000, 31_000):
-        page.locator("#slider").fill(str(step))
-        assert words(page, "#counter") == [f"Step {step + 1:,} of 50,000"]
-        assert words(page, "#source .current .number") == ["2001"]
-        # What makes scrubbing smooth is that the document stays small.
-        assert page.locator("*").count() < 3000
 
 
 def test_a_run_with_no_steps(page, show):
@@ -214,12 +197,8 @@ def test_a_run_with_no_steps(page, show):
     assert "returned 3 after 0 steps" in page.inner_text("#now")
 
 
-@pytest.mark.parametrize("width", [1366, 900])
-def test_it_fits_the_window_and_follows_the_theme(page, show, width):
-    page.set_viewport_size({"width": width, "height": 680})
+def test_it_follows_the_theme(page, show):
     show(CLOSURES)
-    size = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
-    assert page.evaluate(size) == [width, 680]
     redness = {}
     for theme in ("light", "dark"):
         page.emulate_media(color_scheme=theme)

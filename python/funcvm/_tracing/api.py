@@ -33,9 +33,8 @@ class Trace:
 
     @property
     def error(self) -> str | None:
-        """The exception that ended the run, as text."""
-        how, text = self._record.ending
-        return text if how == "raised" else None
+        """The exception that ended the run, as text. A successful exit does not count."""
+        return self._record.error
 
     @property
     def output(self) -> str:

@@ -5,7 +5,9 @@ import re
 from importlib.resources import files
 
 from funcvm import _native
+from funcvm._tracing.fates import fates
 from funcvm._tracing.record import Record
+from funcvm._tracing.turns import turns
 
 _INCLUSION = re.compile(
     r'<link rel="stylesheet" href="(?P<style>[\w.]+)">|<script src="(?P<script>[\w.]+)"></script>'
@@ -27,7 +29,13 @@ def _read(name: str) -> str:
 
 def _data(record: Record) -> str:
     meanings = {name: meaning for _, name, _, _, meaning in _native.opcode_table()}
-    data = {**vars(record), "summary": record.summary, "meanings": meanings}
+    data = {
+        **vars(record),
+        "exceptions": fates(record),
+        "turns": [[*vars(turn).values()] for turn in turns(record)],
+        "summary": record.summary,
+        "meanings": meanings,
+    }
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     # With no `<`, nothing can end the script. A lone surrogate becomes the escape that JSON has.
     text = text.replace("<", r"\u003c").encode(errors="backslashreplace").decode()

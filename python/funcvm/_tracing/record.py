@@ -15,8 +15,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from funcvm import _native
-from funcvm._introspection.explanation import Argument
+from funcvm._introspection.explanation import Argument, Rejected
 from funcvm._tracing.output import Output
+
+NO_CALL = -1
+
+Instruction = tuple[str, int | None, str, tuple[int | None, ...]]
+"""Its name, its argument, the argument in words, and its span."""
 
 
 class Stopped(BaseException):
@@ -31,15 +36,34 @@ class Source(NamedTuple):
 class Block(TypedDict):
     name: str
     is_function: bool
+    makes: str | None
     source: int
     variables: list[tuple[str, str]]
-    instructions: list[tuple[str, int | None, str, tuple[int | None, ...]]]
+    instructions: list[Instruction]
 
 
 class Binding(NamedTuple):
     function: int
     arguments: list[tuple[int, int, int]]
     """Each parameter's name, value and origin."""
+
+
+class Refusal(NamedTuple):
+    """A call whose arguments did not fit."""
+
+    step: int
+    binding: Binding
+    rejected: list[tuple[int, int, int]]
+    """The fault, value and origin of each argument that no parameter takes."""
+
+
+class Sighting(NamedTuple):
+    """An exception that was raised or passed on in a call, or else reached a handler there."""
+
+    step: int
+    exception: int
+    call: int
+    is_caught: bool
 
 
 class Call(NamedTuple):
@@ -58,18 +82,43 @@ class Record:
     steps: list[list[int]]
     """One for each instruction, and one for the end unless the run was stopped."""
     values: list[tuple[int, int]]
-    exceptions: list[tuple[int, int, bool]]
-    refusals: list[tuple[int, Binding]]
+    exceptions: list[tuple[int, str]]
+    """The text and the purpose of each."""
+    sightings: list[Sighting]
+    refusals: list[Refusal]
     output: list[tuple[int, str, str]]
     shown_frames: int
     ending: tuple[str, str]
+    """How the run ended: "returned", "raised", "exited" or "stopped", and with what."""
 
     def text(self, token: int) -> str:
         return self.texts[-1 - token] if token else ""
 
+    def block_of(self, call: int) -> Block:
+        return self.blocks[self.calls[call].block]
+
+    def name_of(self, call: int) -> str:
+        binding = self.calls[call].binding
+        return self.text(binding.function) if binding else self.block_of(call)["name"]
+
+    def instruction(self, step: int, offset: int = 0) -> Instruction:
+        """A step's instruction, or one that is near it in its block."""
+        call, index = self.steps[step][:2]
+        return self.block_of(call)["instructions"][index + offset]
+
+    def opcode(self, step: int, offset: int = 0) -> str:
+        return "" if self.steps[step][0] == NO_CALL else self.instruction(step, offset)[0]
+
     @property
     def stopped(self) -> bool:
         return self.ending[0] == "stopped"
+
+    @property
+    def error(self) -> str | None:
+        """The exception that ended the run, unless that was an exit with status 0."""
+        if self.ending[0] in ("returned", "stopped") or self.ending == ("exited", "with status 0"):
+            return None
+        return self.text(self.exceptions[self.sightings[-1].exception][0])
 
     @property
     def step_count(self) -> int:
@@ -100,10 +149,18 @@ def record(
         raw, error = _native.record(function, args, kwargs, limit, Stopped(), output.pieces, twins)
     try:
         recorded = _complete(raw, output.pieces)
+        if not recorded.stopped and issubclass(type(error), SystemExit):
+            recorded.ending = "exited", f"with status {_status(error)}"
         return recorded, None if recorded.stopped else error
     finally:
         # Its traceback leads back to this frame, and that cycle would hold the program's frames.
         del error
+
+
+def _status(request: object) -> int:
+    """What the process would exit with. A subclass's own `code` is not asked."""
+    code = vars(SystemExit)["code"].__get__(request)
+    return int.__and__(code, 0xFF) if issubclass(type(code), int) else int(code is not None)
 
 
 def _complete(raw: dict[str, Any], pieces: list[tuple[str, str]]) -> Record:
@@ -124,6 +181,15 @@ def _complete(raw: dict[str, Any], pieces: list[tuple[str, str]]) -> Record:
         words = [(wording(name, kind, *origin), value) for name, kind, value, *origin in arguments]
         return Binding(function, [(label, value, origin) for (label, origin), value in words])
 
+    def rejection(keyword: str | None, value: int, *fault: Any) -> tuple[int, int, int]:
+        label, _, origin = Rejected(keyword, None, *fault)._cells()
+        return token(label), value, token(origin)
+
+    # The recorder may be told twice of one call.
+    refusals = {
+        step: Refusal(step, binding(*refused), [rejection(*each) for each in rejected])
+        for step, refused, rejected in events["refusals"]
+    }
     sources: dict[tuple[str, str | bytes | None], int] = {}
     for block in raw["blocks"]:
         block["source"] = sources.setdefault(
@@ -139,8 +205,9 @@ def _complete(raw: dict[str, Any], pieces: list[tuple[str, str]]) -> Record:
         ],
         steps=raw["steps"],
         values=events["values"],
-        exceptions=events["exceptions"],
-        refusals=[(step, binding(*refused)) for step, refused in events["refusals"]],
+        exceptions=raw["exceptions"],
+        sightings=list(map(Sighting._make, raw["sightings"])),
+        refusals=list(refusals.values()),
         output=list(_output_by_step(pieces, events["output"])),
         shown_frames=raw["shown_frames"],
         ending=raw["ending"],

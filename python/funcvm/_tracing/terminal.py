@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from funcvm._introspection.explanation import printable
-from funcvm._tracing.record import Binding, Block, Record
+from funcvm._tracing.fates import fates
+from funcvm._tracing.record import NO_CALL, Binding, Block, Record, Refusal
+from funcvm._tracing.turns import EXITS, Turn, turns
 
 _DEEPEST_INDENT = 16
 _WIDEST_SOURCE = 80
 # These only get a frame ready, and have the line of its `def`.
 _PROLOGUE = ("MAKE_CELL", "COPY_FREE_VARS", "RESUME", "RETURN_GENERATOR")
-_EXITS = {"RETURN_VALUE": "return", "RETURN_CONST": "return", "YIELD_VALUE": "yield"}
 
 
 def lines(record: Record) -> Iterator[str]:
@@ -33,11 +34,10 @@ class _Row:
 
 @dataclass
 class _Frame:
-    call: int
+    turn: Turn
     block: Block
     instruction: int = -1
     line: int | None = None
-    has_ended: bool = False
 
 
 class _Teller:
@@ -49,16 +49,24 @@ class _Teller:
         self._notes: dict[int, list[str]] = defaultdict(list)
         for step, stream, text in record.output:
             self._notes[step] += (f"{stream}: {line}" for line in text.splitlines())
-        for step, binding in record.refusals:
-            self._notes[step].append(f"cannot call {self._signature(binding)}")
-        for step, exception, is_again in record.exceptions:
-            self._notes[step] += [] if is_again else [f"raise {record.text(exception)}"]
+        for refusal in record.refusals:
+            self._notes[refusal.step].append(self._refusal(refusal))
+        for fate in fates(record):
+            is_own = (
+                fate.call == record.steps[fate.step][0] and record.opcode(fate.step) not in EXITS
+            )
+            place = "" if is_own or fate.call == NO_CALL else f"in {record.name_of(fate.call)}; "
+            note = f"raise {record.text(fate.text)}  # {place}it {fate.words}"
+            self._notes[fate.step].append(note)
 
     def rows(self) -> list[_Row]:
-        for step, (call, instruction, depth, *_) in enumerate(self._record.steps):
-            if not 0 < depth == len(self._stack) or self._stack[-1].call != call:
-                self._move(call, instruction, depth)
-            if self._stack:
+        beginning = {turn.first: turn for turn in turns(self._record)}
+        for step, (call, instruction, *_) in enumerate(self._record.steps):
+            while self._stack and self._stack[-1].turn.end == step > 0:
+                self._leave()
+            if step in beginning:
+                self._enter(beginning[step])
+            if call != NO_CALL:
                 self._run(step, self._stack[-1], instruction)
             self._rows += (_Row(self._depth(), note) for note in self._notes.get(step, ()))
         return self._rows
@@ -67,25 +75,23 @@ class _Teller:
         """The indentation of the innermost frame. A module at the bottom has none."""
         return len(self._stack) - any(not frame.block["is_function"] for frame in self._stack[:1])
 
-    def _move(self, call: int, instruction: int, depth: int) -> None:
-        """Leaves and enters frames until `call` is the innermost, at `depth`."""
-        is_running = any(frame.call == call for frame in self._stack[depth - 1 : depth])
-        while len(self._stack) > max(depth - (not is_running), 0):
-            depth_left, frame = self._depth(), self._stack.pop()
-            if not frame.has_ended and depth_left:
-                self._rows.append(_Row(depth_left - 1, f"<- {frame.block['name']} fails"))
-        if is_running or not depth:
-            return
-        _, number, is_callback, binding = self._record.calls[call]
-        block = self._record.blocks[number]
-        self._stack.append(_Frame(call, block))
-        if instruction:
-            text = f"{block['name']} resumes"
+    def _enter(self, turn: Turn) -> None:
+        _, _, is_callback, binding = self._record.calls[turn.call]
+        block, name = self._record.block_of(turn.call), self._record.name_of(turn.call)
+        self._stack.append(_Frame(turn, block))
+        if turn.entry != "call":
+            text = f"{name} {turn.entry}"
         else:
-            text = self._signature(binding) if binding and block["is_function"] else block["name"]
+            text = self._signature(binding) if binding and block["is_function"] else name
             text += ", called by the host" * (is_callback and block["is_function"])
         if self._depth():
             self._rows.append(_Row(self._depth() - 1, f"-> {text}"))
+
+    def _leave(self) -> None:
+        depth, turn = self._depth(), self._stack.pop().turn
+        name, value = self._record.name_of(turn.call), self._record.text(turn.value)
+        if depth:
+            self._rows.append(_Row(depth - 1, f"<- {name} {turn.outcome} {value}"))
 
     def _run(self, step: int, frame: _Frame, instruction: int) -> None:
         name, _, operand, (line, *_) = frame.block["instructions"][instruction]
@@ -99,11 +105,9 @@ class _Teller:
             frame.line, frame.instruction = line, instruction
             if is_store:
                 self._rows[-1].stores += (f"{operand} = {value}",)
-        frame.has_ended = name in _EXITS or name == "RETURN_GENERATOR"
-        if frame.has_ended and self._depth():
-            ending = f"{_EXITS[name]}s {value}" if name in _EXITS else "is suspended at its start"
-            ending = ending if frame.block["is_function"] else "ends"
-            self._rows.append(_Row(self._depth() - 1, f"<- {frame.block['name']} {ending}"))
+        # What the host prints or raises after a return belongs to the caller.
+        if name in EXITS and frame.turn.end in (0, step + 1):
+            self._leave()
 
     def _source(self, block: Block, line: int) -> str:
         source = self._record.sources[block["source"]].lines
@@ -117,3 +121,11 @@ class _Teller:
             for name, value, origin in binding.arguments
         )
         return f"{text(binding.function)}({', '.join(arguments)})"
+
+    def _refusal(self, refusal: Refusal) -> str:
+        text = self._record.text
+        faults = ", ".join(
+            f"{text(value)} from {text(origin)} {text(reason)}"
+            for reason, value, origin in refusal.rejected
+        )
+        return f"cannot call {self._signature(refusal.binding)}{faults and ' with '}{faults}"

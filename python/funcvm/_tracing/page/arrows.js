@@ -1,9 +1,9 @@
-// Arrows: always to cells, and to another object while the pointer is on it or on a reference to it.
+// Arrows: always to cells, and to another object while it or a reference to it is pointed at or has focus.
 "use strict";
 
 const ARROW_HEAD = 7;
 
-/** The row of the object that the pointer picks out. */
+/** The row of the object that is picked out. */
 let pointedAt;
 
 function path(commands, ...classes) {
@@ -51,13 +51,18 @@ function showArrows() {
 
 byId("memory").addEventListener("scroll", showArrows, { capture: true });
 addEventListener("resize", showArrows);
-byId("memory").addEventListener("pointerover", ({ target }) => {
-  const { to, row } = target.closest("[data-to], [data-row]")?.dataset ?? {};
-  if (pointedAt === (to ?? row)) return;
-  pointedAt = to ?? row;
-  showArrows();
-});
+for (const type of ["pointerover", "focusin"]) {
+  byId("memory").addEventListener(type, ({ target }) => {
+    const { to, row } = target.closest("[data-to], [data-row]")?.dataset ?? {};
+    if (pointedAt === (to ?? row)) return;
+    pointedAt = to ?? row;
+    showArrows();
+  });
+}
 byId("memory").addEventListener("click", ({ target }) => {
   const card = document.querySelector(`[data-row="${target.closest("[data-to]")?.dataset.to}"]`);
-  if (card) reveal(card.parentElement, card, 8);
+  if (!card) return;
+  reveal(card.parentElement, card, 8);
+  // Where the panes are stacked, the pane itself may be out of sight.
+  if (document.documentElement.scrollHeight > innerHeight) card.scrollIntoView({ block: "nearest" });
 });

@@ -3,6 +3,8 @@
 
 /** An object's row has this many numbers before its items. */
 const HEADER = 4;
+/** A reference shows as many of a container's items as fit in this many characters. */
+const PREVIEW_WIDTH = 44;
 const CELL_COLOURS = 6;
 const BRACKETS = { list: "[]", tuple: "()", set: "{}", dict: "{}" };
 const FUNCTION_PARTS = ["__code__", "__defaults__", "__kwdefaults__", "__closure__", "__dict__"];
@@ -50,13 +52,14 @@ function badge({ row, shape }) {
 function preview(token, isNested = false) {
   if (token <= 0) return text(token) || "empty";
   const { shape, title, items, omitted } = objectAt(token);
-  if (shape === "function") return `ƒ ${title}`;
+  if (shape === "function") return `ƒ\u00a0${title.split(" ")[0]}`;
   if (shape === "class") return `class ${title}`;
   if (shape === "cell") return "cell";
   if (title !== shape || (shape === "set" && !items.length)) return title;
   const words = isNested ? [] : items.map((item) => preview(item, true));
-  const parts = shape === "dict" ? pairs(words).map((pair) => pair.join(": ")) : words;
-  if (omitted || words.length < items.length) parts.push("…");
+  const all = shape === "dict" ? pairs(words).map((pair) => pair.join(": ")) : words;
+  const parts = all.filter((_, at) => all.slice(0, at + 1).join(", ").length <= PREVIEW_WIDTH);
+  if (omitted || words.length < items.length || parts.length < all.length) parts.push("…");
   return BRACKETS[shape][0] + parts.join(", ") + BRACKETS[shape][1];
 }
 
@@ -64,11 +67,7 @@ const pairs = (items) => items.flatMap((key, at) => (at % 2 ? [] : [[key, items[
 
 /** Names a call, as a link to its first step. */
 function callLink(call, isShort) {
-  const link = element("a.link", `call ${call.number}`, !isShort && `: ${callText(call)}`);
-  link.title = `Go to the start of ${callText(call)}`;
-  link.href = "#";
-  link.dataset.step = call.steps[0];
-  return link;
+  return stepLink(call.steps[0], `call ${call.number}`, !isShort && `: ${callText(call)}`);
 }
 
 /** Builds the three columns for one step. An object gets its card once something refers to it. */
@@ -77,18 +76,14 @@ class Memory {
   found = new Map();
 
   value(token, name = "") {
-    if (token <= 0) {
-      const atom = element("span.atom", text(token));
-      atom.title = text(token);
-      return atom;
-    }
+    if (token <= 0) return element("span.atom", text(token));
     const object = objectAt(token);
     if (isInline(object)) {
       const items = object.items.flatMap((item, at) => [at > 0 && ", ", this.value(item)]);
       return element("span.tuple", "(", items, object.items.length === 1 ? ",)" : ")");
     }
     if (!this.found.get(token)) this.found.set(token, name);
-    const chip = element("span.reference", element("span.atom", preview(token)), badge(object));
+    const chip = element("button.reference", element("span.atom", preview(token)), "\u00a0", badge(object));
     chip.dataset.to = token;
     return this.tinted(chip, object);
   }
@@ -122,49 +117,54 @@ class Memory {
   }
 
   /** A frame's variables, cells and value stack. */
-  frameParts({ row, block }) {
+  frameParts({ row, block }, hasEnded = false) {
     const [, namespace, ...slots] = timeline.row(row);
     const variables = (wanted) => block.variables.map(([name, kind], index) => {
       const isShown = wanted.includes(kind) && (block.is_function || slots[index]);
       const key = [name, kind === "free" && element("small", " free")];
       return isShown && this.entry(key, row, 2 + index, name);
     });
-    const stack = timeline.row(row + 1).map((_, index) => this.slot(row + 1, index, "", "NULL"));
+    const stack = () => timeline.row(row + 1).map((_, index) => this.slot(row + 1, index, "", "NULL"));
     return [
       namespace && this.group("namespace", this.entries(objectAt(namespace))),
       this.group("fast locals", variables(["local"])),
       this.group("cells", variables(["cell", "free"])),
-      this.group("value stack", [element("div.sequence.stack", stack)]),
+      !hasEnded && this.group("value stack", [element("div.sequence.stack", stack())]),
     ];
   }
 
   frame(call, isCurrent) {
     const { line } = timeline.instructionOf(call);
     const [callee] = timeline.row(call.row);
-    const where = `call ${call.number}${line ? `, line ${line}` : ""}`;
+    const where = element("small", callLink(call, true), line && `, line ${line}`);
     const name = callee > 0 ? this.value(callee) : element("span", element("span.atom"));
-    name.firstChild.textContent = call.block.name;
-    return element(
+    name.firstChild.textContent = call.name;
+    const card = element(
       isCurrent ? "div.card.frame.current" : "div.card.frame",
-      element("h3", name, element("small", where)),
+      element("h3", name, where),
       call.isCallback && call.block.is_function && element("p.callback", "called back by the host"),
-      this.frameParts(call),
+      timeline.ending && element("p.state", "ended by ", exceptionLink(timeline.ending, true)),
+      this.frameParts(call, Boolean(timeline.ending)),
     );
+    card.dataset.step = call.steps[0];
+    return card;
   }
 
-  frames() {
-    const globals = timeline.row(GLOBALS).map(objectAt).map((namespace, index) => element(
+  globals() {
+    return timeline.row(GLOBALS).map(objectAt).map((namespace, index) => element(
       "div.card.globals",
       element("h3", "Globals", index > 0 && element("small", namespace.title)),
       this.entries(namespace),
     ));
-    const stack = timeline.row(CALL_STACK);
+  }
+
+  frames() {
+    const stack = timeline.stack();
     const shown = stack.slice(-record.shown_frames);
     const hidden = stack.length - shown.length;
     return [
-      ...globals,
       ...(hidden ? [element("p.quiet", `… ${hidden} outer frames`)] : []),
-      ...shown.map((number) => this.frame(calls[number], number === stack.at(-1))),
+      ...shown.map((call) => this.frame(call, call === stack.at(-1))),
     ];
   }
 
@@ -234,22 +234,35 @@ class Memory {
   }
 }
 
-let shownCall;
+/** Scrolls to each part that is of interest. Where they do not all fit, the later ones win. */
+function revealNews(pane, entered) {
+  const byInterest = [
+    ".card:has(.changed)",
+    `[data-row="${entered}"]`,
+    ".current",
+    ".current .stack",
+    ".changed",
+    ".entry:has(.changed)",
+    ".current .stack .changed",
+    ".current .entry:has(.changed)",
+  ];
+  const parts = byInterest.map((selector) => pane.querySelector(selector)).filter(Boolean);
+  parts.forEach((part) => reveal(pane, part, 8));
+}
 
 function showMemory() {
   const memory = new Memory();
-  const [frames, cards] = [memory.frames(), memory.cards()];
-  byId("frames").replaceChildren(...frames);
-  byId("cells").replaceChildren(...cards.filter((card) => card.matches(".cell")));
-  byId("objects").replaceChildren(...cards.filter((card) => !card.matches(".cell")));
-  const { call } = steps[timeline.now];
-  const entered = call && call !== shownCall ? timeline.row(call.row)[0] : 0;
-  shownCall = call;
-  for (const pane of ["frames", "cells", "objects"].map(byId)) {
-    const byInterest = [".current", `[data-row="${entered}"]`, ".card:has(.changed)"];
-    const news = byInterest.map((selector) => pane.querySelector(selector)).find(Boolean);
-    if (news) reveal(pane, news, 8);
-  }
+  const [globals, frames, cards] = [memory.globals(), memory.frames(), memory.cards()];
+  const panes = {
+    globals,
+    frames,
+    cells: cards.filter((card) => card.matches(".cell")),
+    objects: cards.filter((card) => !card.matches(".cell")),
+  };
+  for (const [id, contents] of Object.entries(panes)) byId(id).replaceChildren(...contents);
+  const { turn, call } = steps[timeline.now];
+  const entered = turn?.first === timeline.now ? timeline.row(call.row)[0] : 0;
+  for (const id of Object.keys(panes)) revealNews(byId(id), entered);
 }
 
 byId("memory").classList.toggle("no-cells", !record.texts.includes("cell"));

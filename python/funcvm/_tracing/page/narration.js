@@ -1,54 +1,84 @@
-// What is happening, in words: the instruction, the binding of a call's arguments, and the output.
+// What is happening, in words: the instruction, and what it does in this run.
 "use strict";
 
-/** How many pieces of output are in the document at once. */
-const OUTPUT_PIECES = 200;
+const EXITS = ["RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE", "RETURN_GENERATOR"];
 
 const runSummary = `The run ${record.summary}.`;
 
 /** A call as it was made, such as `add(x=1, y=2)`. */
-function callText({ block, binding }) {
-  if (!block.is_function) return block.name;
-  const given = binding?.[1].map(([name, value]) => `${text(name)}=${text(value)}`);
-  return `${block.name}(${given?.join(", ") ?? "…"})`;
+function callText({ name, block, binding }) {
+  if (!block.is_function) return name;
+  const given = binding?.[1].map(([parameter, value]) => `${text(parameter)}=${text(value)}`);
+  return `${name}(${given?.join(", ") ?? "…"})`;
 }
 
-/** The call that the current instruction starts, if it starts one. */
-function startedCall() {
-  const [now, next] = [steps[timeline.now], steps[timeline.now + 1]];
-  return next?.instruction?.index === 0 && next.depth > now.depth ? next.call : null;
+/** Names an exception, as a link to where it was raised. */
+function exceptionLink(exception, isShort = false) {
+  return stepLink(exception.step, isShort ? exception.text.split(":")[0] : exception.text);
 }
 
-/** What the current instruction does in this run, where there is something to add. */
-function remark() {
-  const { call, instruction, depth, value, exception } = steps[timeline.now];
-  const [before, started, { name }] = [steps[timeline.now - 1], startedCall(), call.block];
-  if (exception) {
-    return exception.isAgain ? `${exception.text} goes on.` : `This raises ${exception.text}`;
-  }
-  if (started) {
-    const caller = started.isCallback ? "The host's code will call back" : "This calls";
-    return `${caller} ${callText(started)}, in a new frame.`;
-  }
-  if (instruction.name in EXITS && call.block.is_function) {
-    return `${name} ${EXITS[instruction.name]} ${value}.`;
-  }
-  if (instruction.name.startsWith("STORE_") && value) {
-    return `${instruction.operand} becomes ${value}.`;
-  }
-  if (before?.exception) return `${before.exception.text} has reached a handler in ${name}.`;
-  if (instruction.name === "CALL") {
-    const operands = timeline.row(call.row + 1).slice(-instruction.argument - 2);
-    const callable = text(Math.min(operands[0] || operands[1], 0));
-    if (callable.startsWith("<host function")) {
-      return `${callable} runs in CPython, out of sight. funcvm.adopt would bring it into the VM.`;
-    }
-  }
-  if (instruction.index === 0 && call.block.is_function) return `${callText(call)} starts.`;
-  if (before && call !== before.call && depth >= before.depth && instruction.index > 0) {
-    return `${name} goes on from where it was suspended.`;
-  }
-  return "";
+function placeOf({ call, step }) {
+  const line = instructionAt(call, step)?.line;
+  return line ? `${call.name}, at line ${line}` : call.name;
+}
+
+/** The turn that the current instruction sets off, if there is one. */
+function startedTurn() {
+  const { turn } = steps[timeline.now + 1] ?? {};
+  return turn?.first === timeline.now + 1 && turn.parent === steps[timeline.now].turn ? turn : undefined;
+}
+
+function aboutStarting({ call, entry, outcome }) {
+  if (entry !== "call") return `This ${entry} the ${call.block.makes} ${call.name}.`;
+  const caller = call.isCallback ? "The host's code will call back" : "This calls";
+  return `${caller} ${callText(call)}, ${outcome.startsWith("makes") ? `which only ${outcome}` : "in a new frame"}.`;
+}
+
+function aboutEntering({ call, entry }) {
+  const { makes, is_function: isFunction } = call.block;
+  if (entry === "starts") return `The ${makes} ${callText(call)} starts.`;
+  if (entry === "resumes") return `${call.name} goes on from where it was suspended.`;
+  if (makes) return `${callText(call)} gets a frame ready for its ${makes}.`;
+  return isFunction ? `${callText(call)} starts.` : "";
+}
+
+function aboutLeaving({ call, entry, outcome, value }) {
+  if (entry === "call" && call.block.makes) return `${callText(call)} ${outcome}. Its body has not started yet.`;
+  return call.block.is_function ? `${`${call.name} ${outcome} ${value}`.trim()}.` : "";
+}
+
+function aboutHostCall({ call, instruction }) {
+  const operands = timeline.row(call.row + 1).slice(-instruction.argument - 2);
+  const callable = text(Math.min(operands[0] || operands[1], 0));
+  return callable.startsWith("<host function") ? `${callable} runs in CPython, so its steps are not shown.` : "";
+}
+
+/** What a step does, apart from anything that it raises. */
+function aboutStep(step) {
+  const [{ call, turn, instruction, value, caught }, started] = [step, startedTurn()];
+  if (caught) return [exceptionLink(caught), ` has reached a handler in ${call.name}.`];
+  if (EXITS.includes(instruction.name)) return aboutLeaving(turn);
+  if (instruction.name.startsWith("STORE_") && value) return `${instruction.operand} becomes ${value}.`;
+  if (started) return aboutStarting(started);
+  if (turn.first === timeline.now) return aboutEntering(turn);
+  return instruction.name === "CALL" ? aboutHostCall(step) : "";
+}
+
+/** A step also has to tell of what is raised after it and before the next, as by a callback's caller. */
+function remark(step) {
+  if (!step.raised) return aboutStep(step);
+  const { exception, call } = step.raised;
+  const isOwn = call === step.call && !EXITS.includes(step.instruction.name);
+  const isNew = exception.step === timeline.now;
+  const [link, fate] = [exceptionLink(exception), element("span.fate", `It ${exception.fate}.`)];
+  if (isOwn) return isNew ? ["This raises ", link, " ", fate] : [link, " goes on."];
+  const place = call ? ` in ${placeOf({ call, step: timeline.now })}` : "";
+  return [aboutStep(step), " Then ", link, isNew ? ` is raised${place}. ` : ` goes on${place}. `, fate].flat();
+}
+
+function aboutEnding() {
+  const { ending } = timeline;
+  return ending?.call ? [exceptionLink(ending, true), ` was raised in ${placeOf(ending)}.`] : "";
 }
 
 /** An instruction's meaning, with a number in the place of "n values". */
@@ -58,52 +88,11 @@ function withArgument(meaning, argument) {
   ));
 }
 
-function showInstruction() {
-  const { instruction, exception } = steps[timeline.now];
-  const { name = "End", argument = null, operand = "" } = instruction ?? {};
-  const meaning = instruction ? withArgument(record.meanings[name], argument) : runSummary;
+function showNarration() {
+  const step = steps[timeline.now];
+  const { name = "End", argument = null, operand = "" } = step.instruction ?? {};
   byId("instruction").textContent = `${name} ${operand || (argument ?? "")}`.trim();
-  byId("meaning").textContent = meaning;
-  byId("remark").title = byId("remark").textContent = instruction ? remark() : "";
-  const fails = instruction ? Boolean(exception) : record.ending[0] === "raised";
-  byId("now").classList.toggle("fails", fails);
-}
-
-function showBinding() {
-  const { call, refusal, exception } = steps[timeline.now];
-  const started = startedCall();
-  const binding = refusal ?? [started, call].find((one) => one?.block.is_function)?.binding;
-  byId("callee").textContent = binding ? `${text(binding[0])}()` : "";
-  const rows = binding?.[1].map((cells) => element(
-    cells[1] ? "tr" : "tr.error",
-    cells.map((cell) => element("td", text(cell))),
-  ));
-  const headings = element("tr", ["parameter", "value", "from"].map((one) => element("th", one)));
-  const nothing = binding ? "It has no parameters." : "A call's arguments will be shown here.";
-  byId("binding").replaceChildren(element(
-    "div",
-    rows?.length ? element("table", headings, rows) : element("p.quiet", nothing),
-    refusal && exception && element("p.error", exception.text),
-  ));
-}
-
-/** Output and exceptions as [step, kind, text], in order. */
-const log = [
-  ...record.output,
-  ...record.exceptions
-    .filter(([, , isAgain]) => !isAgain)
-    .map(([step, exception]) => [step, "exception", text(exception)]),
-].sort(([one], [other]) => one - other);
-let shownPieces = 0;
-
-function showOutput() {
-  const isLast = timeline.now === steps.length - 1;
-  const count = isLast ? log.length : countWhile(log, ([step]) => step < timeline.now);
-  if (count === shownPieces) return;
-  shownPieces = count;
-  const pieces = log.slice(Math.max(0, count - OUTPUT_PIECES), count);
-  const pane = byId("output");
-  pane.replaceChildren(...pieces.map(([, kind, words]) => element(`span.${kind}`, words)));
-  if (count > OUTPUT_PIECES) pane.prepend(element("span.quiet", "… step back for earlier output\n"));
-  pane.scrollTop = pane.scrollHeight;
+  byId("meaning").textContent = step.call ? withArgument(record.meanings[name], argument) : runSummary;
+  byId("remark").replaceChildren(element("span", step.call ? remark(step) : aboutEnding()));
+  byId("now").className = (timeline.ending ?? step.raised?.exception)?.kind ?? "";
 }
