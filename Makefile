@@ -20,7 +20,7 @@ demo: build
 
 test: pytest
 	$(ACTIVE) LD_LIBRARY_PATH="$$("$(BIN)/python" -c 'import sys; print(sys.base_prefix)')/lib" \
-		cargo test --quiet
+		cargo test --quiet --lib
 
 pytest: build
 	"$(BIN)/python" -m pytest -q --numprocesses auto $(OPTIONS)
