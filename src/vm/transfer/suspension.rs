@@ -280,7 +280,10 @@ impl Machine<'_> {
         mut caller: *mut HostFrame,
         item: Ref,
     ) -> Flow {
-        if matches!(link, Link::Caller(Continuation::Delegate(_))) && self.meter.is_none() {
+        if matches!(link, Link::Caller(Continuation::Delegate(_)))
+            && self.meter.is_none()
+            && !self.thread.wants_attention()
+        {
             cold_path();
             (link, caller) = delegation::ascend(self.thread, link, caller);
         }
