@@ -8,6 +8,7 @@ use std::mem::offset_of;
 use std::ptr::{NonNull, null_mut};
 
 use super::{Code, Function, Link, Register, Source};
+use crate::bytecode::Instruction;
 use crate::bytecode::flags::code::OPTIMIZED;
 use crate::cpython::{
     Arguments, Dict, Fallible, Field, HostFrame, Object, Ref, Slot, StandIn, Thread, Visitor,
@@ -197,6 +198,11 @@ impl Frame {
     #[inline]
     pub fn instruction(self) -> u32 {
         self.code().shim().map_or(0, |shim| shim.index(self.host().position.get()))
+    }
+
+    /// The instruction that has that index.
+    pub fn decode(self) -> Instruction {
+        self.code().parts.body.instructions[self.instruction() as usize]
     }
 
     #[inline]

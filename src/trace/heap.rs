@@ -147,7 +147,7 @@ impl Heap {
     /// `is_next` says that the frame is about to run its instruction, rather than partway through.
     pub fn write_frame(&mut self, frame: Frame, call: usize, is_next: bool) -> Fallible {
         let mut stack = &frame.stack()[..self.depth(frame, call)];
-        let at = frame.code().parts.body.instructions[frame.instruction() as usize];
+        let at = frame.decode();
         if !is_next {
             if matches!(at.opcode, Opcode::Call | Opcode::CallFunctionEx) {
                 stack = &stack[..stack.len() - at.opcode.stack_effect(at.argument).pops as usize];

@@ -140,7 +140,7 @@ impl Run {
     }
 
     fn step(&mut self, frame: Frame) -> Fallible {
-        let instruction = instruction_of(frame);
+        let instruction = frame.decode();
         self.first_globals.get_or_insert_with(|| frame.globals().to_ref());
         self.globals.note(&mut self.heap, frame, instruction);
         let call = self.follow(frame, instruction)?;
@@ -313,7 +313,7 @@ impl Run {
         let call = frame.map(|frame| self.heap.call_of(frame, false)).transpose()?;
         // `RERAISE` has moved its frame back to the first raise. A suspended frame is not on the stack.
         let running = self.stack.iter().rfind(|running| Some(running.call) == call);
-        let by = running.map(|running| running.instruction).or(frame.map(instruction_of));
+        let by = running.map(|running| running.instruction).or(frame.map(Frame::decode));
         let place = (self.heap.journal.now(), call.map_or(NO_FRAME, |call| call as i32));
         self.exceptions.raised((exception, text), place, by);
         Ok(())
@@ -336,8 +336,4 @@ impl Run {
         self.heap.journal.start_step(NO_FRAME, 0, 0);
         self.write_state()
     }
-}
-
-fn instruction_of(frame: Frame) -> Instruction {
-    frame.code().parts.body.instructions[frame.instruction() as usize]
 }

@@ -84,7 +84,7 @@ fn suspend(generator: &Generator, frame: Frame) -> Fallible<GeneratorState> {
     if !has_room || !frame.code().is(&generator.code) || generator.frame.get().is_some() {
         return Err(raise!(ValueError, "the frame does not fit the generator"));
     }
-    Ok(match frame.code().parts.body.instructions[frame.instruction() as usize].opcode {
+    Ok(match frame.decode().opcode {
         Opcode::ReturnGenerator => GeneratorState::Created,
         _ => GeneratorState::Suspended,
     })

@@ -108,9 +108,7 @@ impl Machine<'_> {
             }
             Purpose::Item => return self.end_loop(),
             Purpose::Attribute => {
-                let code = self.frame.code();
-                let instruction = code.parts.body.instructions[self.frame.instruction() as usize];
-                let name = code.name_at(instruction.name_index().unwrap_or(0));
+                let name = self.frame.code().name_at(self.frame.decode().name_index().unwrap_or(0));
                 Raised.while_reading(self.held(held, 0), name)
             }
             _ => Raised,

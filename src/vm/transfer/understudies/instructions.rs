@@ -72,8 +72,7 @@ impl Machine<'_> {
         if !self.wants_understudies() {
             return Ok(());
         }
-        let instruction =
-            self.frame.code().parts.body.instructions[self.frame.instruction() as usize];
+        let instruction = self.frame.decode();
         let stack = Stack::new(self.frame, self.thread, top);
         let Some((call, count)) = call_for(instruction.opcode, instruction.argument, &stack) else {
             return Ok(());
