@@ -82,7 +82,6 @@ pub fn allocate<T: Instance>(class: &Type, fill: impl FnOnce(Head) -> T) -> Fall
         let object = match T::spares().and_then(Spares::take) {
             Some(spare) => spare.as_ptr(),
             None => {
-                T::spares().inspect(|spares| spares.note_shortage());
                 Ref::<Object>::from_result(ffi::PyObject_GC_New(class.as_type_ptr()))?.into_ptr()
             }
         };

@@ -30,11 +30,7 @@ impl Type {
     pub(super) fn reused_instance(&self) -> Option<Ref> {
         (self.may_have_bare_instances() && !self.has_flag(ffi::Py_TPFLAGS_IS_ABSTRACT))
             .then_some(())?;
-        let spares = INSTANCES.get(self.settled_capacity()?)?;
-        let Some(object) = spares.take() else {
-            spares.note_shortage();
-            return None;
-        };
+        let object = INSTANCES.get(self.settled_capacity()?)?.take()?;
         // SAFETY: a spare has no values, and is whole before the collector hears of it.
         unsafe {
             (*object.as_ptr()).ob_type = self.owned().into_ptr().cast();

@@ -253,6 +253,8 @@ unsafe extern "C" {
 
 impl Method {
     pub fn make(function: &Object, receiver: &Object) -> Fallible<Ref> {
-        unsafe { Ref::from_result(PyMethod_New(function.as_ptr(), receiver.as_ptr())) }
+        let make =
+            || unsafe { Ref::from_result(PyMethod_New(function.as_ptr(), receiver.as_ptr())) };
+        Self::reused(function, receiver).map_or_else(make, Ok)
     }
 }

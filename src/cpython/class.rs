@@ -4,7 +4,7 @@
 //! classes. They must carry the host's names, be laid out for the VM to read directly, and be made
 //! and freed as cheaply as the host's own.
 
-use std::cell::UnsafeCell;
+use std::cell::{RefCell, UnsafeCell};
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, zeroed};
@@ -243,7 +243,8 @@ impl<T: Instance> ClassBuilder<T> {
         self
     }
 
-    pub fn get_attribute<F: Fn(&T, &Str) -> Fallible<Ref> + Copy>(self, _: F) -> Self {
+    /// It must do as `object` does, for any name that does not start with two underscores.
+    pub fn get_special_attribute<F: Fn(&T, &Str) -> Fallible<Ref> + Copy>(self, _: F) -> Self {
         unsafe extern "C" fn get<T, F>(this: Pointer, name: Pointer) -> Pointer
         where
             F: Fn(&T, &Str) -> Fallible<Ref> + Copy,
@@ -259,6 +260,7 @@ impl<T: Instance> ClassBuilder<T> {
             }))
         }
         self.slots.tp_getattro = Some(get::<T, F>);
+        SPECIAL_GETTERS.borrow_mut().push(get::<T, F> as *const () as usize);
         self
     }
 
@@ -374,5 +376,16 @@ impl<T: Instance> ClassBuilder<T> {
         self.slots.tp_getset = self.attributes.leak().as_mut_ptr();
         Raised::status(unsafe { ffi::PyType_Ready(self.slots) })?;
         Ok(self.class)
+    }
+}
+
+static SPECIAL_GETTERS: Global<RefCell<Vec<usize>>> = Global::new(RefCell::new(Vec::new()));
+
+impl Type {
+    /// Whether it is one of ours that has its own way to get attributes, but not for this name.
+    pub(super) fn has_no_say_in(&self, name: &Str) -> bool {
+        let getter = self.slots().tp_getattro.map_or(0, |getter| getter as usize);
+        SPECIAL_GETTERS.borrow().contains(&getter)
+            && name.as_str().is_some_and(|name| !name.starts_with("__"))
     }
 }

@@ -53,11 +53,11 @@ impl Object {
         unsafe { *self.count() == 1 && !self.has_carried() }
     }
 
-    /// An immortal object has.
+    /// An immortal object has more than any other.
     #[inline(always)]
-    pub(super) fn has_more_references_than(&self, count: usize) -> bool {
+    pub(super) fn references(&self) -> usize {
         // SAFETY: reads the header of a live object.
-        usize::try_from(unsafe { *self.count() }).map_or(true, |own| own > count)
+        unsafe { *self.count() as usize }
     }
 
     #[inline]

@@ -29,19 +29,25 @@ fn destructor(class: &Type) -> Option<usize> {
 
 #[inline(always)]
 pub fn is_harmless_to_release(objects: &[&Object]) -> bool {
-    match *objects {
-        [object] if is_leaf(object.type_of()) || frees_only_leaves(object) => true,
-        _ => objects.iter().all(|object| is_leaf(object.type_of())) || try_releasing(objects),
+    let mut holders = 0;
+    for object in objects {
+        holders += usize::from(!is_leaf(object.type_of()));
     }
+    for object in objects {
+        let is_safe = object.references() > holders || is_leaf(object.type_of());
+        if !is_safe && !frees_only_leaves(object, holders == 1) {
+            return try_releasing(objects);
+        }
+    }
+    true
 }
 
-/// A quick answer for the commonest holders, where nothing else is released meanwhile.
+/// A quick answer for the commonest holders. Only one that goes alone may hold other holders.
 #[inline(always)]
-fn frees_only_leaves(holder: &Object) -> bool {
-    #[inline(always)]
-    fn is_safe(held: &Object, count: usize) -> bool {
-        held.has_more_references_than(count) || is_leaf(held.type_of())
-    }
+fn frees_only_leaves(holder: &Object, is_alone: bool) -> bool {
+    let is_safe = |held: &Object, count: usize| {
+        is_alone && held.references() > count || is_leaf(held.type_of())
+    };
     if let Some(items) = holder.exactly().map(Tuple::items) {
         items.len() <= MOST_REFERENCES && items.iter().all(|item| is_safe(item, items.len()))
     } else if let Some(method) = holder.exactly::<Method>() {
@@ -51,7 +57,7 @@ fn frees_only_leaves(holder: &Object) -> bool {
             && !method.function.is(&method.receiver)
     } else {
         // Its class is kept alive by its own MRO. SAFETY: each borrow ends at once.
-        holder.bare_values().is_some_and(|all| {
+        holder.bare_values().or_else(|| holder.members()).is_some_and(|all| {
             all.iter().all(|place| unsafe { place.peek() }.is_none_or(|it| is_safe(it, all.len())))
         })
     }

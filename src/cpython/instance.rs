@@ -5,7 +5,7 @@ use pyo3::ffi;
 use super::layout::{self, DictKeys, DictValues};
 use super::{Dict, Field, Lookup, Object, Ref, Str, Type, host_type, likely, version};
 
-const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
+pub(super) const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
 pub(super) const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
 
 /// Where the instances of one class, at one version, would keep one attribute.

@@ -72,10 +72,10 @@ impl RangeIterator {
             1 => stop - start,
             _ => (stop - start + step - step.signum()) / step,
         };
-        let object = RANGE_ITERATORS.take().map(NonNull::as_ptr).unwrap_or_else(|| {
-            RANGE_ITERATORS.note_shortage();
-            unsafe { ffi::PyObject_New(Self::class().as_type_ptr()) }
-        });
+        let object = RANGE_ITERATORS
+            .take()
+            .map(NonNull::as_ptr)
+            .unwrap_or_else(|| unsafe { ffi::PyObject_New(Self::class().as_type_ptr()) });
         // SAFETY: it has a header, and nothing else has seen it.
         Some(unsafe { Ref::from_result(object) }.inspect(|_| {
             let this = unsafe { &*object.cast::<Self>() };
@@ -128,10 +128,7 @@ impl SequenceIterator {
             (Some(_), _) => host_type!(PyListIter_Type),
             (_, tuple) => tuple.map(|_| host_type!(PyTupleIter_Type))?,
         };
-        let Some(object) = SEQUENCE_ITERATORS.take().map(NonNull::as_ptr) else {
-            SEQUENCE_ITERATORS.note_shortage();
-            return None;
-        };
+        let object = SEQUENCE_ITERATORS.take()?.as_ptr();
         // SAFETY: a spare has no sequence, and is whole before the collector hears of it.
         unsafe {
             (*object).ob_type = class.as_type_ptr();

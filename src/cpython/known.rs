@@ -14,6 +14,7 @@ pub enum KnownBuiltin {
     Abs,
     All,
     Any,
+    DivMod,
     GetAttr,
     HasAttr,
     IsInstance,
@@ -27,8 +28,18 @@ pub enum KnownBuiltin {
 }
 
 /// In the order of the variants. The methods come last.
-const FUNCTIONS: [&CStr; 9] =
-    [c"abs", c"all", c"any", c"getattr", c"hasattr", c"isinstance", c"len", c"max", c"min"];
+const FUNCTIONS: [&CStr; 10] = [
+    c"abs",
+    c"all",
+    c"any",
+    c"divmod",
+    c"getattr",
+    c"hasattr",
+    c"isinstance",
+    c"len",
+    c"max",
+    c"min",
+];
 const COUNT: usize = FUNCTIONS.len() + 4;
 
 static DEFINITIONS: Global<[Cell<*mut ffi::PyMethodDef>; COUNT]> =

@@ -279,11 +279,6 @@ impl Int {
             unsafe { int.second_digit().write(high as u32) };
             return Ok(int.erase());
         }
-        if high == 0 {
-            INTS.note_shortage()
-        } else {
-            LONG_INTS.note_shortage()
-        }
         unsafe { Ref::from_result(ffi::PyLong_FromLongLong(value)) }
     }
 }
@@ -344,7 +339,6 @@ impl Float {
 
     #[inline(never)]
     fn allocate(value: f64) -> Fallible<Ref> {
-        FLOATS.note_shortage();
         unsafe { Ref::from_result(ffi::PyFloat_FromDouble(value)) }
     }
 }

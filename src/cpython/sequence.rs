@@ -33,8 +33,10 @@ impl Tuple {
 
     /// # Safety
     /// The items must be filled in before any Python code runs.
+    #[inline(always)]
     pub unsafe fn unfilled(length: usize) -> Fallible<Ref> {
-        unsafe { Ref::from_result(ffi::PyTuple_New(length as isize)) }
+        let make = || unsafe { Ref::from_result(ffi::PyTuple_New(length as isize)) };
+        unsafe { Self::reused(length) }.map_or_else(make, Ok)
     }
 
     /// For items whose making may fail, or run Python code.
@@ -46,7 +48,7 @@ impl Tuple {
     #[inline(always)]
     pub fn new(items: impl ExactSizeIterator<Item = Ref>) -> Fallible<Ref<Self>> {
         unsafe {
-            let tuple = Ref::<Self>::from_result(ffi::PyTuple_New(items.len() as isize))?;
+            let tuple = Self::unfilled(items.len())?.assume_class::<Self>();
             for (index, item) in items.enumerate() {
                 ffi::PyTuple_SET_ITEM(tuple.as_ptr(), index as isize, item.into_ptr());
             }
@@ -209,7 +211,9 @@ host_class!(CellObject, ffi::PyCell_Type);
 impl CellObject {
     #[inline]
     pub fn new(contents: Option<&Object>) -> Fallible<Ref<Self>> {
-        let contents = contents.map_or(std::ptr::null_mut(), Object::as_ptr);
-        unsafe { Ref::from_result(ffi::PyCell_New(contents)) }
+        let make = || unsafe { Ref::from_result(ffi::PyCell_New(std::ptr::null_mut())) };
+        let cell = Self::reused().map_or_else(make, Ok)?;
+        contents.inspect(|contents| cell.contents.fill(contents.owned()));
+        Ok(cell)
     }
 }

@@ -8,7 +8,8 @@ use std::ptr::{NonNull, null_mut};
 use pyo3::ffi;
 
 use super::{
-    Class, Float, Global, Int, Object, RangeIterator, SequenceIterator, Type, bare, count, number,
+    CellObject, Class, Float, Global, Int, Method, Object, RangeIterator, SequenceIterator, Tuple,
+    Type, bare, count, holders, number, slotted,
 };
 
 const CAPACITY: usize = 63;
@@ -55,6 +56,14 @@ pub(super) static SEQUENCE_ITERATORS: Global<Spares> = Spares::new(ffi::PyObject
 /// Bare instances, by how many values they have room for.
 pub(super) static INSTANCES: [Global<Spares>; bare::MOST_VALUES + 1] =
     [const { Spares::new(bare::free_memory) }; _];
+/// Tuples, by their length less one.
+pub(super) static TUPLES: [Global<Spares>; holders::LONGEST_TUPLE] =
+    [const { Spares::new(ffi::PyObject_GC_Del) }; _];
+pub(super) static CELLS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
+pub(super) static METHODS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
+/// Slotted instances, by how many members they have less one.
+pub(super) static SLOTTED: [Global<Spares>; slotted::MOST_MEMBERS] =
+    [const { Spares::new(slotted::free_memory) }; _];
 pub static FUNCTIONS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
 pub static GENERATORS: Global<Spares> = Spares::new(ffi::PyObject_GC_Del);
 
@@ -85,8 +94,11 @@ pub fn heed_memory_tracer() {
         REUSABLE_INT.set((!is_traced).then(Int::class));
         REUSABLE_FLOAT.set((!is_traced).then(Float::class));
         let numbers = [&INTS, &LONG_INTS, &FLOATS];
-        let others = [&RANGE_ITERATORS, &SEQUENCE_ITERATORS, &FUNCTIONS, &GENERATORS];
-        for spares in numbers.into_iter().chain(others).chain(&INSTANCES) {
+        let others =
+            [&RANGE_ITERATORS, &SEQUENCE_ITERATORS, &CELLS, &METHODS, &FUNCTIONS, &GENERATORS];
+        for spares in
+            numbers.into_iter().chain(others).chain(&INSTANCES).chain(&SLOTTED).chain(&TUPLES)
+        {
             spares.close();
             spares.reopen();
         }
@@ -127,12 +139,20 @@ pub(super) unsafe fn keep_or_free(object: &Object) {
     unsafe {
         if let Some(spares) = number::spares_for(object) {
             spares.keep_or_free(object);
+        } else if let Some(tuple) = object.exactly::<Tuple>() {
+            tuple.keep_or_free();
+        } else if let Some(cell) = object.exactly::<CellObject>() {
+            cell.keep_or_free();
         } else if object.type_of().may_have_bare_instances() {
             bare::keep_or_free(object);
         } else if SequenceIterator::is_one(object) {
             SequenceIterator::keep_or_free(object);
         } else if object.exactly::<RangeIterator>().is_some() {
             RANGE_ITERATORS.keep_or_free(object);
+        } else if object.type_of().is(Method::class()) {
+            Method::keep_or_free(object);
+        } else if object.type_of().may_have_slotted_instances() {
+            slotted::keep_or_free(object);
         } else {
             count::free(object);
         }
@@ -150,13 +170,18 @@ impl Spares {
         })
     }
 
+    #[inline(always)]
+    pub(super) fn has_room(&self) -> bool {
+        self.count.get() < self.capacity.get()
+    }
+
     /// Takes over an object, if there is room.
     ///
     /// # Safety
     /// It must be of this kind, and be emptied before any Python code runs. Nothing may refer to it.
     #[inline(always)]
     pub(super) unsafe fn keep(&self, object: &Object) -> bool {
-        if self.count.get() >= self.capacity.get() {
+        if !self.has_room() {
             cold_path();
             return false;
         }
@@ -192,11 +217,14 @@ impl Spares {
         }
     }
 
-    /// An object with one reference, which is the caller's.
+    /// An object with one reference, which is the caller's. A shortage ends any burst.
     #[inline(always)]
     pub(super) fn take(&self) -> Option<NonNull<ffi::PyObject>> {
         let Some(index) = self.count.get().checked_sub(1) else {
             cold_path();
+            if self.burst.end() {
+                self.reopen();
+            }
             return None;
         };
         self.count.set(index);
@@ -208,15 +236,8 @@ impl Spares {
         }
     }
 
-    /// Is told of an object that `take` did not have, and that is now allocated.
-    #[inline(always)]
-    pub(super) fn note_shortage(&self) {
-        if self.burst.end() {
-            cold_path();
-            self.reopen();
-        }
-    }
-
+    #[cold]
+    #[inline(never)]
     fn reopen(&self) {
         if !IS_TRACED.get() {
             self.capacity.set(CAPACITY);

@@ -58,12 +58,14 @@ pub const METHOD_FUNCTION: Spot = Spot::word("function", offset_of!(Method, func
 pub const METHOD_RECEIVER: Spot = Spot::word("receiver", offset_of!(Method, receiver));
 /// The getter of a property, or the function of a class method or a static method.
 pub const WRAPPED: Spot = Spot::word("wrapped", size_of::<ffi::PyObject>());
+pub const PROPERTY_SETTER: Spot = Spot { name: "setter", ..WRAPPED.plus(1) };
 pub const MODULE_DICT: Spot = Spot::word("dict", offset_of!(Module, dict));
 pub(super) const FUNCTION_DEFINITION: Spot =
     Spot::word("definition", offset_of!(ffi::PyCFunctionObject, m_ml));
 pub(super) const METHOD_DEFINITION: Spot =
     Spot::word("definition", offset_of!(ffi::PyMethodDescrObject, d_method));
 
+pub const DICT_LENGTH: Spot = Spot::word("length", offset_of!(Dict, used));
 pub const DICT_TAG: Spot = Spot::word("tag", offset_of!(Dict, tag));
 /// A bit for each watcher, which the host tells of every change.
 pub const DICT_WATCHERS: Option<Spot> =

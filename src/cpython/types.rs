@@ -232,7 +232,7 @@ impl Type {
     /// `object.__new__(self)`, for a class that `is_plainly_constructed`.
     #[inline]
     pub fn new_instance(&self) -> Fallible<Ref> {
-        if let Some(instance) = self.reused_instance() {
+        if let Some(instance) = self.reused_instance().or_else(|| self.reused_slotted_instance()) {
             return Ok(instance);
         }
         let new = self.slots().tp_new.ok_or_else(|| super::raise!(SystemError, "no __new__"))?;
