@@ -23,8 +23,9 @@ pytestmark = pytest.mark.usefixtures("native_mode")
 in_each_mode = pytest.mark.parametrize("native_mode", ["1", "eager", "failing"], indirect=True)
 
 HOT_PROGRAMS = sorted((Path(__file__).with_name("programs") / "hot").glob("*.py"))
-# By then code that does little else has been compiled, however little time there was for that.
 TURNS = 30_000
+# By then code has been compiled, however slowly it turned and however young the process is.
+MANY_TURNS = 400_000
 TOTAL = """
 def double(n):
     return n * 2
@@ -51,7 +52,8 @@ def run(command, write, native_mode):
     """Runs sources as one program in the VM, and gives the words that it prints."""
 
     def run(*sources):
-        source = "\n".join(map(textwrap.dedent, ["import funcvm", *sources]))
+        opening = f"import funcvm\nfuncvm._native.set_native_mode({native_mode!r})"
+        source = "\n".join(map(textwrap.dedent, [opening, *sources]))
         result = command("run", write("program.py", source), FUNCVM_NATIVE=native_mode)
         assert (result.stderr, result.returncode) == ("", 0)
         return result.stdout.split()
@@ -93,10 +95,10 @@ def test_hot_programs_are_compiled(path, compiled, native_mode):
 @pytest.mark.parametrize(
     ("setting", "turns", "printed"),
     [
-        ("", TURNS, "True True"),
-        ("1", TURNS, "True True"),
+        ("", MANY_TURNS, "True True"),
+        ("1", MANY_TURNS, "True True"),
         ("1", 100, "True False"),
-        ("0", TURNS, "False False"),
+        ("0", MANY_TURNS, "False False"),
         ("eager", 1, "True True"),
         ("failing", 1, "True True"),
     ],
@@ -343,7 +345,7 @@ def test_stats_count_inlining_and_exits(define):
 
 @pytest.mark.parametrize("setting", ["1", ""])
 def test_the_perf_map_is_written_on_request(command, setting):
-    program = f"{TOTAL}total(range({TURNS}))\nimport os; print(os.getpid())"
+    program = f"{TOTAL}total(range({MANY_TURNS}))\nimport os; print(os.getpid())"
     result = command("run", "-c", program, FUNCVM_NATIVE="1", FUNCVM_PERF_MAP=setting)
     path = Path(f"/tmp/perf-{int(result.stdout)}.map")
     text = path.read_text() if path.exists() else ""

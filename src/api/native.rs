@@ -24,8 +24,8 @@ pub fn native_counts() -> (&'static str, Counts, Counts) {
     (Mode::current().name(), totals, exits)
 }
 
-/// For tests: does as `FUNCVM_NATIVE` would, for code that is made from now on, and lifts the
-/// limit on the time for compiling. Gives the old mode.
+/// For tests and listings: does as `FUNCVM_NATIVE` would, for code that is made from now on, and
+/// lifts the limit on the time for compiling. Gives the old mode.
 #[pyfunction]
 pub fn set_native_mode(name: &str) -> PyResult<&'static str> {
     let mode = Mode::named(name).ok_or_else(|| PyValueError::new_err("there is no such mode"))?;

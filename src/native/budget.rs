@@ -12,6 +12,10 @@ const MOST_CONSIDERATIONS: u32 = 66;
 /// The same for code that has had a third of all considerations since its first, as the heart of
 /// a program would. A library's time is spread over many functions, so each pays off later.
 const MOST_WHILE_DOMINANT: u32 = 13;
+/// Reading Cranelift in takes about 4 MB and a few milliseconds. So until there have been so many
+/// considerations in all, only those count that come briskly, as from a tight loop, which gains most.
+const EARLY: u32 = 256;
+const BRISK: Duration = Duration::from_micros(75);
 
 static STARTED: Global<Cell<Option<Instant>>> = Global::new(Cell::new(None));
 static CONSIDERATIONS: Global<Cell<u32>> = Global::new(Cell::new(0));
@@ -20,7 +24,7 @@ pub fn start_clock() {
     STARTED.set(Some(Instant::now()));
 }
 
-/// For tests, which must not depend on the clock: all compiling is affordable from now on.
+/// For tests and listings, which must not depend on the clock: all compiling is now affordable.
 pub fn stop_clock() {
     STARTED.set(None);
 }
@@ -32,20 +36,26 @@ pub struct Claim {
     times: u32,
     /// The count of all considerations at its first.
     since: u32,
+    latest: Instant,
+    /// How many of the times came briskly after the one before.
+    brisk_times: u32,
 }
 
 impl Claim {
     pub fn new() -> Self {
-        Self { times: 0, since: CONSIDERATIONS.get() }
+        Self { times: 0, since: CONSIDERATIONS.get(), latest: Instant::now(), brisk_times: 0 }
     }
 
     /// Has the code considered once more, and says whether its time has come.
     pub fn press(&mut self, code: &Code) -> bool {
         CONSIDERATIONS.update(|count| count.saturating_add(1));
+        let before = std::mem::replace(&mut self.latest, Instant::now());
         self.times += 1;
+        self.brisk_times += u32::from(self.latest - before < BRISK);
         let is_dominant = CONSIDERATIONS.get() - self.since <= 3 * self.times;
         let most = if is_dominant { MOST_WHILE_DOMINANT } else { MOST_CONSIDERATIONS };
-        self.times > most || can_afford(code)
+        let times = if CONSIDERATIONS.get() <= EARLY { self.brisk_times } else { self.times };
+        times > most || can_afford(code)
     }
 }
 

@@ -12,10 +12,13 @@ from funcvm._functions import inner_code
 
 
 def dis_native(program: list[str]) -> int:
-    if _native.native_counts()[0] == "0":
+    mode = _native.native_counts()[0]
+    if mode == "0":
         raise UsageError("--native: the native tier is off")
     if os.path.isdir(program[0]):
         raise UsageError(f"--native: {program[0]!r} is a directory")
+    # This lifts the limit on the time for compiling, so what is shown does not depend on the clock.
+    _native.set_native_mode(mode)
     own_process = os.getpid()
     scripts: list[_native.Code] = []
     try:
