@@ -30,7 +30,8 @@ bitflags::bitflags! {
         const TUPLE_ITERATOR = 1 << 11;
         const GENERATOR = 1 << 12;
         const COROUTINE = 1 << 13;
-        const OTHER = 1 << 14;
+        const FUNCTION = 1 << 14;
+        const OTHER = 1 << 15;
         const INT = Self::SMALL_INT.bits() | Self::WIDE_INT.bits();
         const NUMBER = Self::INT.bits() | Self::FLOAT.bits();
     }
@@ -47,6 +48,8 @@ bitflags::bitflags! {
         const UNBOUND = 1 << 3;
         const BOUND_TO_OWNER = 1 << 4;
         const BOUND_TO_CLASS = 1 << 5;
+        /// The items of `*` paired off with the parameters of a VM function.
+        const FITS = 1 << 6;
     }
 }
 
@@ -197,6 +200,8 @@ pub enum Target {
     Pure(Identity, Vec<StaticClass>),
     /// Anything that is written in C. They have all been of this class, if it is given.
     Foreign(Option<StaticClass>),
+    /// An instance of a class with this version, which is written in C, such as a `partial`.
+    Opaque(u32),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -232,6 +237,12 @@ pub enum Route {
         function: usize,
         purpose: Purpose,
     },
+    /// It is the `__enter__` of a class with this version, whose `__exit__` is a VM function too.
+    Context {
+        version: u32,
+        enter: usize,
+        exit: usize,
+    },
     /// The versions are of the classes that have had it. Any that are not needed repeat the first.
     Property {
         versions: [u32; MOST_SHAPES],
@@ -261,6 +272,16 @@ const MOST_FUNCTIONS: usize = 4;
 impl Feedback {
     pub fn is_mostly_plain(&self) -> bool {
         self.odd_runs <= self.runs / 8
+    }
+
+    /// The property or special method that has been called, unless some operands had none.
+    pub fn implicit_callee(&self) -> Option<(Route, &KnownFunction)> {
+        let Detail::Callee(Callee { target: Target::Functions { route, all, .. }, .. }) =
+            &self.seen.detail
+        else {
+            return None;
+        };
+        Some((*route, all.last()?)).filter(|_| self.seen.kinds[0] == Kinds::OTHER)
     }
 
     pub fn add(&mut self, seen: Seen, is_odd: bool) {
@@ -375,7 +396,7 @@ impl Target {
     /// The class of a callable that is written in C, if it has always been the same.
     pub fn class(&self) -> Option<StaticClass> {
         match *self {
-            Self::Functions { .. } | Self::AnyFunction => None,
+            Self::Functions { .. } | Self::AnyFunction | Self::Opaque(_) => None,
             Self::Foreign(class) => class,
             Self::Builtin(_, definition)
             | Self::SquareRoot(definition)

@@ -4,7 +4,7 @@
 //! operation to the loop. One that runs out of memory does the same, and the loop raises the error.
 
 use crate::cpython::{
-    Arguments, CellObject, Class, Dict, Float, Int, KnownBuiltin, List, Object, Raised,
+    Arguments, CellObject, Class, Dict, Float, Int, KnownBuiltin, List, Method, Object, Raised,
     RangeIterator, Ref, SequenceIterator, Slot, StandIn, Tuple, Type, boolean,
     is_harmless_to_release, none,
 };
@@ -277,6 +277,49 @@ pub extern "C" fn new_function(
     sibling: &StandIn,
 ) -> Option<Ref<Function>> {
     unless_failed(function_for(code.exactly::<Code>()?.to_ref(), closure, globals, sibling))
+}
+
+/// Makes the `*args` and `**kwargs` that some code has, and fills the slots from `place` on with them.
+/// After the surplus arguments, the values are names and their arguments in turn.
+pub unsafe extern "C" fn collect(
+    code: &Code,
+    place: *const Slot,
+    values: *const &Object,
+    surplus: usize,
+    count: usize,
+) -> usize {
+    // SAFETY: machine code has lined them up.
+    let (surplus, named) = unsafe { std::slice::from_raw_parts(values, count) }.split_at(surplus);
+    let make = || {
+        let tuple = code.parameters.collects_positional.then(|| Tuple::of(surplus)).transpose()?;
+        let dict = code.parameters.collects_keywords.then(Dict::new).transpose()?;
+        if let Some(dict) = &dict {
+            named.chunks_exact(2).try_for_each(|entry| dict.set(entry[0], entry[1]))?;
+        }
+        Ok([tuple.map(Ref::erase), dict.map(Ref::erase)])
+    };
+    // SAFETY: the frame is of this code.
+    unless_failed(make())
+        .map(|both| unsafe { fill(place, both.into_iter().flatten()) })
+        .is_some()
+        .into()
+}
+
+pub unsafe extern "C" fn pass_items(place: *const Slot, tuple: &Tuple) {
+    // SAFETY: the frame has a parameter for each item.
+    unsafe { fill(place, tuple.items().iter().map(|item| item.owned())) }
+}
+
+/// # Safety
+/// There must be an empty slot for each value, from `place` on.
+#[inline(always)]
+unsafe fn fill(place: *const Slot, values: impl Iterator<Item = Ref>) {
+    // SAFETY: the caller's promise.
+    values.enumerate().for_each(|(at, value)| unsafe { &*place.add(at) }.fill(value));
+}
+
+pub extern "C" fn new_method(function: &Object, receiver: &Object) -> Option<Ref> {
+    unless_failed(Method::make(function, receiver))
 }
 
 pub extern "C" fn new_instance(class: &Type) -> Option<Ref> {

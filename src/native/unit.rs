@@ -1,6 +1,7 @@
 //! One code object's life in the tier: when it is watched, compiled, compiled again or left alone.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::{Rc, Weak};
 use std::time::Instant;
@@ -236,8 +237,9 @@ impl Unit {
             let counts = || snapshots.iter().map(|snapshot| snapshot.taken.get());
             let many = (counts().sum::<u64>() / 8).min(counts().max().unwrap_or(0) / 2);
             let to_blame = |it: &&Snapshot| it.taken.get() > many && it.has_taught_nothing();
-            for snapshot in snapshots.iter().filter(to_blame) {
-                self.feedback.borrow_mut()[snapshot.outermost_operation()].caution += 1;
+            let blamed = snapshots.iter().filter(to_blame).map(Snapshot::outermost_operation);
+            for operation in BTreeSet::from_iter(blamed) {
+                self.feedback.borrow_mut()[operation].caution += 1;
             }
         }
         match self.version_count() {

@@ -34,5 +34,6 @@ pub use transfer::entry::{call, evaluate, new_function, resume};
 pub use transfer::operators::{Operator, first_attempt};
 #[cfg(debug_assertions)]
 pub use transfer::shuffle_forms;
+pub use transfer::special_method;
 pub use transfer::suspension::prepare_suspended;
 pub use transfer::understudies::{Role, assign_role, receive_understudies};

@@ -52,6 +52,9 @@ TABLES["compound"] = [
     *each("($READ + (poke('$READ', $odd) if $rare else 0) + $READ)", weight=0.3),
     *each("$consumer($comprehension)", "$consumer($plain_comprehension)", weight=1.5),
     *each("len(set($plain_comprehension))", "tuple($plain_comprehension)[-1]", weight=0.5),
+    *each("counted($value)", "gather($value, $value, k=$value)", "gather($read)", weight=0.7),
+    *each("both(*($value, $value))[1]", "last(*$items)", "last($value, $value, $value)"),
+    *each("Point($value, $value).n", "partial(both, $value)($value)[0]", weight=0.7),
     *each("adder($value)($value)", "tally($index, $value)", weight=0.7),
     *each("$call", weight=26, needs="callee"),
     *each("$lambda_call", weight=0.7),
@@ -59,6 +62,7 @@ TABLES["compound"] = [
     *each("$object.low($value)", "$object.low(a=$value)", "$object.w", weight=2, needs="low"),
     *each("$object($value)", "$object[$value]", "($object + $value)", needs="low"),
     *each("($object < $object)", "getattr($object, '$field', $value)", weight=0.7, needs="low"),
+    *each("(-$object)", needs="low"),
     *each("$owner.z", "Base.low($object, $value)", weight=0.5, needs="low"),
     *each("$object.high($value, $value)", "$object.high($value)", weight=2, needs="high"),
     *each("$class_name($value).$field", "(Pair($value) + Pair($value)).n", needs="high"),
@@ -84,6 +88,7 @@ TABLES["test"] = [
     *each("isinstance($value, $kind)", "type($value) is int", "$READ in [$READ]", weight=0.5),
     *each("isinstance($object, $class_name)", "hasattr($object, '$field')", weight=0.5),
     *each("$object < $object", "$object is $object", weight=0.5, needs="low"),
+    *each("$object", "$value in $object", "$value not in $object", weight=0.5, needs="low"),
 ]
 
 TABLES["items"] = [
@@ -96,6 +101,7 @@ TABLES["iterable"] = [
     *each("range(turn % 4)", "range(258, 254, -1)", "range(1073741822, 1073741826)"),
     *each("range(9223372036854775804, 9223372036854775807)", "table.values()", weight=0.4),
     *each("($comprehension)", "(s if $rare else (1, 2))", "map($key, $items)", weight=0.7),
+    *each("Countdown($small)", "Countdown(turn % 4)", weight=2),
     *each("$generator_call", weight=20, needs="generator"),
 ]
 
@@ -103,6 +109,7 @@ TABLES["target"] = [
     *each("$write", weight=10),
     *each("$list[$index]", "table[$index]"),
     *each("$object.$field", weight=3, needs="fields"),
+    *each("$object.w", "$object[$value]", weight=0.8, needs="low"),
     *each("self.$field", weight=10, needs="fields self"),
 ]
 
@@ -125,6 +132,7 @@ TABLES["simple"] = [
     *each("$target = yield from $generator_call", weight=6, needs="yield generator"),
     *each("yield from $items", "yield from relay($items)", needs="yield"),
     *each("$WRITE, $OTHER = both($OTHER, $value)", "$target, $target = both($value, $read)"),
+    *each("$WRITE, $OTHER = divmod($WRITE, $small)", "$target, $target = divmod($value, $number)"),
     *each("$target = $call", "kept.append($call)", weight=8, needs="callee"),
     *each("if $rare:\n    $function_change", weight=0.5, needs="function"),
     *each("drive($generator_call, '$moves')", needs="generator"),
@@ -137,6 +145,7 @@ TABLES["statement"] = [
     *each("$COUNTER = 0\nwhile $COUNTER < 4:\n    $COUNTER += 1$loop", needs="repeat"),
     *each("try:$block\nexcept $caught:$handler", "try:$block\nfinally:$block", weight=0.7),
     *each("with Manager($value):$block", weight=0.3),
+    *each("with Pair($value) as $target:$block", "with Pair($value):$block", weight=0.6),
 ]
 
 TABLES["decorator"] = [*each("", weight=5), *each("@forward\n"), (0.3, "", "@forward\n@forward\n")]
@@ -148,9 +157,11 @@ TABLES["change"] = [
     *each("$object_change", weight=6),
     *each("$global_change", "globals().update(o=p, p=o)", "stack()", "poke('$read', $odd)"),
     *each("Base.w = property($hook)", "Base.__lt__ = $hook", "Pair.__add__ = $hook", weight=0.4),
+    *each("Base.__bool__ = $hook", "Base.__setitem__ = $hook", "counted.calls = $odd", weight=0.4),
+    *each("Pair.__enter__ = $hook", "Pair.__exit__ = $hook", weight=0.4),
     *each("Base.$method.__code__ = $replacement.__code__", weight=2),
 ]
-TABLES["method"] = words("low __init__ __add__ __getitem__ w.fget")
+TABLES["method"] = words("low __init__ __add__ __getitem__ __setitem__ __contains__ w.fget w.fset")
 
 TABLES["member"] = [
     *each("$low_method", "$high_method", "    pass", weight=2),
@@ -172,7 +183,28 @@ def tally(key, n):
     table[key] = n
     return table[0]
 def relay(items): return (yield from (item for item in items))
+def counted(n):
+    counted.calls += 1
+    return n + counted.calls
+counted.calls = 0
+def gather(*rest, **named): return rest[-1] + named.get('k', 0)
+@forward
+def last(n, m, k):
+    for n in (m, k): pass
+    return n
+class Countdown:
+    def __init__(self, n): self.n = n
+    def __iter__(self): return self
+    def __next__(self):
+        if self.n < 1: raise StopIteration
+        self.n -= 1
+        return $odd if $rare else self.n * $number
+class Point:
+    __slots__ = 'n', 'm'
+    def __init__(self, n, m): self.n, self.m = n, m
 class Pair:
+    def __enter__(self): return self.n
+    def __exit__(self, kind, error, traceback): return $rare
     def __init__(self, n): self.n = n
     def __add__(self, other): return Pair(self.n + other.n)
 class Base:
@@ -184,7 +216,17 @@ class Base:
     def __getitem__(self, a): return $field_value
     def __call__(self, a): return $field_value
     def __lt__(self, other): return self.x < other.y
+    def __neg__(self): return -self.x
+    def __bool__(self): return $odd if $rare else self.x < self.y
+    def __contains__(self, a): return $odd if $rare else a < $field_value
+    def __setitem__(self, a, b):
+        self.y = b
+        if $rare: return $odd
     w = property(lambda self: $field_value)
+    @w.setter
+    def w(self, a):
+        self.x = a
+        if $rare: return $odd
 $low_method
 $high_method
 class Left(Base):

@@ -6,7 +6,7 @@ use super::{Builder, Built, Refusal};
 use crate::cpython::spots::{self, Spot, Values};
 use crate::cpython::version::HAS_INLINE_VALUES;
 use crate::cpython::{Class, host_type};
-use crate::native::feedback::{Detail, DictEntry, Feedback, Inherited, Place, Shape, Signs};
+use crate::native::feedback::{Detail, DictEntry, Feedback, Inherited, Kinds, Place, Shape, Signs};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
 use crate::runtime::{Function, Register, Source};
@@ -207,9 +207,6 @@ impl Builder {
         input: Input,
         feedback: &Feedback,
     ) -> Built {
-        if let Some(outcome) = self.special_method(&[input], self.slot(to).into(), feedback) {
-            return outcome;
-        }
         let owner = self.object(input)?;
         self.with_place(owner, feedback, &|this, place| {
             let (value, None) = this.found_in(input, site, place, feedback.seen.signs)? else {
@@ -297,6 +294,11 @@ impl Builder {
                         this.own_dict(owner, dict, values),
                         this.object_at(site.name().address(), "name"),
                     );
+                    // Unlike an instance's, a function's dict has its own keys.
+                    if this.is_inlining() && feedback.seen.kinds[0] == Kinds::FUNCTION {
+                        let object = this.object(value)?;
+                        return this.store_without_escape([dict, name, object], &[input, value]);
+                    }
                     return this.store_in_own_dict([value, input], dict, name);
                 }
                 _ => return Err(Refusal),

@@ -180,6 +180,7 @@ impl Builder {
                     this.read(arguments[0]).and_then(|it| give(this, it))
                 })
             }
+            Builtin::DivMod => self.unpack_divmod(to, inputs, kinds),
             Builtin::ListAppend => self.append(to, inputs),
             Builtin::ListPop => self.pop_last(to, inputs),
             _ => {
@@ -195,6 +196,21 @@ impl Builder {
                 give(self, result)
             }
         }
+    }
+
+    /// Also does the next operation, if that is to unpack the pair. No tuple is made.
+    fn unpack_divmod(&mut self, pair: Register, inputs: &[Input], kinds: [Kinds; 2]) -> Built {
+        let next = self.top().current + 1;
+        let targets = self.top().unpacking_of(pair, 2).ok_or(Refusal)?;
+        self.with_numbers([inputs[1], inputs[2]], kinds, &|this, [left, right]| {
+            require(this.is_int(left) && this.is_int(right))?;
+            let parts =
+                [false, true].map(|is_last| Held::Number(this.divide(is_last, left, right)));
+            let results: Vec<_> =
+                targets.iter().map(|&to| Destination::Slot(to)).zip(parts).collect();
+            this.conclude(&used_up(inputs), &results, Releases::Guarded);
+            this.go(next + 1)
+        })
     }
 
     /// The host's method does it, as that may also shrink the list. If it fails it changes nothing.

@@ -1,19 +1,17 @@
 //! Calls of VM functions: finding which is called, and then inlining it or giving it a frame.
 
 use super::binding::{Arguments, Bound};
-use super::concluding::{Destination, Releases};
-use super::conditions::Outcome;
-use super::inlining::Sequel;
+use super::sequel::{Fate, Sequel};
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal, require};
-use crate::cpython::spots::{self};
-use crate::cpython::version::{COLLECTS_ON_ALLOCATION, ENTERS_SPREAD_CALLS};
+use crate::cpython::spots;
+use crate::cpython::version::COLLECTS_ON_ALLOCATION;
 use crate::cpython::{Class, Method, Tuple};
 use crate::native::feedback::{Callee, Detail, Feedback, KnownFunction, Route, Target};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Relation, Value};
-use crate::runtime::{Continuation, Function, Link, Purpose, Register, spots as ours};
-use crate::vm::{CallSite, SpreadSite};
+use crate::runtime::{Continuation, Function, Link, Register, spots as ours};
+use crate::vm::CallSite;
 
 impl Builder {
     pub(super) fn call_operation(
@@ -36,6 +34,10 @@ impl Builder {
             Target::Functions { route, all, .. } => (*route, all),
             Target::AnyFunction => return self.call_any_function(to, site, &inputs),
             &Target::Foreign(class) => return self.call_foreign(to, site, &inputs, class),
+            &Target::Opaque(version) => {
+                self.guard_version(callable, version);
+                return self.call_through_c(to, site, &inputs);
+            }
             _ => return self.call_without_escape(target, to, site, &inputs, feedback),
         };
         let mut arguments =
@@ -74,17 +76,19 @@ impl Builder {
             _ => return Err(Refusal),
         };
         let (continuation, sequel) = match route {
-            Route::Callable { .. } => (
-                Continuation::PollAndStore(to),
-                Sequel { polls: true, ..Sequel::plain(self.slot(to)) },
-            ),
-            _ => (Continuation::Store(to), Sequel::plain(self.slot(to))),
+            Route::Callable { .. } => {
+                (Continuation::PollAndStore(to), Sequel { polls: true, ..self.storing(to) })
+            }
+            _ => (Continuation::Store(to), self.storing(to)),
         };
         let call = |this: &mut Self, known: &KnownFunction| {
             let bound = this.bind(function, known, arguments.clone())?;
             this.guard_room_for_call();
-            this.attempt(|this| this.consume(&bound, &inputs, to))
-                .or_else(|_| this.enter(&bound, &used, continuation, sequel.clone()))
+            let is_expression = bound.unit.code().parts.name.as_str() == Some("<genexpr>");
+            if is_expression && this.attempt(|this| this.consume(&bound, &inputs, to)).is_ok() {
+                return Ok(());
+            }
+            this.enter(&bound, &used, continuation, sequel.clone())
         };
         if self.is_inlining() && all.len() > 1 {
             return self.inline_any(function, all, &call);
@@ -117,7 +121,7 @@ impl Builder {
 
     /// Inlines a call if it can, and else gives it a frame. All its guards have been made, but for
     /// those of `used` and of the frame.
-    fn enter(
+    pub(super) fn enter(
         &mut self,
         bound: &Bound,
         used: &[usize],
@@ -127,16 +131,20 @@ impl Builder {
         let inline = |this: &mut Self| this.inline(bound, used, continuation, sequel.clone());
         if self.feedback().caution == 0 && self.attempt(inline).is_ok() {
             return Ok(());
-        } else if self.is_inlining() || !bound.fits_a_frame() {
-            return Err(Refusal);
         }
+        // Making `*args` and `**kwargs` takes a guard.
+        let may_collect = bound.frame.is_none() && !COLLECTS_ON_ALLOCATION;
+        require(!self.is_inlining() && (bound.fits_a_frame() || may_collect))?;
         let frame = bound.frame.unwrap_or_else(|| self.idle_frame(bound.code));
-        self.fill_frame(frame, used, bound.function, &bound.parameters);
+        match bound.fits_a_frame() {
+            true => self.fill_frame(frame, used, bound.function, &bound.parameters, |_| {}),
+            false => self.fill_collecting(frame, used, bound)?,
+        }
         self.run_frame(frame, bound.code, Link::Caller(continuation), &sequel)
     }
 
     /// For a call that will have effects before it is entered, and so must make all its guards now.
-    fn guard_ahead(&mut self, bound: &mut Bound) {
+    pub(super) fn guard_ahead(&mut self, bound: &mut Bound) {
         self.guard_room_for_call();
         bound.frame = (!self.is_inlining()).then(|| self.idle_frame(bound.code));
     }
@@ -148,22 +156,33 @@ impl Builder {
     /// Gives a frame to a VM function that the arguments fit, and leaves all else to the performer.
     fn call_any_function(&mut self, to: Register, site: &CallSite, inputs: &[Input]) -> Built {
         require(!self.is_inlining() && site.keywords().is_none())?;
-        let callable = self.object(inputs[0])?;
+        let (callable, count) = (self.object(inputs[0])?, self.word(inputs.len() as i64 - 1));
+        self.if_exact_function(callable, count, |this, code| {
+            let all = this.read_all(inputs)?;
+            this.guard_room_for_call();
+            let (frame, sequel) = (this.idle_frame(code), this.storing(to));
+            this.fill_frame(frame, &used_up(inputs), all[0], &all[1..], |_| {});
+            this.run_frame(frame, code, Link::Caller(Continuation::Store(to)), &sequel)
+        })
+    }
+
+    /// Goes on with the code of a VM function that has so many plain parameters, and has run before.
+    /// For any other callable the operation is left to its performer.
+    pub(super) fn if_exact_function(
+        &mut self,
+        callable: Value,
+        count: Value,
+        then: impl FnOnce(&mut Self, Value) -> Built,
+    ) -> Built {
         let is_function = self.has_class(callable, Function::class());
         self.fork(is_function, |this| {
             let code = this.load_object(callable, ours::CODE);
             let (arity, entry) =
                 (this.load(code, ours::EXACT_ARITY), this.load(code, ours::PLAIN_ENTRY));
-            let fits = this.relate_to(Relation::Equal, arity, inputs.len() as i64 - 1);
+            let fits = this.relate(Relation::Equal, arity, count);
             let has_run = this.relate_to(Relation::NotEqual, entry, 0);
             let is_ready = this.compute(Computation::And, fits, has_run);
-            this.fork(is_ready, |this| {
-                let all = this.read_all(inputs)?;
-                this.guard_room_for_call();
-                let (frame, sequel) = (this.idle_frame(code), Sequel::plain(this.slot(to)));
-                this.fill_frame(frame, &used_up(inputs), all[0], &all[1..]);
-                this.run_frame(frame, code, Link::Caller(Continuation::Store(to)), &sequel)
-            })?;
+            this.fork(is_ready, |this| then(this, code))?;
             this.perform();
             Ok(())
         })?;
@@ -190,109 +209,14 @@ impl Builder {
         self.note_effect();
         *bound.parameters.first_mut().filter(|first| **first == Held::Empty).ok_or(Refusal)? =
             Held::Object(instance, Hold::Slot(waiting));
-        let sequel = Sequel {
-            held: vec![waiting],
-            instance: Some(waiting),
-            polls: true,
-            ..Sequel::plain(self.slot(to))
-        };
+        let fate = Fate::Construct { waiting, to: self.slot(to) };
+        let sequel = Sequel { held: vec![waiting], polls: true, ..self.sequel(fate) };
         self.enter(&bound, &used, Continuation::Construct(spare), sequel)
-    }
-
-    /// Inlines the property or special method that an operation has been seen to call, if it has.
-    pub(super) fn special_method(
-        &mut self,
-        inputs: &[Input],
-        outcome: Outcome,
-        feedback: &Feedback,
-    ) -> Option<Built> {
-        let Detail::Callee(Callee { target: Target::Functions { route, all, .. }, .. }) =
-            &feedback.seen.detail
-        else {
-            return None;
-        };
-        Some(self.call_implicitly(inputs, outcome, *route, all.last()?))
-    }
-
-    fn call_implicitly(
-        &mut self,
-        inputs: &[Input],
-        outcome: Outcome,
-        route: Route,
-        known: &KnownFunction,
-    ) -> Built {
-        let owner = self.object(inputs[0])?;
-        let (function, purpose) = match route {
-            Route::Special { versions, function, purpose } => {
-                self.guard_version(owner, versions[0]);
-                if let Purpose::Operator(_) = purpose {
-                    let other = self.object(inputs[1])?;
-                    self.guard_version(other, versions[1]);
-                }
-                (self.object_at(function, "method"), purpose)
-            }
-            Route::Property { versions, property } => {
-                let is_known = self.has_any_version(owner, &versions);
-                self.guard(is_known);
-                let property = self.object_at(property, "property");
-                (self.load_present(property, spots::WRAPPED), Purpose::Attribute)
-            }
-            _ => return Err(Refusal),
-        };
-        let placeholders =
-            Arguments { positional: vec![Held::Empty; inputs.len()], named: Vec::new() };
-        let mut bound = self.bind(Held::Object(function, Hold::Lasting), known, placeholders)?;
-        require(bound.collected.positional.is_empty())?;
-        self.guard_ahead(&mut bound);
-
-        // The operands are held in their places on the stack meanwhile.
-        let code = self.top().unit.code();
-        let instruction = self.top().operation().instruction(code);
-        let depth = code.stack_depths().ok().and_then(|all| all[instruction]).ok_or(Refusal)?;
-        let first = Register::new(code.variable_count() as u32 + depth - inputs.len() as u32);
-        let held: Vec<_> = (self.slot(first)..).take(inputs.len()).collect();
-        let operands = self.read_all(inputs)?;
-        let results: Vec<_> =
-            held.iter().map(|&slot| Destination::Slot(slot)).zip(operands).collect();
-        self.conclude(&used_up(inputs), &results, Releases::Escaping);
-        for (parameter, &index) in bound.parameters.iter_mut().zip(&held) {
-            *parameter = self.read(Input::Slot { index, is_temporary: false })?;
-        }
-        let sequel = Sequel {
-            held,
-            outcome,
-            instance: None,
-            polls: false,
-            may_decline: matches!(purpose, Purpose::Operator(_)),
-        };
-        self.enter(&bound, &[], Continuation::Implicit(purpose, first), sequel)
-    }
-
-    /// `function(*args, **kwargs)` in an inlined call, where those are its own.
-    pub(super) fn forward(
-        &mut self,
-        to: Register,
-        site: &SpreadSite,
-        feedback: &Feedback,
-    ) -> Built {
-        let Detail::Functions(all) = &feedback.seen.detail else { return Err(Refusal) };
-        let (callable, arguments) = (self.input(site.callable), self.packed_arguments(site)?);
-        let function = self.read(callable)?;
-        let continuation = if ENTERS_SPREAD_CALLS {
-            Continuation::Store(to)
-        } else {
-            Continuation::PollAndStore(to)
-        };
-        self.inline_any(function, all, &|this, known| {
-            let bound = this.bind(function, known, arguments.clone())?;
-            this.guard_room_for_call();
-            this.inline(&bound, &used_up(&[callable]), continuation, Sequel::plain(this.slot(to)))
-        })
     }
 
     /// Inlines each of some callees that can be, and leaves the others to an exit. Feedback belongs
     /// to code, which many closures may share, so some of them never turn up in this place.
-    fn inline_any(
+    pub(super) fn inline_any(
         &mut self,
         function: Held,
         all: &[KnownFunction],

@@ -124,7 +124,19 @@ impl Builder {
         results: &[(Destination, Held)],
         releases: Releases,
     ) -> Conclusion {
-        let (mut vacated, mut assigned, mut at_risk) = (used.to_vec(), Vec::new(), Vec::new());
+        self.prepare_replacing(None, used, results, releases)
+    }
+
+    /// The same, where a helper is also to give up a reference to `old`.
+    pub(super) fn prepare_replacing(
+        &mut self,
+        old: Option<Value>,
+        used: &[usize],
+        results: &[(Destination, Held)],
+        releases: Releases,
+    ) -> Conclusion {
+        let (mut vacated, mut assigned) = (used.to_vec(), Vec::new());
+        let mut at_risk = Vec::from_iter(old.map(|old| (old, false)));
         for &(destination, _) in results {
             match destination {
                 Destination::Slot(slot) if self.is_own_variable(slot) => {

@@ -20,13 +20,6 @@ pub enum Outcome {
     Branch { when: bool, target: usize },
 }
 
-/// For any other result, only the slot matters.
-impl From<usize> for Outcome {
-    fn from(to: usize) -> Self {
-        Self::Keep { to, when: true }
-    }
-}
-
 impl Builder {
     pub(super) fn decide(&mut self, inputs: &[Input], truth: Value, outcome: Outcome) -> Built {
         match outcome {
@@ -113,9 +106,6 @@ impl Builder {
         outcome: Outcome,
         feedback: &Feedback,
     ) -> Built {
-        if let Some(built) = self.special_method(&inputs, outcome, feedback) {
-            return built;
-        }
         let relation = match test.comparison {
             Comparison::Less => Relation::Less,
             Comparison::LessOrEqual => Relation::LessOrEqual,

@@ -7,9 +7,8 @@
 use super::binding::Bound;
 use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
-use super::inlining::Inlined;
 use super::state::{Held, Hold, Input, used_up};
-use super::{Activation, Builder, Built, Refusal, require};
+use super::{Activation, Builder, Built, Refusal, Role, require};
 use crate::bytecode::flags::code::GENERATOR;
 use crate::cpython::spots::{self, COUNT, SIZE};
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
@@ -54,7 +53,7 @@ struct Turns {
 }
 
 impl Builder {
-    /// For a call with these inputs, whose result is for the next operation alone.
+    /// For a call of a generator expression with these inputs, whose result is for the next operation alone.
     pub(super) fn consume(&mut self, bound: &Bound, inputs: &[Input], to: Register) -> Built {
         let &[_, iterator @ Input::Slot { is_temporary: true, .. }] = inputs else {
             return Err(Refusal);
@@ -62,12 +61,11 @@ impl Builder {
         let (code, Held::Object(function, _)) = (bound.unit.code(), bound.function) else {
             return Err(Refusal);
         };
-        require(code.parts.name.as_str() == Some("<genexpr>") && bound.unit.is_small())?;
+        require(bound.unit.is_small())?;
         require(code.has_flag(GENERATOR) && !self.is_inlining() && self.feedback().caution == 0)?;
         let (consumer, operands, result) = self.guard_consumer(to)?;
         let base = self.state.slots().len();
-        let callee =
-            Activation::new(bound.unit.clone(), base, Some(Inlined::restarting(function)))?;
+        let callee = Activation::new(bound.unit.clone(), base, Role::Consumed(function))?;
         let (head, yielded) = (head_of(&callee)?, kinds_yielded_by(&callee));
         let items = self.items_of(iterator, bound.unit.feedback.borrow()[head].seen.kinds[0])?;
         let how = match consumer {
@@ -303,7 +301,7 @@ fn head_of(callee: &Activation) -> Built<usize> {
         },
         _ => false,
     };
-    let mut after = actions[target.from(2 * head + 1) / 2..].iter();
+    let mut after = actions[Activation::target_from(head, target)..].iter();
     let last = after.find(|it| !matches!(it, Clear { .. } | LoadConstant { .. }));
     require(starts_plainly && matches!(last, Some(Finish { .. }))).map(|()| head)
 }

@@ -83,9 +83,6 @@ impl Builder {
         inputs: [Input; 2],
         feedback: &Feedback,
     ) -> Built {
-        if let Some(outcome) = self.special_method(&inputs, self.slot(to).into(), feedback) {
-            return outcome;
-        }
         let kinds = feedback.seen.kinds;
         if (Kinds::LIST | Kinds::TUPLE).contains(kinds[0]) && kinds[1] == Kinds::SMALL_INT {
             return self.with_item(inputs, kinds, &|this, base, spot| {
@@ -109,7 +106,8 @@ impl Builder {
     ) -> Built {
         if feedback.seen.kinds[0] == Kinds::DICT && self.is_inlining() {
             require(feedback.is_mostly_plain())?;
-            return self.store_without_escape([container, key, value]);
+            let objects = [self.object(container)?, self.object(key)?, self.object(value)?];
+            return self.store_without_escape(objects, &[container, key, value]);
         } else if feedback.seen.kinds[0] == Kinds::DICT {
             return self.store_in_dict([container, key, value]);
         }
@@ -123,12 +121,14 @@ impl Builder {
     }
 
     /// It searches the dict twice, so it pays only where an escape would need a frame.
-    fn store_without_escape(&mut self, inputs: [Input; 3]) -> Built {
-        let [dict, key, value] =
-            [self.object(inputs[0])?, self.object(inputs[1])?, self.object(inputs[2])?];
+    pub(super) fn store_without_escape(
+        &mut self,
+        [dict, key, value]: [Value; 3],
+        inputs: &[Input],
+    ) -> Built {
         let nothing = self.object_at(none().address(), "None");
         let old = self.call_for_object(helper!(Reads helpers::item_or), &[dict, key, nothing]);
-        self.store_entry([dict, key, value], old, &inputs)
+        self.store_entry([dict, key, value], old, inputs)
     }
 
     /// For an exact dict, and a key that is found or missed with no Python code. The value's input is
@@ -143,9 +143,8 @@ impl Builder {
         self.guard_field(dict, DICT_VALUES, 0);
         self.own_borrowers(&[], |hold| matches!(hold, Hold::Lasting | Hold::Heap));
         inputs.last().inspect(|&&input| self.mark_inert(input));
-        // The helper gives up the old value, so the place matters to nothing.
-        let replaced = (Destination::Field { base: dict, spot: ITEM, old: Some(old) }, Held::Empty);
-        let conclusion = self.prepare(&used_up(inputs), &[replaced], Releases::Guarded);
+        let conclusion =
+            self.prepare_replacing(Some(old), &used_up(inputs), &[], Releases::Guarded);
         let is_stored =
             self.call(helper!(Writes helpers::set_plain_item), Type::Word, &[dict, key, value]);
         self.guard_present(is_stored);

@@ -172,6 +172,16 @@ impl Builder {
         if class.is_subclass_of(HostType::class()) {
             self.guard_immutable(callable);
         }
+        self.call_through_c(to, site, inputs)
+    }
+
+    /// The first input is the callable, whose guards have been made.
+    pub(super) fn call_through_c(
+        &mut self,
+        to: Register,
+        site: &CallSite,
+        inputs: &[Input],
+    ) -> Built {
         // Where the host lends a variable's value, a copy of it must not have been counted.
         let is_borrowed = |this: &Self, index| matches!(this.held(index), Held::Object(_, Hold::Slot(root)) if this.is_own_variable(root));
         let loans: Vec<_> = site.loans.iter().map(|&(place, _)| self.slot(place)).collect();

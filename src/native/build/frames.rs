@@ -3,13 +3,11 @@
 use std::rc::Rc;
 
 use super::concluding::{Destination, Releases};
-use super::conditions::Outcome;
-use super::inlining::Sequel;
+use super::sequel::Sequel;
 use super::state::{Held, Hold, Input};
 use super::{Builder, Built, require};
 use crate::cpython::spots::{self, INNERMOST, PREVIOUS, RECURSION_LEFT};
 use crate::cpython::version::{CAN_UNBIND_VARIABLES, RELEASES_VARIABLES_BACKWARDS};
-use crate::cpython::{boolean, none, not_implemented};
 use crate::native::feedback::Feedback;
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, End, Kind, Relation, Type, Value};
@@ -40,20 +38,22 @@ impl Builder {
         self.load(code, ours::IDLE_FRAME)
     }
 
-    /// Moves a function and its parameters into an idle frame. Only `used` may need a guard.
+    /// Moves a function and its parameters into an idle frame. Only `used` may need a guard, and `rest`
+    /// fills any other parameters after that.
     pub(super) fn fill_frame(
         &mut self,
         frame: Value,
         used: &[usize],
         function: Held,
         parameters: &[Held],
+        rest: impl FnOnce(&mut Self),
     ) {
         let field = |spot| Destination::Field { base: frame, spot, old: None };
         let mut results = vec![(field(ours::FRAME_FUNCTION), function)];
         results.extend(
             parameters.iter().enumerate().map(|(index, &held)| (field(Self::spot_of(index)), held)),
         );
-        self.conclude(used, &results, Releases::Guarded);
+        self.conclude_with(used, &results, Releases::Guarded, rest);
     }
 
     /// Runs a frame that has been filled, from the function's own.
@@ -120,10 +120,19 @@ impl Builder {
         self.store(frame, ours::LINK, word);
     }
 
+    /// The address of a slot of a real frame, for a helper.
+    pub(super) fn place_of(&mut self, frame: Value, slot: usize) -> Value {
+        self.compute_with(Computation::Add, frame, Self::spot_of(slot).offset.into())
+    }
+
+    pub(super) fn wait_at(&mut self, operation: Value) {
+        self.set_position();
+        self.store(self.frame, ours::CURSOR, operation);
+    }
+
     fn push(&mut self, frame: Value, link: Link) {
         let operation = self.cursor();
-        self.store(self.frame, ours::CURSOR, operation);
-        self.set_position();
+        self.wait_at(operation);
         let thread = self.thread();
         self.set_link(frame, link);
         self.store(frame, PREVIOUS, self.frame);
@@ -159,55 +168,6 @@ impl Builder {
             })?;
         }
         self.go_to_entry(next)
-    }
-
-    /// Does what the continuation of a call that has returned would do, or has the loop do it.
-    fn finish_call(&mut self, link: Link, sequel: &Sequel, mut result: Value) -> Built {
-        let is_unusual = match (sequel.outcome, sequel.instance) {
-            (Outcome::Branch { .. }, _) => {
-                let (class, wanted) = (self.class_of(result), boolean(true).type_of());
-                let wanted = self.address(wanted.address(), "bool");
-                Some(self.relate(Relation::NotEqual, class, wanted))
-            }
-            (_, Some(_)) => {
-                let none = self.address(none().address(), "None");
-                let (is_wrong, polls) = (
-                    self.relate(Relation::NotEqual, result, none),
-                    self.attention(Relation::NotEqual),
-                );
-                Some(self.compute(Computation::Or, is_wrong, polls))
-            }
-            _ if sequel.polls => Some(self.attention(Relation::NotEqual)),
-            _ => sequel
-                .may_decline
-                .then(|| self.is_address(result, not_implemented().address(), "NotImplemented")),
-        };
-        if let Some(is_unusual) = is_unusual {
-            let more = [self.cursor(), self.link(link), result];
-            self.leave_if(is_unusual, helper!(Escapes Context::finish_with), &more)?;
-        }
-        let (mut held, next) = (&sequel.held[..], self.top().current + 1);
-        if let Some(index) = sequel.instance {
-            self.release_all([(result, false)], false);
-            (result, held) = (self.take(Input::Slot { index, is_temporary: true })?, &[]);
-        }
-        match sequel.outcome {
-            Outcome::Keep { to, .. } => {
-                self.conclude(
-                    held,
-                    &[(Destination::Slot(to), Held::Object(result, Hold::Owned))],
-                    Releases::Escaping,
-                );
-                self.resume_at(next)
-            }
-            Outcome::Branch { when, target } => {
-                let jumps = self.is_address(result, boolean(when).address(), "truth");
-                self.release_all([(result, false)], false);
-                self.conclude(held, &[], Releases::Escaping);
-                self.fork(jumps, |this| this.resume_at(target))?;
-                self.resume_at(next)
-            }
-        }
     }
 
     /// Takes the value that the frame gives, and the frame off the thread.

@@ -6,7 +6,7 @@ use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{self, PREVIOUS};
 use crate::native::feedback::{Feedback, Kinds};
 use crate::native::helpers::helper;
-use crate::native::ir::{Computation, End, Relation, Type, Value};
+use crate::native::ir::{End, Relation, Type, Value};
 use crate::runtime::{
     Continuation, GeneratorKind, GeneratorState, Link, Register, Source, spots as ours,
 };
@@ -91,8 +91,7 @@ impl Builder {
         self.guard_quiet();
         let (at, slot) = (self.cursor(), self.slot(value));
         self.wait_at(at);
-        let place =
-            self.compute_with(Computation::Add, self.frame, Self::spot_of(slot).offset.into());
+        let place = self.place_of(self.frame, slot);
         let arguments =
             [self.context, delegate, self.link(Link::Caller(Continuation::Delegate(value))), place];
         let status = self.call(helper!(Escapes Context::send), Type::Object, &arguments);
@@ -136,11 +135,6 @@ impl Builder {
         })?;
         self.keep(turn.to, status);
         self.resume_at(turn.body)
-    }
-
-    fn wait_at(&mut self, operation: Value) {
-        self.set_position();
-        self.store(self.frame, ours::CURSOR, operation);
     }
 
     /// Leaves it to the performer if the helper could not resume a generator.

@@ -6,14 +6,13 @@
 
 use super::binding::{Arguments, Bound};
 use super::concluding::{Destination, Releases};
-use super::conditions::Outcome;
+use super::sequel::Sequel;
 use super::state::{Held, Input};
-use super::{Activation, Builder, Built, Refusal, require};
-use crate::cpython::{Object, none, not_implemented};
+use super::{Activation, Builder, Built, Refusal, Role, require};
+use crate::cpython::Object;
 use crate::native::exits::Saved;
-use crate::native::ir::{Relation, Value};
+use crate::native::ir::Value;
 use crate::runtime::{Code, Continuation, Link, Register, Source};
-use crate::vm::SpreadSite;
 use crate::vm::program::Action;
 
 const MOST_RETREATS: u32 = 2;
@@ -28,8 +27,7 @@ pub struct Inlined {
     pub function_slot: usize,
     surplus_count: usize,
     keywords: Vec<&'static Object>,
-    /// Without one it gets no frame at an exit, which restarts its call: see `consuming`.
-    pub link: Option<Link>,
+    pub link: Link,
     sequel: Sequel,
     /// The function's code, if a way through it may retreat, and how many more may.
     retreats: Option<(Value, u32)>,
@@ -37,56 +35,12 @@ pub struct Inlined {
     retreated_runs: u32,
 }
 
-/// What the caller's operation does with the result: the builder's form of a `Continuation`.
-#[derive(Clone)]
-pub struct Sequel {
-    pub outcome: Outcome,
-    /// The caller's slots that are emptied then.
-    pub held: Vec<usize>,
-    /// The slot of a new instance, which takes the place of the `None` from its `__init__`.
-    pub instance: Option<usize>,
-    /// Whether the host polls afterwards, as it has gone through C code.
-    pub polls: bool,
-    /// Whether `NotImplemented` would have a meaning.
-    pub may_decline: bool,
-}
-
-impl Sequel {
-    pub fn plain(to: usize) -> Self {
-        Self {
-            outcome: to.into(),
-            held: Vec::new(),
-            instance: None,
-            polls: false,
-            may_decline: false,
-        }
-    }
-}
-
 impl Inlined {
-    pub fn restarts(&self) -> bool {
-        self.link.is_none()
-    }
-
-    /// For a generator expression. It never returns, so it needs nothing but its function.
-    pub fn restarting(function: Value) -> Self {
-        Self {
-            function,
-            function_slot: 0,
-            surplus_count: 0,
-            keywords: Vec::new(),
-            link: None,
-            sequel: Sequel::plain(0),
-            retreats: None,
-            retreated_runs: 0,
-        }
-    }
-
-    fn surplus(&self) -> std::ops::Range<usize> {
+    pub fn surplus(&self) -> std::ops::Range<usize> {
         self.function_slot + 1..self.function_slot + 1 + self.surplus_count
     }
 
-    fn named(&self) -> impl Iterator<Item = (&'static Object, usize)> {
+    pub fn named(&self) -> impl Iterator<Item = (&'static Object, usize)> {
         self.keywords.iter().copied().zip(self.surplus().end..)
     }
 
@@ -144,7 +98,7 @@ impl Builder {
         self.conclude(used, &results, Releases::Guarded);
 
         let keywords = named.iter().map(|it| it.0).collect();
-        let link = Some(Link::Caller(continuation));
+        let link = Link::Caller(continuation);
         let retreats = (depth == 1 && bound.fits_a_frame()).then_some((bound.code, MOST_RETREATS));
         let inlined = Inlined {
             function,
@@ -156,7 +110,7 @@ impl Builder {
             retreats,
             retreated_runs: 0,
         };
-        self.frames.push(Activation::new(bound.unit.clone(), base, Some(inlined))?);
+        self.frames.push(Activation::new(bound.unit.clone(), base, Role::Call(inlined))?);
         self.graph.inlined += 1;
         self.state = std::mem::take(&mut self.state).for_next_operation();
         self.state.has_effects &= depth > 1;
@@ -167,8 +121,8 @@ impl Builder {
                 self.inlined_operation()?;
             }
         }
-        let retreated =
-            self.frames.pop().and_then(|frame| frame.inlined).map_or(0, |it| it.retreated_runs);
+        let retreated = self.top().inlined().map_or(0, |it| it.retreated_runs);
+        self.frames.pop();
         let runs = bound.unit.feedback.borrow()[0].runs;
         require(retreated <= runs - runs / 4)
     }
@@ -192,19 +146,19 @@ impl Builder {
     fn retreat(&mut self, runs: u32) -> Built {
         let (frame, has_effects) = (self.top(), self.state.has_effects);
         let (base, count) = (frame.base, frame.unit.code().parameters.count());
-        let inlined = self.top_mut().inlined.as_mut().filter(|_| !has_effects).ok_or(Refusal)?;
+        let (Role::Call(inlined), false) = (&mut self.top_mut().role, has_effects) else {
+            return Err(Refusal);
+        };
         let (code, left) = inlined.retreats.filter(|retreats| retreats.1 > 0).ok_or(Refusal)?;
         (inlined.retreats, inlined.retreated_runs) =
             (Some((code, left - 1)), inlined.retreated_runs + runs);
-        let Inlined { function_slot, link: Some(link), sequel, .. } = inlined.clone() else {
-            return Err(Refusal);
-        };
+        let Inlined { function_slot, link, sequel, .. } = inlined.clone();
         let inputs = (base..base + count)
             .chain([function_slot])
             .map(|index| Input::Slot { index, is_temporary: true });
         let (frame, all) = (self.idle_frame(code), self.read_all(&inputs.collect::<Vec<_>>())?);
         let used: Vec<_> = (base..self.state.slots().len()).collect();
-        self.fill_frame(frame, &used, all[count], &all[..count]);
+        self.fill_frame(frame, &used, all[count], &all[..count], |_| {});
         self.in_caller(|this| this.run_frame(frame, code, link, &sequel))
     }
 
@@ -217,90 +171,38 @@ impl Builder {
         built
     }
 
-    /// The arguments of a call that only passes on the `*args` and `**kwargs` of an inlined one.
-    pub(super) fn packed_arguments(&mut self, site: &SpreadSite) -> Built<Arguments> {
-        let (inlined, parameters) =
-            (self.top().inlined.clone().ok_or(Refusal)?, &self.top().unit.code().parameters);
-        let is_variable = |source: Source, index: usize| {
-            source.register().index() as usize == index
-                && self.held(self.slot(source.register())) == Held::Packed
-        };
-        let passes_keywords =
-            |source| parameters.collects_keywords && is_variable(source, parameters.count() - 1);
-        if !(parameters.collects_positional
-            && is_variable(site.sequence, parameters.single())
-            && site.keywords.is_none_or(passes_keywords))
-        {
-            return Err(Refusal);
+    pub(super) fn build_tuple(&mut self, to: Register, items: &[Source]) -> Built {
+        match self.unpacking_targets(to, items.len()) {
+            Some(targets) => self.return_unpacked(targets, items),
+            None => self.build_sequence(to, items, false),
         }
-        let mut read = |index| self.read(Input::Slot { index, is_temporary: false });
-        let positional = inlined.surplus().map(&mut read).collect::<Built<_>>()?;
-        let named = inlined
-            .named()
-            .filter(|_| site.keywords.is_some())
-            .map(|(name, slot)| Ok((name, read(slot)?)));
-        Ok(Arguments { positional, named: named.collect::<Built<_>>()? })
     }
 
-    /// For a tuple that is returned at once, to a caller that unpacks it. No tuple is made.
-    pub(super) fn return_unpacked(&mut self, tuple: Register, items: &[Source]) -> Built {
-        let [.., caller, callee] = &self.frames[..] else { return Err(Refusal) };
-        let link =
-            callee.inlined.as_ref().and_then(|it| it.link.filter(|_| it.sequel.held.is_empty()));
-        let (
-            Some(Link::Caller(Continuation::Store(to))),
-            Action::Return { value },
-            Action::Unpack { sequence, site },
-        ) = (link, callee.action_at(callee.current + 1), caller.action_at(caller.current + 1))
-        else {
-            return Err(Refusal);
-        };
-        let targets: Vec<_> =
-            site.targets.iter().map(|it| caller.base + it.index() as usize).collect();
-        let are_distinct = (1..targets.len()).all(|at| !targets[..at].contains(&targets[at]));
-        require((*value, *sequence) == (Source::temporary(tuple), Source::temporary(to)))?;
-        require(are_distinct && targets.len() == items.len())?;
-        let used: Vec<_> = (callee.base..self.state.slots().len()).collect();
+    /// The slots for the items of a tuple that is returned at once, to a caller that unpacks it.
+    fn unpacking_targets(&self, tuple: Register, count: usize) -> Option<Vec<usize>> {
+        let [.., caller, callee] = &self.frames[..] else { return None };
+        let link = callee.inlined().filter(|it| it.sequel.held.is_empty())?.link;
+        match (link, callee.action_at(callee.current + 1)) {
+            (Link::Caller(Continuation::Store(to)), &Action::Return { value })
+                if value == Source::temporary(tuple) =>
+            {
+                caller.unpacking_of(to, count)
+            }
+            _ => None,
+        }
+    }
+
+    /// No tuple is made.
+    fn return_unpacked(&mut self, targets: Vec<usize>, items: &[Source]) -> Built {
+        let used: Vec<_> = (self.top().base..self.state.slots().len()).collect();
         let values = self.read_all(&items.iter().map(|&it| self.input(it)).collect::<Vec<_>>())?;
         let results: Vec<_> = targets.into_iter().map(Destination::Slot).zip(values).collect();
         self.conclude(&used, &results, Releases::Guarded);
         self.in_caller(|this| this.go(this.top().current + 2))
     }
 
-    /// The guards of both the return and the caller's sequel come first, and go back to the return.
     pub(super) fn return_inlined(&mut self, value: Input) -> Built {
-        let inlined = self.top().inlined.clone().filter(|it| !it.restarts()).ok_or(Refusal)?;
-        let Sequel { outcome, held, instance, polls, may_decline } = inlined.sequel;
-        let (base, mut result) = (self.top().base, self.read(value)?);
-        if let Some(index) = instance {
-            let (object, none) = (self.object(value)?, self.address(none().address(), "None"));
-            let is_none = self.relate(Relation::Equal, object, none);
-            self.guard(is_none);
-            result = self.read(Input::Slot { index, is_temporary: true })?;
-        } else if let (true, Held::Object(object, _)) = (may_decline, result) {
-            let declined = self.address(not_implemented().address(), "NotImplemented");
-            let has_answered = self.relate(Relation::NotEqual, object, declined);
-            self.guard(has_answered);
-        }
-        if polls {
-            self.guard_quiet();
-        }
-        let used: Vec<_> = (base..self.state.slots().len()).chain(held).collect();
-        let truth = match outcome {
-            Outcome::Keep { to, .. } => {
-                self.conclude(&used, &[(Destination::Slot(to), result)], Releases::Guarded);
-                None
-            }
-            Outcome::Branch { when, target } => {
-                let object = self.object(value)?;
-                let truth = self.truth_of_singleton(object, false);
-                self.conclude(&used, &[], Releases::Guarded);
-                Some((truth, when, target))
-            }
-        };
-        self.in_caller(|this| match truth {
-            Some((truth, when, target)) => this.branch(truth, when, target),
-            None => this.proceed(),
-        })
+        let sequel = self.top().inlined().ok_or(Refusal)?.sequel.clone();
+        self.finish_inlined(&sequel, value)
     }
 }

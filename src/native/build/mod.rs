@@ -20,16 +20,20 @@ mod flow;
 mod frames;
 mod functions;
 mod generators;
+mod implicit;
 mod inlining;
 mod loops;
 mod nodes;
 mod numbers;
+mod sequel;
+mod spread;
 mod state;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use inlining::Inlined;
 use rustc_hash::FxHashMap;
 use state::{Held, State};
 
@@ -61,7 +65,7 @@ pub fn build(unit: &Unit) -> Graph {
         frame,
         block: None,
         state: State::default(),
-        frames: vec![Activation::new(unit, 0, None).ok().expect("it has been watched")],
+        frames: vec![Activation::new(unit, 0, Role::Own).ok().expect("it has been watched")],
         entry_blocks: FxHashMap::default(),
         wanted_entries: BTreeSet::from([0]),
         edge_count: 0,
@@ -103,7 +107,15 @@ struct Activation {
     current: usize,
     /// The ways that lead to operations still to come.
     arrivals: BTreeMap<usize, Vec<Edge>>,
-    inlined: Option<inlining::Inlined>,
+    role: Role,
+}
+
+enum Role {
+    /// It is the function's own frame.
+    Own,
+    Call(Inlined),
+    /// A generator expression, with its function. An exit restarts its call: see `consuming`.
+    Consumed(Value),
 }
 
 struct Edge {
@@ -113,26 +125,57 @@ struct Edge {
 }
 
 impl Activation {
-    fn new(unit: Rc<Unit>, base: usize, inlined: Option<inlining::Inlined>) -> Built<Self> {
+    fn new(unit: Rc<Unit>, base: usize, role: Role) -> Built<Self> {
         let program = unit.program().ok_or(Refusal)?;
-        Ok(Self { unit, program, base, current: 0, arrivals: BTreeMap::new(), inlined })
+        Ok(Self { unit, program, base, current: 0, arrivals: BTreeMap::new(), role })
+    }
+
+    fn inlined(&self) -> Option<&Inlined> {
+        if let Role::Call(inlined) = &self.role { Some(inlined) } else { None }
+    }
+
+    /// Its function, if it has no real frame to find that in.
+    fn function(&self) -> Option<Value> {
+        match self.role {
+            Role::Own => None,
+            Role::Call(Inlined { function, .. }) | Role::Consumed(function) => Some(function),
+        }
     }
 
     fn length(&self) -> usize {
         self.program.operations.len() / 2
     }
 
-    fn operation(&self) -> &'static Operation {
-        self.program.at(self.current as u32).following().operation()
+    fn operation_at(&self, number: usize) -> &'static Operation {
+        self.program.at(number as u32).following().operation()
     }
 
     fn action_at(&self, number: usize) -> &'static Action {
-        &self.program.at(number as u32).following().operation().action
+        &self.operation_at(number).action
+    }
+
+    fn operation(&self) -> &'static Operation {
+        self.operation_at(self.current)
+    }
+
+    /// The slots that the next operation unpacks a result into, if it does that and they are so many.
+    fn unpacking_of(&self, result: Register, count: usize) -> Option<Vec<usize>> {
+        let Action::Unpack { sequence, site } = self.action_at(self.current + 1) else {
+            return None;
+        };
+        let slots: Vec<_> = site.targets.iter().map(|it| self.base + it.index() as usize).collect();
+        let are_distinct = (1..slots.len()).all(|at| !slots[..at].contains(&slots[at]));
+        (*sequence == Source::temporary(result) && are_distinct && slots.len() == count)
+            .then_some(slots)
     }
 
     /// The number of the operation that a jump of the current one goes to.
     fn target(&self, target: Target) -> usize {
-        target.from(2 * self.current + 1) / 2
+        Self::target_from(self.current, target)
+    }
+
+    fn target_from(number: usize, target: Target) -> usize {
+        target.from(2 * number + 1) / 2
     }
 }
 
@@ -205,10 +248,14 @@ impl Builder {
             return Ok(());
         }
         let is_call = matches!(action, Action::Call { .. });
-        if feedback.runs == 0 || feedback.caution > u8::from(is_call) {
+        let implicit = feedback.implicit_callee().filter(|_| !is_call);
+        if feedback.runs == 0 || feedback.caution > u8::from(is_call || implicit.is_some()) {
             return Err(Refusal);
         }
-        self.specialise(action, feedback)?;
+        match implicit {
+            Some((route, known)) => self.call_implicitly(action, route, known),
+            None => self.specialise(action, feedback),
+        }?;
         self.proceed()
     }
 
@@ -265,7 +312,7 @@ impl Builder {
             LoadItemAt { to, container, key } => self.load_item(to, [self.input(container), self.known(key)], feedback),
             LoadSlice { to, operands } => self.load_slice(to, operands.map(|it| self.input(it)), feedback),
             StoreItem { container, key, value } => self.store_item([container, key, value].map(|it| self.input(it)), feedback),
-            BuildTuple { to, ref items } => self.attempt(|this| this.return_unpacked(to, items)).or_else(|_| self.build_sequence(to, items, false)),
+            BuildTuple { to, ref items } => self.build_tuple(to, items),
             BuildList { to, ref items } => self.build_sequence(to, items, true),
             Unpack { sequence, ref site } => self.unpack(self.input(sequence), &site.targets, feedback),
             ListAppend { list, item } => self.append_to(self.input(Source::kept(list)), self.input(item)),
@@ -275,7 +322,8 @@ impl Builder {
             ForIter { to, iterator, body, target, edge } => self.for_iter(to, iterator, [body, target], edge.is_some(), feedback),
 
             Call { to, ref site, .. } => self.call_operation(to, site, feedback),
-            CallSpread { to, ref site } => self.forward(to, site, feedback),
+            CallSpread { to, ref site } if self.is_inlining() => self.forward(to, site, feedback),
+            CallSpread { to, ref site } => self.call_spread(to, site, feedback),
             Return { value } if self.is_inlining() => self.return_inlined(self.input(value)),
             Return { value } => self.return_value(self.input(value), feedback),
             ReturnGenerator { ref link } => self.return_generator(link),

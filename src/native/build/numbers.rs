@@ -2,8 +2,6 @@
 //!
 //! Each case that the loop's `operator` module leaves to the host has a guard here.
 
-use std::cell::Cell;
-
 use super::state::{Held, Hold, Input, used_up};
 use super::{Builder, Built, Refusal, require};
 use crate::bytecode::BinaryOperator;
@@ -28,38 +26,46 @@ impl Builder {
         kinds: Kinds,
         then: Then<'_, Value>,
     ) -> Built {
-        let object = match self.read(input)? {
-            Held::Number(number) => return then(self, number),
-            Held::Object(object, _) => object,
-            _ => return Err(Refusal),
-        };
-        if let Some(constant) = self.constant_object(object) {
-            let int = Int::read(constant).map(|int| self.int(int));
-            let number = int.or_else(|| Float::read(constant).map(|float| self.float(float)));
-            return then(self, number.ok_or(Refusal)?);
-        } else if kinds.is_empty() || !Kinds::NUMBER.contains(kinds) {
-            return Err(Refusal);
+        if let Some(number) = self.known_number(input)? {
+            return then(self, number);
         }
+        require(!kinds.is_empty() && Kinds::NUMBER.contains(kinds))?;
         let unbox = |this: &mut Self, result| {
-            let is_wide = kinds.contains(Kinds::WIDE_INT) && result == Type::Int;
-            let number = this.add_guarded(Kind::Unbox { is_wide }, result, &[object]);
-            this.mark_inert(input);
+            let number = this.unbox(input, result, kinds.contains(Kinds::WIDE_INT))?;
             then(this, number)
         };
         if kinds.contains(Kinds::FLOAT) && kinds != Kinds::FLOAT {
+            let object = self.object(input)?;
             let is_int = self.has_class(object, Int::class());
             self.fork(is_int, |this| unbox(this, Type::Int))?;
         }
         unbox(self, if kinds.contains(Kinds::FLOAT) { Type::Float } else { Type::Int })
     }
 
+    /// The number in an operand that is a constant or has no object.
+    fn known_number(&mut self, input: Input) -> Built<Option<Value>> {
+        let object = match self.read(input)? {
+            Held::Number(number) => return Ok(Some(number)),
+            Held::Object(object, _) => object,
+            _ => return Err(Refusal),
+        };
+        let Some(constant) = self.constant_object(object) else { return Ok(None) };
+        let int = Int::read(constant).map(|int| self.int(int));
+        int.or_else(|| Float::read(constant).map(|float| self.float(float)))
+            .map(Some)
+            .ok_or(Refusal)
+    }
+
+    fn unbox(&mut self, input: Input, result: Type, may_be_wide: bool) -> Built<Value> {
+        let (object, is_wide) = (self.object(input)?, may_be_wide && result == Type::Int);
+        self.mark_inert(input);
+        Ok(self.add_guarded(Kind::Unbox { is_wide }, result, &[object]))
+    }
+
     pub(super) fn small_int(&mut self, input: Input) -> Built<Value> {
-        let found = Cell::new(None);
-        self.with_number(input, Kinds::SMALL_INT, &|this, number| {
-            found.set(Some(number));
-            require(this.is_int(number))
-        })?;
-        found.get().ok_or(Refusal)
+        let number =
+            self.known_number(input)?.map_or_else(|| self.unbox(input, Type::Int, false), Ok)?;
+        require(self.is_int(number)).map(|()| number)
     }
 
     pub(super) fn with_numbers(
@@ -121,9 +127,6 @@ impl Builder {
         inputs: [Input; 2],
         feedback: &Feedback,
     ) -> Built {
-        if let Some(outcome) = self.special_method(&inputs, self.slot(to).into(), feedback) {
-            return outcome;
-        }
         let (operator, kinds) = (operator.inplace(), feedback.seen.kinds);
         // Some other operators give a bool for two bools.
         let takes_bools = [
@@ -183,7 +186,7 @@ impl Builder {
     }
 
     /// Python rounds down, where the processor rounds towards zero.
-    fn divide(&mut self, wants_remainder: bool, left: Value, right: Value) -> Value {
+    pub(super) fn divide(&mut self, wants_remainder: bool, left: Value, right: Value) -> Value {
         self.guard_that(Relation::Greater, right, 0);
         if wants_remainder {
             // With a long divisor the host may give the dividend itself, which `is` can tell.

@@ -1,8 +1,7 @@
 //! What the builder knows of each slot, and who owns the reference in it.
 
-use super::inlining::Inlined;
 use super::nodes::CONSTANT;
-use super::{Activation, Builder, Built, Refusal};
+use super::{Activation, Builder, Built, Refusal, Role};
 use crate::cpython::spots::Spot;
 use crate::cpython::version::{HAS_IMMORTALS, TAGS_SLOTS};
 use crate::cpython::{Object, boolean};
@@ -289,7 +288,7 @@ impl Builder {
                 values.len() - 1
             }))
         };
-        let restarts = |frame: &Activation| frame.inlined.as_ref().is_some_and(Inlined::restarts);
+        let restarts = |frame: &Activation| matches!(frame.role, Role::Consumed(_));
         let (kept, dropped) = self
             .frames
             .split_at(self.frames.iter().position(restarts).unwrap_or(self.frames.len()));
@@ -303,7 +302,7 @@ impl Builder {
             let (code, mut slots) = (frame.unit.code(), Vec::new());
             let mut saved = |slot: usize| save(self.held(slot));
             for index in 0..code.working_slots() {
-                let value = match (self.held(frame.base + index), &frame.inlined) {
+                let value = match (self.held(frame.base + index), frame.inlined()) {
                     (Held::Packed, Some(inlined)) => {
                         Some(inlined.save_packed(code, index, &mut saved))
                     }
@@ -311,8 +310,7 @@ impl Builder {
                 };
                 slots.extend(value.map(|value| (Register::new(index as u32), value)));
             }
-            let inlined =
-                frame.inlined.as_ref().and_then(|it| Some((it.link?, saved(it.function_slot)?)));
+            let inlined = frame.inlined().and_then(|it| Some((it.link, saved(it.function_slot)?)));
             frames.push(SavedFrame {
                 unit: &*frame.unit,
                 operation: frame.current,

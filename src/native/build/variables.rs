@@ -107,16 +107,13 @@ impl Builder {
 
     /// The function of the innermost frame.
     fn running_function(&mut self) -> Value {
-        match &self.top().inlined {
-            Some(inlined) => inlined.function,
-            None => self.load_object(self.frame, ours::FRAME_FUNCTION),
-        }
+        self.top().function().unwrap_or_else(|| self.load_object(self.frame, ours::FRAME_FUNCTION))
     }
 
     /// `of_frame` and `of_function` are where each keeps the same namespace.
     pub(super) fn namespace(&mut self, of_frame: Spot, of_function: Spot) -> Value {
-        match &self.top().inlined {
-            Some(inlined) => self.load_object(inlined.function, of_function),
+        match self.top().function() {
+            Some(function) => self.load_object(function, of_function),
             None => self.load_object(self.frame, of_frame),
         }
     }

@@ -11,15 +11,8 @@ impl Watcher {
         let (attribute, class) = (prepare_to_find(owner, name), owner.type_of());
         let version = class.version();
         if let (Access::Property, Some(property)) = (attribute.reading, attribute.in_class) {
-            let getter = property.property_getter().and_then(Object::exactly).map(Function::to_ref);
-            let route = Route::Property { versions: [version; _], property: property.address() };
-            self.function(
-                false,
-                route,
-                getter.as_deref().filter(|_| !attribute.has_fallback),
-                None,
-            );
-            return false;
+            let getter = property.property_getter().filter(|_| !attribute.has_fallback);
+            return self.accessor(version, property, getter);
         }
         self.seen.signs |= match attribute_site::find(owner, name, &attribute, &mut 0).found() {
             None if attribute.is_real_class => Signs::UNBOUND,
@@ -35,8 +28,18 @@ impl Watcher {
         true
     }
 
+    fn accessor(&mut self, version: u32, property: &Object, accessor: Option<&Object>) -> bool {
+        let route = Route::Property { versions: [version; _], property: property.address() };
+        let accessor = accessor.and_then(Object::exactly).map(Function::to_ref);
+        self.function(false, route, accessor.as_deref(), None);
+        false
+    }
+
     pub(super) fn store(&mut self, owner: &Object, name: &Str) -> bool {
         let (attribute, class) = (prepare_to_find(owner, name), owner.type_of());
+        if let (Access::Property, Some(property)) = (attribute.writing, attribute.in_class) {
+            return self.accessor(class.version(), property, property.property_setter());
+        }
         let (place, old) = match (attribute.writing, attribute.storage) {
             (Access::Slot, Storage::Slot(member)) => {
                 // SAFETY: the borrow ends before any Python code runs.

@@ -1,14 +1,17 @@
 //! What an operation calls, by name or as a special method.
 
 use super::{Watcher, entry_of, kind_of};
-use crate::cpython::{Class, KnownBuiltin, Method, Object, Ref, Set, Tuple, Type, host_type, name};
+use crate::cpython::{
+    Class, Dict, HostFunction, KnownBuiltin, Method, Object, Ref, Set, Str, Tuple, Type, host_type,
+    name,
+};
 use crate::native::feedback::{
-    Callee, Consumer, Detail, Identity, Kinds, KnownFunction, Route, StaticClass, Target,
+    Callee, Consumer, Detail, Identity, Kinds, KnownFunction, Route, Signs, StaticClass, Target,
 };
 use crate::native::unit::Unit;
 use crate::native::{helpers, purity};
 use crate::runtime::{Function, Purpose};
-use crate::vm::{CallSite, is_foreign};
+use crate::vm::{CallSite, SpreadSite, is_foreign, special_method};
 
 impl Watcher {
     pub(super) fn call(&mut self, site: &CallSite) -> bool {
@@ -23,6 +26,7 @@ impl Watcher {
         } else if !is_foreign(&callable) {
             return match callable.as_type() {
                 Some(class) => self.construction(has_receiver, class),
+                None if !callable.type_of().is_mutable() => self.opaque(has_receiver, &callable),
                 None => self.callable_object(has_receiver, callable.type_of()),
             };
         }
@@ -58,10 +62,23 @@ impl Watcher {
         is_plain
     }
 
+    /// The host's own functions are left out, as they are handed their arguments in another way.
+    fn opaque(&mut self, has_receiver: bool, callable: &Object) -> bool {
+        // A class has no version until something is looked up in it.
+        let (class, method) = (callable.type_of(), callable.type_of().lookup(name!("__call__")));
+        let is_opaque = method.is_some_and(|method| method.exactly::<Function>().is_none())
+            && !class.is(HostFunction::class())
+            && class.version() != 0;
+        if is_opaque {
+            self.seen.detail =
+                Detail::Callee(Callee { has_receiver, target: Target::Opaque(class.version()) });
+        }
+        is_opaque
+    }
+
     fn callable_object(&mut self, has_receiver: bool, class: &Type) -> bool {
-        let function =
-            class.is_mutable().then(|| class.lookup_exactly::<Function>(name!("__call__")));
-        let Some(function) = function.flatten().filter(|_| class.version() != 0) else {
+        let function = class.lookup_exactly::<Function>(name!("__call__"));
+        let Some(function) = function.filter(|_| class.version() != 0) else {
             return false;
         };
         let route = Route::Callable { version: class.version(), function: function.address() };
@@ -80,6 +97,37 @@ impl Watcher {
         };
         let route = Route::Construction { versions, function: function.address() };
         self.function(has_receiver, route, Some(&function), None)
+    }
+
+    pub(super) fn spread(&mut self, site: &SpreadSite) -> bool {
+        let frame = self.frame;
+        let Some(function) = frame.read(site.callable).exactly().map(Function::to_ref) else {
+            return false;
+        };
+        let count = frame.read(site.sequence).exactly().map(|tuple: &Tuple| tuple.items().len());
+        let is_empty = |keywords| frame.read(keywords).exactly().map(Dict::length) == Some(0);
+        if count == Some(function.code().exact_arity()) && site.keywords.is_none_or(is_empty) {
+            self.seen.signs |= Signs::FITS;
+        }
+        known_function(&function)
+            .map(|known| self.seen.detail = Detail::Functions(vec![known]))
+            .is_some()
+    }
+
+    /// The names are those of the methods that enter and exit.
+    pub(super) fn context(&mut self, manager: &Object, names: [&Str; 2]) -> bool {
+        let [Some(enter), Some(exit)] = names.map(|name| special_method(manager, name)) else {
+            return false;
+        };
+        let version = manager.type_of().version();
+        let route = Route::Context { version, enter: enter.address(), exit: exit.address() };
+        self.function(false, route, Some(&*enter).filter(|_| version != 0), None)
+    }
+
+    pub(super) fn special_method(&mut self, owner: &Object, name: &Str, purpose: Purpose) {
+        if let Some(function) = special_method(owner, name) {
+            self.special(&function, [owner, owner], purpose);
+        }
     }
 
     pub(super) fn special(
@@ -111,7 +159,7 @@ impl Watcher {
 }
 
 /// `None` for one whose code has not run yet.
-pub(super) fn known_function(function: &Function) -> Option<KnownFunction> {
+fn known_function(function: &Function) -> Option<KnownFunction> {
     let code = function.code();
     let (parameters, defaults) = (&code.parameters, function.keyword_defaults.get());
     let keyword_only = &parameters.names()[parameters.positional..parameters.single()];
@@ -129,7 +177,7 @@ fn builtin(callable: &Object, count: Option<usize>) -> Option<KnownBuiltin> {
     use KnownBuiltin::*;
     let candidates: &[_] = match count? {
         1 => &[Abs, Len, ListPop],
-        2 => &[DictGet, GetAttr, HasAttr, IsInstance, ListAppend, Max, Min],
+        2 => &[DictGet, DivMod, GetAttr, HasAttr, IsInstance, ListAppend, Max, Min],
         3 => &[DictGet, GetAttr],
         _ => &[],
     };

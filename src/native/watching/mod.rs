@@ -3,8 +3,6 @@
 mod attributes;
 mod calls;
 
-use calls::known_function;
-
 use super::feedback::{Detail, Kinds, Seen, Signs, StaticClass};
 use super::helpers;
 use super::unit::Unit;
@@ -97,7 +95,13 @@ impl Watcher {
                 let both = [self.operand(0, left), self.known(right)];
                 self.operator(action, both)
             }
-            Unary { value, .. } => !self.operand(0, value).type_of().is_mutable(),
+            Unary { operator, value, .. } => {
+                let (value, (name, purpose)) = (self.operand(0, value), operator.method());
+                if purpose == Purpose::Value {
+                    self.special_method(&value, name, purpose);
+                }
+                !value.type_of().is_mutable()
+            }
             JumpIfNone { value, .. } => {
                 self.operand(0, value);
                 true
@@ -107,10 +111,16 @@ impl Watcher {
                 true
             }
             Not { value, .. } | JumpIf { value, .. } | Yield { value, .. } => {
-                helpers::truth(&self.operand(0, value)) != helpers::UNKNOWN
+                let value = self.operand(0, value);
+                if matches!(action, JumpIf { .. }) && value.type_of().decides_truth() {
+                    self.special_method(&value, name!("__bool__"), Purpose::Truth);
+                }
+                helpers::truth(&value) != helpers::UNKNOWN
             }
             Contains { item, container, .. } | JumpIfContains { item, container, .. } => {
-                self.operand(0, container).plain_membership(&self.operand(1, item)).is_some()
+                let (container, item) = (self.operand(0, container), self.operand(1, item));
+                self.special_method(&container, name!("__contains__"), Purpose::Value);
+                container.plain_membership(&item).is_some()
             }
             LoadAttribute { owner, ref site, .. } => {
                 let owner = self.operand(0, owner);
@@ -133,6 +143,7 @@ impl Watcher {
             }
             StoreItem { container, key, .. } => {
                 let (container, key) = (self.operand(0, container), self.operand(1, key));
+                self.special_method(&container, name!("__setitem__"), Purpose::Value);
                 let place = container.exactly().zip(Int::read(&key));
                 let old = place.and_then(|(list, index)| List::place(list, index as usize));
                 // SAFETY: the borrow ends at once.
@@ -161,6 +172,7 @@ impl Watcher {
                 let class =
                     iterator.type_of().as_static().filter(|_| self.seen.kinds[0] == Kinds::OTHER);
                 class.inspect(|&class| self.seen.detail = Detail::Class(StaticClass(class)));
+                self.special_method(&iterator, name!("__next__"), Purpose::Item);
                 true
             }
             LoadSlice { operands: [container, ..], .. } => {
@@ -180,10 +192,10 @@ impl Watcher {
                 bound.is(&receiver)
             }
             Call { ref site, .. } => self.call(site),
-            CallSpread { ref site, .. } => {
-                let function = frame.read(site.callable).exactly().map(Function::to_ref);
-                let known = function.as_deref().and_then(known_function);
-                known.map(|known| self.seen.detail = Detail::Functions(vec![known])).is_some()
+            CallSpread { ref site, .. } => self.spread(site),
+            EnterContext { protocol, manager } => {
+                let manager = self.operand(0, Source::kept(manager));
+                self.context(&manager, protocol.methods())
             }
             Return { .. } => !frame.host().has_attachments(),
             _ => true,
@@ -192,7 +204,7 @@ impl Watcher {
 
     fn on_stack(&mut self, top: Register, argument: u32) -> bool {
         let frame = self.frame;
-        match frame.code().parts.body.instructions[frame.instruction() as usize].opcode {
+        match frame.decode().opcode {
             Opcode::StoreGlobal => {
                 let name = frame.code().name_at(argument);
                 self.note_release_of(frame.globals().find(name).found());
@@ -256,12 +268,7 @@ impl Watcher {
     }
 
     fn item(&mut self, [container, key]: [Ref; 2]) -> bool {
-        let class = container.type_of();
-        if class.is_mutable()
-            && let Some(function) = class.lookup_exactly(name!("__getitem__"))
-        {
-            self.special(&function, [&container, &container], Purpose::Value);
-        }
+        self.special_method(&container, name!("__getitem__"), Purpose::Value);
         let [container_kind, key_kind] = self.seen.kinds;
         container_kind.intersects(Kinds::LIST | Kinds::TUPLE) && key_kind == Kinds::SMALL_INT
             || plain_item(&container, &key).is_some()
@@ -289,6 +296,7 @@ fn kind_of(value: &Object) -> Kinds {
         (host_type!(PyRangeIter_Type), Kinds::RANGE_ITERATOR),
         (host_type!(PyListIter_Type), Kinds::LIST_ITERATOR),
         (host_type!(PyTupleIter_Type), Kinds::TUPLE_ITERATOR),
+        (Function::class(), Kinds::FUNCTION),
         (Generator::class(), Kinds::GENERATOR),
         (GeneratorKind::Coroutine.class(), Kinds::COROUTINE),
     ];

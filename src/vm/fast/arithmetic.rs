@@ -122,7 +122,7 @@ pub enum UnaryOperator {
 }
 
 impl UnaryOperator {
-    fn method(self) -> (&'static Str, Purpose) {
+    pub fn method(self) -> (&'static Str, Purpose) {
         match self {
             Self::Negative => (name!("__neg__"), Purpose::Value),
             Self::Positive => (name!("__pos__"), Purpose::Value),

@@ -17,7 +17,7 @@ pub enum ContextProtocol {
 impl ContextProtocol {
     /// The names of the methods that enter and exit.
     #[inline(always)]
-    fn methods(self) -> [&'static Str; 2] {
+    pub fn methods(self) -> [&'static Str; 2] {
         match self {
             Self::Plain => [name!("__enter__"), name!("__exit__")],
             Self::Asynchronous => [name!("__aenter__"), name!("__aexit__")],

@@ -1,5 +1,7 @@
 """Hot code calls objects, pops lists and adds bools, and each changes its mind halfway."""
 
+from functools import cache, partial
+
 
 class Adder:
     def __init__(self, amount):
@@ -32,3 +34,15 @@ def hot_total(turns):
 
 
 print(hot_total(110_000))
+
+
+def hot_through_c(turns):
+    add, half, total = partial(max, 5), cache(lambda n: n // 2), 0
+    for n in range(turns):
+        if n == turns - 200:
+            add, half = half, Adder(1)
+        total += add(n % 9) + half(n % 300)
+    return total
+
+
+print(hot_through_c(30_000))

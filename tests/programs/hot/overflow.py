@@ -25,3 +25,18 @@ def hot_growth(turns):
     return total, shifted
 
 print(hot_growth(30_000))
+
+
+def hot_divided(pairs):
+    for left, right in pairs:
+        quotient, rest = divmod(left, right)
+        yield quotient, rest, quotient is left, rest is left
+
+
+odd = [(-7, 2), (7, -2), (-(2**60), 1), (1000, 2**40), (2**40, 1), (7.5, 2), (True, 1), (1, 0)]
+try:
+    for index, found in enumerate(hot_divided([(n + 300, 7) for n in range(30_000)] + odd)):
+        if index >= 29_999:
+            print(found)
+except ZeroDivisionError as error:
+    print(error)
