@@ -1,7 +1,7 @@
 # Each target builds what it needs. For another host: make test PYTHON=python3.14 VENV=.venv-3.14
 PYTHON ?= python3
 VENV ?= .venv
-# `dev` builds faster and runs slower.
+# `dev` builds faster, runs slower and has assertions.
 PROFILE ?= release
 # For `release-tests`: the first release of each series, and those of Ubuntu 24.04 and Debian 13.
 RELEASES ?= 3.11.0 3.12.0 3.12.3 3.13.0 3.13.5 3.14.0 3.15.0
@@ -9,6 +9,8 @@ RELEASES ?= 3.11.0 3.12.0 3.12.3 3.13.0 3.13.5 3.14.0 3.15.0
 HOSTS ?= target/hosts
 
 BIN := $(abspath $(VENV))/bin
+DEV := --release --config .cargo/dev.toml
+BUILD := $(if $(filter dev,$(PROFILE)),$(DEV),--release)
 ACTIVE := env -u CONDA_PREFIX VIRTUAL_ENV="$(abspath $(VENV))" PYO3_PYTHON="$(BIN)/python"
 EXTENSION_SOURCES := Cargo.toml Cargo.lock build.rs pyproject.toml $(shell find src -name '*.rs')
 
@@ -20,16 +22,16 @@ demo: build
 
 test: pytest
 	$(ACTIVE) LD_LIBRARY_PATH="$$("$(BIN)/python" -c 'import sys; print(sys.base_prefix)')/lib" \
-		cargo test --quiet --lib
+		cargo test --quiet $(DEV) --lib
 
 pytest: build
-	"$(BIN)/python" -m pytest -q --numprocesses auto $(OPTIONS)
+	"$(BIN)/python" -m pytest -q --numprocesses auto --dist worksteal $(OPTIONS)
 
 release-tests: $(RELEASES:%=target/releases/%/pyvenv.cfg)
 	failed=; for release in $(RELEASES); do \
 		echo "== $$release"; \
 		$(MAKE) --silent ".venv-$${release%.*}/.built" && \
-		"target/releases/$$release/bin/python" -m pytest -q --numprocesses auto $(OPTIONS) || \
+		"target/releases/$$release/bin/python" -m pytest -q --numprocesses auto --dist worksteal $(OPTIONS) || \
 		failed="$$failed $$release"; \
 	done; \
 	[ -z "$$failed" ] || { echo "Failed on$$failed" >&2; exit 1; }
@@ -38,13 +40,13 @@ browser-tests: build $(VENV)/.browser
 	"$(BIN)/python" -m pytest -q tests/browser
 
 build: $(VENV)/.test
-	$(ACTIVE) "$(BIN)/maturin" develop --quiet --profile $(PROFILE)
+	$(ACTIVE) "$(BIN)/maturin" develop --quiet $(BUILD)
 	touch "$(VENV)/.built"
 
 lint: build $(VENV)/.lint
 	cargo fmt --check
 	rustfmt --check fuzz/compile.rs
-	$(ACTIVE) cargo clippy --quiet --all-targets -- -D warnings
+	$(ACTIVE) cargo clippy --quiet $(DEV) --all-targets -- -D warnings
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
@@ -82,7 +84,7 @@ fuzz-compiler:
 
 check-wheel: build
 	rm -f dist/*.whl
-	$(ACTIVE) "$(BIN)/maturin" build --quiet --profile $(PROFILE) --out dist -i "$(BIN)/python"
+	$(ACTIVE) "$(BIN)/maturin" build --quiet $(BUILD) --out dist -i "$(BIN)/python"
 	"$(BIN)/python" -m tools.check_install dist/*.whl
 
 # The last two each compile everything again. The git URL gives the last commit.
