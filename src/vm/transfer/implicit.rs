@@ -134,6 +134,10 @@ impl Machine<'_> {
             drop(value);
             self.release_held(held);
             return truth.map(|truth| self.decide(truth));
+        } else if let Action::StoreAttribute { .. } | Action::StoreItem { .. } = action {
+            drop(value);
+            self.release_held(held);
+            return Ok(());
         }
         self.release_held(held);
         match (action, action.destination()) {
