@@ -182,7 +182,7 @@ impl Type {
         let is_like = |base| self.gets_attributes_like(base, attribute.has_fallback);
         attribute.reading = match access {
             _ if self.is(Module::class()) && in_class.is_none() => Access::Module,
-            _ if self.has_no_say_in(name) => access,
+            _ if self.leaves_to_object(name) => access,
             _ if !self.is_metaclass() && is_like(Object::class()) => access,
             _ if !self.is_metaclass() || !is_like(Self::class()) => Access::Unknown,
             Access::Property | Access::Descriptor => access,

@@ -1,7 +1,6 @@
 //! *Bare* instances, which are nothing but their inline values. They are made from spares, as the
 //! host takes long to make and to free even the smallest.
 
-use std::cell::Cell;
 use std::ffi::c_void;
 
 use pyo3::ffi;
@@ -9,13 +8,11 @@ use pyo3::ffi;
 use super::harmless::is_plain_holder;
 use super::instance::INLINE_VALUES;
 use super::spares::INSTANCES;
-use super::{Field, Global, Object, Ref, Type, count, version};
+use super::{Field, Object, Ref, Type, count, holders, version};
 
 pub(super) const MOST_VALUES: usize = 11;
 /// The words before the header: two for the dict and the weak references, and two for the collector.
 const PREFIX: usize = 4 * size_of::<usize>();
-/// Beyond this the host frees a chain of instances, as it guards the native stack.
-const DEEPEST: u32 = 8;
 
 impl Type {
     #[inline(always)]
@@ -57,33 +54,15 @@ impl Object {
 /// Its class must be one that may have bare instances, and nothing may refer to it.
 #[inline(never)]
 pub(super) unsafe extern "C" fn keep_or_free(object: &Object) {
-    /// In all threads together.
-    static UNDER_WAY: Global<Cell<u32>> = Global::new(Cell::new(0));
-    // SAFETY: the object is emptied before anything can take it, and the class was its own.
-    unsafe {
-        let places =
-            object.bare_values().filter(|_| UNDER_WAY.get() < DEEPEST && object.is_unmarked());
-        let Some((places, spares)) = places.and_then(|it| Some((it, INSTANCES.get(it.len())?)))
-        else {
-            return count::free(object);
-        };
-        if !spares.keep(object) {
-            return spares.free_surplus(object);
-        }
-        ffi::PyObject_GC_UnTrack(object.as_ptr().cast());
-        let class = Ref::<Object>::from_result(object.type_of().as_ptr());
-        let mut values = [std::ptr::null_mut(); MOST_VALUES];
-        for (value, place) in values.iter_mut().zip(places) {
-            *value = place.replace(None).map_or(std::ptr::null_mut(), Ref::into_ptr);
-        }
+    let places = object.bare_values().filter(|_| object.is_unmarked());
+    let Some((places, spares)) = places.and_then(|it| Some((it, INSTANCES.get(it.len())?))) else {
+        return unsafe { count::free(object) };
+    };
+    let empty = || {
+        places.iter().for_each(|place| place.set(None));
         object.values().inspect(|values| values.forget_order());
-        UNDER_WAY.update(|count| count + 1);
-        for &value in values[..places.len()].iter().filter(|value| !value.is_null()) {
-            drop(Ref::<Object>::from_result(value));
-        }
-        UNDER_WAY.update(|count| count - 1);
-        drop(class);
-    }
+    };
+    unsafe { holders::keep_or_free_instance(object, spares, empty) }
 }
 
 /// The host would ask the class how long the prefix is, and a spare's class may be gone.

@@ -244,7 +244,7 @@ impl<T: Instance> ClassBuilder<T> {
     }
 
     /// It must do as `object` does, for any name that does not start with two underscores.
-    pub fn get_special_attribute<F: Fn(&T, &Str) -> Fallible<Ref> + Copy>(self, _: F) -> Self {
+    pub fn get_dunder_attribute<F: Fn(&T, &Str) -> Fallible<Ref> + Copy>(self, _: F) -> Self {
         unsafe extern "C" fn get<T, F>(this: Pointer, name: Pointer) -> Pointer
         where
             F: Fn(&T, &Str) -> Fallible<Ref> + Copy,
@@ -260,7 +260,7 @@ impl<T: Instance> ClassBuilder<T> {
             }))
         }
         self.slots.tp_getattro = Some(get::<T, F>);
-        SPECIAL_GETTERS.borrow_mut().push(get::<T, F> as *const () as usize);
+        DUNDER_GETTERS.borrow_mut().push(get::<T, F> as *const () as usize);
         self
     }
 
@@ -379,13 +379,13 @@ impl<T: Instance> ClassBuilder<T> {
     }
 }
 
-static SPECIAL_GETTERS: Global<RefCell<Vec<usize>>> = Global::new(RefCell::new(Vec::new()));
+static DUNDER_GETTERS: Global<RefCell<Vec<usize>>> = Global::new(RefCell::new(Vec::new()));
 
 impl Type {
-    /// Whether it is one of ours that has its own way to get attributes, but not for this name.
-    pub(super) fn has_no_say_in(&self, name: &Str) -> bool {
+    /// Whether it has its own way to get attributes, which does as `object` does for this name.
+    pub(super) fn leaves_to_object(&self, name: &Str) -> bool {
         let getter = self.slots().tp_getattro.map_or(0, |getter| getter as usize);
-        SPECIAL_GETTERS.borrow().contains(&getter)
+        DUNDER_GETTERS.borrow().contains(&getter)
             && name.as_str().is_some_and(|name| !name.starts_with("__"))
     }
 }

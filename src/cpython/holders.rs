@@ -21,7 +21,7 @@ static UNDER_WAY: Global<Cell<u32>> = Global::new(Cell::new(0));
 /// # Safety
 /// It must be of the spares' kind, and nothing may refer to it.
 #[inline(always)]
-pub(super) unsafe fn keep_or_free(holder: &Object, spares: &Spares, empty: impl FnOnce()) {
+unsafe fn keep_or_free(holder: &Object, spares: &Spares, empty: impl FnOnce()) {
     unsafe {
         if UNDER_WAY.get() >= DEEPEST || !spares.has_room() {
             return spares.free_surplus(holder);
@@ -33,6 +33,25 @@ pub(super) unsafe fn keep_or_free(holder: &Object, spares: &Spares, empty: impl 
         if !spares.keep(holder) {
             ffi::PyObject_GC_Del(holder.as_ptr().cast());
         }
+    }
+}
+
+/// The same for an instance of a class that Python code has made. Its reference to that goes last.
+///
+/// # Safety
+/// As for `keep_or_free`.
+#[inline(always)]
+pub(super) unsafe fn keep_or_free_instance(
+    instance: &Object,
+    spares: &Spares,
+    empty: impl FnOnce(),
+) {
+    let mut class = None;
+    unsafe {
+        keep_or_free(instance, spares, || {
+            empty();
+            class = Ref::<Object>::from_result(instance.type_of().as_ptr()).ok();
+        });
     }
 }
 

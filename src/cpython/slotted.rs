@@ -24,7 +24,7 @@ impl Type {
     /// How many members an instance has, if it is slotted.
     #[inline(always)]
     fn member_count(&self) -> Option<usize> {
-        /// For the versions of a few classes. Zero stands for none.
+        /// The versions of a few classes, with their counts. A count of zero means not slotted.
         static KNOWN: Global<[Cell<(u32, u32)>; 16]> =
             Global::new([const { Cell::new((0, 0)) }; _]);
         self.may_have_slotted_instances().then_some(())?;
@@ -85,17 +85,11 @@ impl Object {
 /// Nothing may refer to it.
 #[inline(never)]
 pub(super) unsafe extern "C" fn keep_or_free(object: &Object) {
-    // SAFETY: the reference to the class was the object's own, and goes last.
-    unsafe {
-        let Some(members) = object.members().filter(|_| object.is_unmarked()) else {
-            return count::free(object);
-        };
-        let mut class = None;
-        holders::keep_or_free(object, &SLOTTED[members.len() - 1], || {
-            members.iter().for_each(|member| member.set(None));
-            class = Ref::<Object>::from_result(object.type_of().as_ptr()).ok();
-        });
-    }
+    let Some(members) = object.members().filter(|_| object.is_unmarked()) else {
+        return unsafe { count::free(object) };
+    };
+    let empty = || members.iter().for_each(|member| member.set(None));
+    unsafe { holders::keep_or_free_instance(object, &SLOTTED[members.len() - 1], empty) }
 }
 
 /// The host would ask the class how long the prefix is, and a spare's class may be gone.

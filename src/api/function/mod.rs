@@ -32,7 +32,7 @@ pub fn build_class() -> Fallible<&'static Type> {
         .binds_as_method()
         .dict(offset_of!(Function, dict))
         .repr(describe)
-        .get_special_attribute(attribute)
+        .get_dunder_attribute(attribute)
         .readonly(c"__globals__", |function| Ok(function.globals.owned()))
         .readonly(c"__builtins__", |function| Ok(function.builtins.clone()))
         .readonly(c"__closure__", |function| Ok(function.closure.get_or_none()))

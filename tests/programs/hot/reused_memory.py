@@ -70,7 +70,9 @@ triple = Noisy("a"), (Noisy("b"), close_over(Noisy("c"))), Noisy("d")
 del triple
 print(hot_members(30_000))
 Slotted(Noisy("first"), Noisy("second"))
-Derived(Noisy("first"), Noisy("second")).added = Noisy("added")
+derived = Derived(Noisy("first"), Noisy("second"))
+derived.added = Noisy("added")
+del derived
 Slotted(Noisy("changed")).__class__ = Alike
 watched = weakref.ref(Slotted(Noisy("receiver")).method, lambda _: order.append("method"))
 Slotted.__del__ = lambda self: order.append(self.first)
