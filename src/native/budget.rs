@@ -7,14 +7,15 @@ use super::counts;
 use crate::cpython::Global;
 use crate::runtime::Code;
 
-/// After so many times code is compiled, whatever that costs.
+/// After so many times that count, code is compiled whatever that costs.
 const MOST_CONSIDERATIONS: u32 = 66;
 /// The same for code that has had a third of all considerations since its first, as the heart of
 /// a program would. A library's time is spread over many functions, so each pays off later.
 const MOST_WHILE_DOMINANT: u32 = 13;
 /// Reading Cranelift in takes about 4 MB and a few milliseconds. So until there have been so many
-/// considerations in all, only those count that come briskly, as from a tight loop, which gains most.
+/// considerations in all, only brisk ones count.
 const EARLY: u32 = 256;
+/// The longest gap before a brisk one. That is 50 ns for each turn, as in a tight loop, which gains most.
 const BRISK: Duration = Duration::from_micros(75);
 
 static STARTED: Global<Cell<Option<Instant>>> = Global::new(Cell::new(None));

@@ -294,7 +294,7 @@ impl Builder {
                         this.own_dict(owner, dict, values),
                         this.object_at(site.name().address(), "name"),
                     );
-                    // Unlike an instance's, a function's dict has its own keys.
+                    // This bets that the dict has its own keys, as an instance's seldom has.
                     if this.is_inlining() && feedback.seen.kinds[0] == Kinds::FUNCTION {
                         let object = this.object(value)?;
                         return this.store_without_escape([dict, name, object], &[input, value]);

@@ -132,7 +132,7 @@ impl Builder {
         if self.feedback().caution == 0 && self.attempt(inline).is_ok() {
             return Ok(());
         }
-        // Making `*args` and `**kwargs` takes a guard.
+        // Making `*args` and `**kwargs` takes a guard, and a call that has its frame is past those.
         let may_collect = bound.frame.is_none() && !COLLECTS_ON_ALLOCATION;
         require(!self.is_inlining() && (bound.fits_a_frame() || may_collect))?;
         let frame = bound.frame.unwrap_or_else(|| self.idle_frame(bound.code));

@@ -8,7 +8,7 @@ use super::{Builder, Built};
 use crate::cpython::{boolean, none, not_implemented};
 use crate::native::helpers::helper;
 use crate::native::ir::{Computation, Relation, Value};
-use crate::runtime::{Link, Register};
+use crate::runtime::{Continuation, Link, Register};
 use crate::vm::gates::Context;
 
 #[derive(Clone)]
@@ -89,9 +89,16 @@ impl Builder {
         self.conclude(held, &results, Releases::Escaping);
         if let Fate::Branch { when, target } = sequel.fate {
             let jumps = self.is_address(result, boolean(when).address(), "truth");
-            self.fork(jumps, |this| this.resume_at(target))?;
+            self.fork(jumps, |this| this.go_on_after(link, target))?;
         }
-        self.resume_at(sequel.next)
+        self.go_on_after(link, sequel.next)
+    }
+
+    /// The operands of an implicit call have just been released, and a finalizer may have brought a tool.
+    fn go_on_after(&mut self, link: Link, next: usize) -> Built {
+        let Link::Caller(Continuation::Implicit(..)) = link else { return self.resume_at(next) };
+        self.wanted_entries.insert(next);
+        self.notice_tools(next)
     }
 
     /// At the return of an inlined call. All the guards come first, and go back to that.

@@ -74,13 +74,15 @@ impl Builder {
             is_plain = self.compute(Computation::And, is_plain, is_dict);
         }
         self.fork(is_plain, |this| {
-            let mut count = this.load(items, SIZE);
             if let Some(keywords) = keywords {
-                // No function takes a negative count.
-                let (length, none) = (this.load(keywords, DICT_LENGTH), this.word(-1));
-                let is_empty = this.relate_to(Relation::Equal, length, 0);
-                count = this.select(is_empty, count, none);
+                let length = this.load(keywords, DICT_LENGTH);
+                let has_keywords = this.relate_to(Relation::NotEqual, length, 0);
+                this.fork(has_keywords, |this| {
+                    this.perform();
+                    Ok(())
+                })?;
             }
+            let count = this.load(items, SIZE);
             this.if_exact_function(objects[0], count, |this, code| {
                 this.guard_room_for_call();
                 let (frame, function) = (this.idle_frame(code), this.read(inputs[0])?);

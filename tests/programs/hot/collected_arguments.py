@@ -1,7 +1,6 @@
 """Hot code collects `*args` and `**kwargs` and passes them on, through wrappers that keep count."""
 
 import functools
-import gc
 import sys
 
 log = []
@@ -49,7 +48,7 @@ def hot_total(turns):
         assert first is rest[0] is named["same"] and list(named) == ["same"]
         named["n"] = n
         if n % 10_000 == 9_999:
-            print(rest, named, digits(n), digits(n, base=2), gc.is_tracked(rest))
+            print(rest, named, digits(n), digits(n, base=2))
             keep(0, Noisy(), other=Noisy())
             log.append("after")
         if n == 29_000:

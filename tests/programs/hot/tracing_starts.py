@@ -57,3 +57,44 @@ for _ in range(40_000):
 Alarm.is_set = True
 hot_consumer()
 sys.settrace(None)
+
+
+class Operand:
+    is_set = False
+
+    def __del__(self):
+        if Operand.is_set:
+            sys.setprofile(note_return)
+
+    def __bool__(self):
+        return bool(repr(0))
+
+    def __setitem__(self, key, value):
+        repr(key)
+
+    def __add__(self, other):
+        return repr(other)
+
+
+def note_return(frame, event, argument):
+    if event == "return" and frame.f_code.co_name.startswith("hot_"):
+        print(frame.f_code.co_name, argument)
+
+
+def hot_test():
+    return 1 if Operand() else 2
+
+
+def hot_store():
+    Operand()[1] = 2
+
+
+def hot_sum():
+    return Operand() + 1
+
+
+for function in (hot_test, hot_store, hot_sum):
+    for turn in range(30_001):
+        Operand.is_set = turn == 30_000
+        function()
+    sys.setprofile(None)
