@@ -2,6 +2,7 @@
 
 import argparse
 import builtins
+import gc
 import sys
 import time
 from collections import Counter
@@ -51,6 +52,7 @@ class Native:
         return native_program(self.modes, seed)
 
     def _verdict(self, source: str, seconds: int) -> Verdict:
+        gc.collect()  # Or each child would collect what was left by writing all programs so far.
         verdict = isolated(partial(native_verdict, self.modes, source), seconds)
         return Verdict(verdict, Counter()) if isinstance(verdict, str) else verdict
 
