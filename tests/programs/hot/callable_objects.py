@@ -24,7 +24,7 @@ def hot_total(turns):
         elif n == turns - 200:
             chain = compose(chain, chain)
         stack.append(chain(n) + 1000)
-        total += stack[-1] + stack.pop() + (n % 3 == 0) - (n > 5) * True
+        total += max(stack[-1], stack.pop()) + (n % 3 == 0) - (n > 5) * True
         if n == turns - 100:
             try:
                 stack.pop()
