@@ -62,6 +62,8 @@ def notebook():
         # An installed kernel may be another Python. Without any, it is this one.
         manager.kernel_spec_manager.kernel_dirs = []
         variables = {"IPYTHONDIR": home, "PYTHONPATH": str(Path(funcvm.__file__).parents[1])}
+        # Development mode warns of the first `!command` alone, so two cells would differ.
+        variables["PYTHONWARNINGS"] = "ignore:This process:DeprecationWarning"
         manager.start_kernel(cwd=home, env=os.environ | variables)
         try:
             notebook = Notebook(manager)

@@ -96,7 +96,9 @@ def stop(write, command):
 
     def stop(source, *options):
         write("main.py", f"{source}\nwhile True: pass\n")
-        result = command("trace", "main.py", "--max-steps", "5000", *options)
+        # The programs leave files open on purpose, which development mode warns of.
+        quiet = {"PYTHONWARNINGS": "ignore::ResourceWarning"}
+        result = command("trace", "main.py", "--max-steps", "5000", *options, **quiet)
         assert result.returncode == STOPPED, result.stderr
         return result
 
