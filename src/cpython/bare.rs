@@ -27,13 +27,8 @@ impl Type {
     pub(super) fn reused_instance(&self) -> Option<Ref> {
         (self.may_have_bare_instances() && !self.has_flag(ffi::Py_TPFLAGS_IS_ABSTRACT))
             .then_some(())?;
-        let object = INSTANCES.get(self.settled_capacity()?)?.take()?;
-        // SAFETY: a spare has no values, and is whole before the collector hears of it.
-        unsafe {
-            (*object.as_ptr()).ob_type = self.owned().into_ptr().cast();
-            ffi::PyObject_GC_Track(object.as_ptr().cast());
-            Ref::from_result(object.as_ptr()).ok()
-        }
+        // SAFETY: these spares have the room that this class gives a new instance.
+        unsafe { holders::reuse_instance(INSTANCES.get(self.settled_capacity()?)?, self) }
     }
 }
 

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use pyo3::ffi;
 
 use super::spares::{CELLS, METHODS, TUPLES};
-use super::{CellObject, Field, Global, Method, Object, Ref, Spares, Tuple, count};
+use super::{CellObject, Field, Global, Method, Object, Ref, Spares, Tuple, Type, count};
 
 pub(super) const LONGEST_TUPLE: usize = 4;
 /// Beyond this the host frees a chain of holders, as it guards the native stack.
@@ -63,6 +63,19 @@ unsafe fn reuse(spares: &Spares) -> Option<Ref> {
     unsafe {
         ffi::PyObject_GC_Track(holder.cast());
         Ref::from_result(holder).ok()
+    }
+}
+
+/// # Safety
+/// The spares must have the layout of the class's instances.
+#[inline(always)]
+pub(super) unsafe fn reuse_instance(spares: &Spares, class: &Type) -> Option<Ref> {
+    let instance = spares.take()?.as_ptr();
+    // SAFETY: a spare's places are empty, and it is whole before the collector hears of it.
+    unsafe {
+        (*instance).ob_type = class.owned().into_ptr().cast();
+        ffi::PyObject_GC_Track(instance.cast());
+        Ref::from_result(instance).ok()
     }
 }
 

@@ -61,13 +61,8 @@ impl Type {
     /// What `object.__new__` would give, if there is a spare for it.
     #[inline(always)]
     pub(super) fn reused_slotted_instance(&self) -> Option<Ref> {
-        let object = SLOTTED.get(self.member_count()? - 1)?.take()?.as_ptr();
-        // SAFETY: a spare's members are empty, and it is whole before the collector hears of it.
-        unsafe {
-            (*object).ob_type = self.owned().into_ptr().cast();
-            ffi::PyObject_GC_Track(object.cast());
-            Ref::from_result(object).ok()
-        }
+        // SAFETY: these spares have as many members as this class.
+        unsafe { holders::reuse_instance(SLOTTED.get(self.member_count()? - 1)?, self) }
     }
 }
 

@@ -46,8 +46,7 @@ impl Machine<'_> {
             (Event::Start | Event::Resume, audience) => {
                 audience.map_or(Ok(()), |audience| audience.entered(event))?;
                 // After a yield that is passed on, only the innermost frame polls.
-                let body = &self.frame.code().parts.body;
-                if body.instructions[self.frame.instruction() as usize].argument < 2 {
+                if self.frame.decode().argument < 2 {
                     self.thread.poll()?;
                 }
                 self.reconsider();
