@@ -130,6 +130,14 @@ def test_helpers_among_the_tests(helper, name, options, run, write):
     assert "ran in the VM: 2 test modules, 1 conftest, 1 helper" in output
 
 
+@pytest.mark.parametrize("options", [[], ["-n1"]])
+def test_a_test_module_that_gives_no_test_is_no_helper(options, run, write):
+    write("tests/test_empty.py", "")
+    write("tests/test_broken.py", "import missing")
+    output = run("--funcvm-tests", "--continue-on-collection-errors", *options, status=1)
+    assert "ran in the VM: 3 test modules, 1 conftest\n" in output
+
+
 def test_an_archive_among_the_tests_is_left_alone(run, write, tmp_path):
     with zipfile.ZipFile(tmp_path / "tests" / "data.zip", "w") as archive:
         archive.writestr("zipped.py", f"IN_VM = {IN_VM}")

@@ -31,7 +31,9 @@ class InVm:
         self._tests = TestFinder(config) if has_tests else None
         self._finders = [named, self._tests] if self._tests else []
         # What this process and its workers have seen.
-        self._seen: dict[str, set[str]] = {"files": set(), "doctests": set(), "problems": set()}
+        self._seen: dict[str, set[str]] = {
+            kind: set() for kind in ("files", "collected", "doctests", "problems")
+        }
         self._seen["taken"] = self._tests.taken if self._tests else set()
         self._has_run_tests = False
         for finder in self._finders:
@@ -52,6 +54,7 @@ class InVm:
     def pytest_pycollect_makemodule(self, module_path: Path) -> Generator[None, object, object]:
         if self._tests:
             self._tests.expect(module_path)
+            self._seen["collected"].add(str(module_path))
         return (yield)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
@@ -123,7 +126,8 @@ class InVm:
         total = counted.pop(EVERYTHING, 0)
         parts = [f"{_count(total, 'module')} in all"] if total else []
         parts += [f"{name} ({_count(size, 'module')})" for name, size in counted.items() if size]
-        files = self._seen["files"]
+        # A test module may have given no test, as when its import failed.
+        files = self._seen["files"] | (self._seen["collected"] & self._seen["taken"])
         conftests = sum(os.path.basename(path) == "conftest.py" for path in files)
         counts = {
             "test module": len(files) - conftests,
