@@ -217,9 +217,12 @@ def test_the_command_shows_latin_1_with_carriage_returns(write, command):
     assert "   3  import helper\n" in result.stdout and "word = 'é'  # word" in result.stdout
 
 
-def test_a_file_that_is_no_longer_text_has_no_lines(write):
-    code = funcvm.compile("x = 1", write("main.py", b"\xff"))
-    assert str(funcvm.trace(code)).startswith("   1  ...  # x = 1\n")
+@pytest.mark.parametrize(
+    "opening", [b"# \xe9\n# coding: latin-1", b"\n# \xe9 coding: latin-1", b"\n# caf\xe9"]
+)
+def test_lines_are_shown_after_a_comment_that_is_not_utf_8(opening, write):
+    code = funcvm.compile("\n\nx = 0 + 1", write("main.py", opening + b"\nx = 0 + 1"))
+    assert str(funcvm.trace(code)).startswith("   3  x = 0 + 1  # x = 1\n")
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])

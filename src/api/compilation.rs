@@ -1,12 +1,14 @@
 //! `compile` and its arguments.
 
+use pyo3::prelude::*;
+
 use crate::bytecode::flags::code::{FUTURES, NESTED};
 use crate::compile::ALLOW_TOP_LEVEL_AWAIT;
 use crate::cpython::{
     Arguments, Fallible, Int, Object, Ref, Str, boolean, builtin, inherited_future_flags, name,
     none, original_builtin, raise, version,
 };
-use crate::frontend::{DONT_IMPLY_DEDENT, ONLY_AST, Options, compile_cached, compile_with};
+use crate::frontend::{DONT_IMPLY_DEDENT, ONLY_AST, Options, compile_cached, compile_with, decode};
 use crate::runtime::Code;
 use crate::runtime::arguments::{Signature, small_integer};
 use crate::syntax::Mode;
@@ -121,4 +123,10 @@ fn read_mode(mode: &Str) -> Fallible<Mode> {
         other if other.contains('\0') => Err(raise!(ValueError, "embedded null character")),
         _ => Err(raise!(ValueError, "compile() mode must be 'exec', 'eval' or 'single'")),
     }
+}
+
+/// The bytes of a source as the compiler reads them.
+#[pyfunction]
+pub fn source_text(data: &Bound<'_, PyAny>) -> PyResult<Ref> {
+    Ok(decode(Object::from_bound(data), || Ok(()))?.erase())
 }

@@ -81,6 +81,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(native::native_counts, module)?)?;
     module.add_function(wrap_pyfunction!(native::set_native_mode, module)?)?;
     module.add_function(wrap_pyfunction!(layout_facts, module)?)?;
+    module.add_function(wrap_pyfunction!(compilation::source_text, module)?)?;
     module.add_function(wrap_pyfunction!(listing::opcode_table, module)?)
 }
 

@@ -7,7 +7,7 @@ mod source;
 mod tree;
 
 pub use self::cache::compile_cached;
-pub use self::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request, bytes_of};
+pub use self::source::{DONT_IMPLY_DEDENT, ONLY_AST, Request, bytes_of, decode};
 use crate::bytecode::packing;
 use crate::cpython::{
     Fallible, Lazy, Object, Ref, Str, audit, bytes, import, inherited_future_flags, name,

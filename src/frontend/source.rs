@@ -95,14 +95,8 @@ impl Request<'_> {
         let data = bytes_of(self.source)?.ok_or_else(|| {
             raise!(TypeError, "compile() arg 1 must be a string, bytes or AST object")
         })?;
-        let decoded = text_file(data.expect::<Bytes>()?.data())
-            .and_then(|file| file.call_method(name!("read"), &[]));
-        let text = unless_refused(decoded)?.map(Ok).unwrap_or_else(|| {
-            // The host words the refusal, unless it is one that lets comments hold any bytes.
-            self.ask_host_parser()?;
-            data.call_method(name!("decode"), &[name!("utf-8-sig"), name!("replace")])
-        });
-        text?.into_expected()
+        // The host words the refusal, unless it is one that lets comments hold any bytes.
+        decode(&data, || self.ask_host_parser())
     }
 
     /// Issues a warning. Returns false if the filters make it an error.
@@ -191,6 +185,17 @@ impl Request<'_> {
         let file = text_file(data.map_err(Raised::restore)?.expect::<Bytes>()?.data())?;
         file.call_method(name!("readlines"), &[])?.item(&*Int::make(index.into())?)
     }
+}
+
+/// The text of a source's bytes. Any that are not in its encoding are replaced, unless `refuse` raises.
+pub fn decode(data: &Object, refuse: impl FnOnce() -> Fallible) -> Fallible<Ref<Str>> {
+    let decoded = text_file(data.expect::<Bytes>()?.data())
+        .and_then(|file| file.call_method(name!("read"), &[]));
+    let text = unless_refused(decoded)?.map(Ok).unwrap_or_else(|| {
+        refuse()?;
+        data.call_method(name!("decode"), &[name!("utf-8-sig"), name!("replace")])
+    });
+    text?.into_expected()
 }
 
 fn check_length(length: usize) -> Fallible {

@@ -4,7 +4,6 @@
 """
 
 import functools
-import importlib.util
 import linecache
 import re
 import sys
@@ -218,12 +217,11 @@ def _lines(filename: str, text: str | bytes | None) -> tuple[str, ...]:
     try:
         if text is None and Path(filename).is_file():
             text = Path(filename).read_bytes()
-        if isinstance(text, bytes):
-            # To this function, only a line feed ends the lines that may name the encoding.
-            text = importlib.util.decode_source(b"\n".join(text.splitlines()))
-    except (OSError, SyntaxError, UnicodeError):
+    except OSError:
         return ()
-    if text is None:
+    if isinstance(text, bytes):
+        text = _native.source_text(text)
+    elif text is None:
         text = "".join(linecache.getlines(filename))
     text = text.removeprefix("\ufeff").rstrip("\r\n")
     return tuple(re.split(r"\r\n?|\n", text)) if text else ()
