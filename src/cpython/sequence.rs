@@ -3,7 +3,7 @@
 use pyo3::ffi;
 
 use super::object::host_class;
-use super::{Fallible, Field, Object, Raised, Ref, Str, likely};
+use super::{Class, Fallible, Field, Object, Raised, Ref, Str, Type, likely};
 
 #[repr(transparent)]
 pub struct Tuple(Object);
@@ -18,6 +18,13 @@ impl Tuple {
             let first = (&raw const (*tuple).ob_item).cast();
             std::slice::from_raw_parts(first, (*tuple).ob_base.ob_size as usize)
         }
+    }
+
+    /// The items of an object that is iterated over as a tuple is, such as a named tuple.
+    pub fn iterated_items(object: &Object) -> Option<&[&Object]> {
+        let iterate = |class: &Type| class.slots().tp_iter.map(|iterate| iterate as usize);
+        (iterate(object.type_of()) == iterate(Self::class()))
+            .then(|| object.cast().map(Self::items))?
     }
 
     #[inline]

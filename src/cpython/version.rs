@@ -46,6 +46,8 @@ pub(super) const FLAGS_METHOD_LOADS: bool = MINOR >= 12;
 pub const COLLECTS_ON_ALLOCATION: bool = MINOR == 11;
 /// `PyFrame_LocalsToFast` can leave a variable of a running frame without a value.
 pub const CAN_UNBIND_VARIABLES: bool = MINOR == 11;
+/// A call through C code, as of a class, a comparison or `str`, counts towards the recursion limit.
+pub const COUNTS_C_CALLS_AS_DEPTH: bool = MINOR == 11;
 /// A variable that is passed to C code gains no reference for the call.
 pub const LENDS_VARIABLES: bool = MINOR >= 14;
 /// `f(*x)` enters a Python function without leaving the loop, and so does not poll afterwards.

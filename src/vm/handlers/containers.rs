@@ -66,6 +66,9 @@ pub fn unpack_sequence(stack: &mut Stack, count: u32) -> Fallible {
     if let Some(list) = iterable.exactly::<List>().filter(|list| list.length() == count) {
         (0..count).rev().for_each(|index| stack.push_or_null(list.get(index)));
         return Ok(());
+    } else if let Some(items) = Tuple::iterated_items(&iterable).filter(|all| all.len() == count) {
+        items.iter().rev().for_each(|item| stack.push(item.owned()));
+        return Ok(());
     }
     let (items, rest) = take(&iterable, count)?;
     if items.len() < count {

@@ -3,7 +3,7 @@
 use std::hint::cold_path;
 
 use super::cursor_of;
-use crate::cpython::{Event, Fallible, HostFrame, Raised, Ref, exception, raise};
+use crate::cpython::{Event, Fallible, HostFrame, Object, Raised, Ref, exception, raise};
 use crate::runtime::{Continuation, Frame, Link, Register, Source};
 use crate::vm::dispatch::{Exit, Flow, Machine, Stop};
 use crate::vm::program::Action;
@@ -116,13 +116,19 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn finish_construction(&self, instance: Register, result: Ref) -> Fallible {
-        if !result.is_none() {
-            let class = result.type_name();
-            return Err(raise!(TypeError, "__init__() should return None, not '{class}'"));
-        }
+        check_initialized(&result)?;
         self.thread.poll()?;
         let to = self.at.operation().action.destination().unwrap_or(instance);
         self.frame.store(to, self.frame.take(Source::temporary(instance)));
         Ok(())
     }
+}
+
+/// Is given what an `__init__` has returned.
+#[inline(always)]
+pub(super) fn check_initialized(result: &Object) -> Fallible {
+    if result.is_none() {
+        return Ok(());
+    }
+    Err(raise!(TypeError, "__init__() should return None, not '{}'", result.type_name()))
 }

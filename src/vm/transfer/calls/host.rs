@@ -5,12 +5,14 @@ use smallvec::SmallVec;
 use super::invocation::with_arguments;
 use super::site::CallSite;
 use crate::cpython::{
-    Arguments, Class, Fallible, HostFunction, Method, Object, Ref, heed_memory_tracer, version,
+    Arguments, Class, Fallible, HostFunction, Method, Object, Ref, Type, heed_memory_tracer, name,
+    version,
 };
 use crate::runtime::{Frame, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::substitutes;
 use crate::vm::supervise::events::heed_local_events;
+use crate::vm::transfer::returns::check_initialized;
 
 impl Machine<'_> {
     /// Calls what is written in C.
@@ -49,6 +51,14 @@ impl Machine<'_> {
             let result = function.call_handing_over(values, site.keywords());
             drop(function);
             return self.finish_host_call(to, result, false);
+        } else if let Some(class) = callable.as_type()
+            && let Some(initializer) = host_initializer(class)
+        {
+            let result = with_arguments(frame, None, arguments, site.end(), |values| {
+                construct(class, &initializer, Arguments { values, keywords: site.keywords() })
+            });
+            drop((initializer, callable));
+            return self.finish_host_call(to, result, true);
         }
         self.call_by_vector(to, callable, arguments, site)
     }
@@ -94,6 +104,24 @@ impl Machine<'_> {
         self.frame.store(to, result);
         self.attend()
     }
+}
+
+/// The `__init__` of a class such as a dataclass, if calling the class does no more than run that.
+#[inline(always)]
+fn host_initializer(class: &Type) -> Option<Ref<HostFunction>> {
+    (!version::COUNTS_C_CALLS_AS_DEPTH && class.is_plainly_constructed())
+        .then(|| class.lookup_exactly(name!("__init__")))?
+}
+
+/// It spares the tuple and the dict that the host would pack the arguments in.
+#[inline(always)]
+fn construct(class: &Type, initializer: &HostFunction, arguments: Arguments<'_>) -> Fallible<Ref> {
+    let instance = class.new_instance()?;
+    let mut values = SmallVec::<[&Object; 8]>::from_slice(&[&instance]);
+    values.extend_from_slice(arguments.values);
+    check_initialized(&*initializer.call_with(Arguments { values: &values, ..arguments })?)?;
+    drop(values);
+    Ok(instance)
 }
 
 /// Calls what is written in C, and looks for what that may have turned on.
