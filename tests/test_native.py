@@ -131,6 +131,23 @@ def test_code_is_not_writable_and_goes_with_its_code_object(define, compiled):
     assert (funcvm.native_stats().code_bytes, permissions_at(address)) == (before, [])
 
 
+def test_a_long_string_still_grows_in_place_in_a_small_callee(define):
+    """A copy is made before its original is freed, so it never has the same address."""
+    names = define("""
+        def extended(text):
+            text += "0123456789"
+            return text
+        def count_moves(turns):
+            texts, moves = [""], 0
+            for _ in range(turns):
+                before = id(texts[0])
+                texts.append(extended(texts.pop()))
+                moves += id(texts[0]) != before
+            return moves
+    """)
+    assert names["count_moves"](TURNS) < TURNS / 2
+
+
 @in_each_mode
 def test_code_can_be_dropped_while_it_runs(run):
     program = f"""

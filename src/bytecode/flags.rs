@@ -53,5 +53,6 @@ pub mod make_function {
 pub mod format_value {
     /// Selects no conversion (0), `str` (1), `repr` (2) or `ascii` (3).
     pub const CONVERSION: u32 = 0x3;
+    pub const AS_STR: u32 = 1;
     pub const HAS_SPEC: u32 = 0x4;
 }

@@ -86,7 +86,34 @@ impl Str {
         }
     }
 
+    /// A new string of pieces of ASCII that have this length in all.
+    #[inline(always)]
+    fn of_ascii<'a>(length: usize, pieces: impl Iterator<Item = &'a [u8]>) -> Fallible<Ref> {
+        // SAFETY: such a string has room for so many bytes after its header.
+        unsafe {
+            let text: Ref = Ref::from_result(ffi::PyUnicode_New(length as isize, 0x7f))?;
+            let mut end = text.as_ptr().byte_add(Text::ASCII_HEADER).cast::<u8>();
+            for piece in pieces {
+                end.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+                end = end.add(piece.len());
+            }
+            Ok(text)
+        }
+    }
+
+    /// As `str` gives it: even a single digit is a new string.
+    pub fn decimal(int: i64) -> Fallible<Ref> {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(int).as_bytes();
+        Self::of_ascii(digits.len(), [digits].into_iter())
+    }
+
     pub fn concatenate(parts: &[&Object]) -> Fallible<Ref> {
+        let pieces = parts.iter().map(|part| part.exactly().and_then(Self::ascii_text));
+        let length: Option<usize> = pieces.clone().map(|piece| Some(piece?.len())).sum();
+        if let (Some(length), [_, _, ..]) = (length, parts) {
+            return Self::of_ascii(length, pieces.flatten());
+        }
         let (items, count) = (parts.as_ptr().cast(), parts.len() as isize);
         unsafe { Ref::from_result(_PyUnicode_JoinArray(name!("").as_ptr(), items, count)) }
     }
@@ -158,7 +185,10 @@ impl Str {
 
     /// Compares by code points, whatever a subclass would say.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
-        unsafe { ffi::PyUnicode_Compare(self.as_ptr(), other.as_ptr()) }.cmp(&0)
+        match (self.ascii_text(), other.ascii_text()) {
+            (Some([left, ..]), Some([right, ..])) if left != right => left.cmp(right),
+            _ => unsafe { ffi::PyUnicode_Compare(self.as_ptr(), other.as_ptr()) }.cmp(&0),
+        }
     }
 
     /// The one-character string at an index, if that is in range and the text is ASCII.

@@ -31,7 +31,9 @@ bitflags::bitflags! {
         const GENERATOR = 1 << 12;
         const COROUTINE = 1 << 13;
         const FUNCTION = 1 << 14;
-        const OTHER = 1 << 15;
+        /// Of a mutable class, which may have special methods in VM code.
+        const INSTANCE = 1 << 15;
+        const OTHER = 1 << 16;
         const INT = Self::SMALL_INT.bits() | Self::WIDE_INT.bits();
         const NUMBER = Self::INT.bits() | Self::FLOAT.bits();
     }
@@ -281,7 +283,7 @@ impl Feedback {
         else {
             return None;
         };
-        Some((*route, all.last()?)).filter(|_| self.seen.kinds[0] == Kinds::OTHER)
+        Some((*route, all.last()?)).filter(|_| self.seen.kinds[0] == Kinds::INSTANCE)
     }
 
     pub fn add(&mut self, seen: Seen, is_odd: bool) {

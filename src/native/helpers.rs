@@ -3,17 +3,18 @@
 //! One that may not know its answer gives null or `UNKNOWN`, and the guard after it then leaves the
 //! operation to the loop. One that runs out of memory does the same, and the loop raises the error.
 
+use crate::bytecode::BinaryOperator;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Float, Int, KnownBuiltin, List, Method, Object, Raised,
-    RangeIterator, Ref, SequenceIterator, Slot, StandIn, Tuple, Type, boolean,
+    RangeIterator, Ref, SequenceIterator, Slot, StandIn, Str, Tuple, Type, boolean,
     is_harmless_to_release, none,
 };
 use crate::runtime::{Code, Frame, Function};
 use crate::vm::fast::attribute_site::Found;
-use crate::vm::fast::{AttributeSite, BuiltinSite, binary_slice, plain_item, truth_of_others};
+use crate::vm::fast::{AttributeSite, BuiltinSite, plain_item, truth_of_others};
 use crate::vm::gates::{Context, Status};
 use crate::vm::program::{Form, Program};
-use crate::vm::{call_for_native_code, function_for, shortcuts};
+use crate::vm::{function_for, shortcuts};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Helper {
@@ -74,18 +75,6 @@ pub unsafe extern "C" fn may_release(objects: *const &Object, count: usize) -> u
     is_harmless_to_release(unsafe { std::slice::from_raw_parts(objects, count) }).into()
 }
 
-pub unsafe extern "C" fn call_foreign(
-    frame: Frame,
-    callable: &Object,
-    values: *const &Object,
-    count: usize,
-    keywords: Option<&Tuple>,
-) -> Option<Ref> {
-    // SAFETY: machine code has lined them up.
-    let values = unsafe { std::slice::from_raw_parts(values, count) };
-    call_for_native_code(frame, callable, Arguments { values, keywords }).ok()
-}
-
 pub unsafe extern "C" fn call_pure(
     callable: &Object,
     values: *const &Object,
@@ -100,24 +89,6 @@ pub unsafe extern "C" fn call_pure(
 
 pub extern "C" fn set_plain_item(dict: &Dict, key: &Object, value: &Object) -> usize {
     unless_failed(dict.set(key, value)).is_some().into()
-}
-
-/// Each of these may escape, and gives null with an exception set if it fails.
-pub extern "C" fn set_item(value: &Object, dict: &Dict, key: &Object) -> usize {
-    dict.to_ref().set(key, value).is_ok().into()
-}
-
-pub extern "C" fn iterate(iterable: &Object) -> Option<Ref> {
-    iterable.iterate().ok()
-}
-
-pub extern "C" fn slice(container: &Object, start: &Object, stop: &Object) -> Option<Ref> {
-    binary_slice(container, start, stop).ok()
-}
-
-/// Null may also mean the end.
-pub extern "C" fn next(iterator: &Object) -> Option<Ref> {
-    iterator.next_or_stop()
 }
 
 pub extern "C" fn finish_sequence(iterator: &Object) -> usize {
@@ -165,6 +136,10 @@ pub extern "C" fn truth(value: &Object) -> i64 {
 
 pub extern "C" fn equality(left: &Object, right: &Object) -> i64 {
     answer(left.plain_equality(right))
+}
+
+pub extern "C" fn order(left: &Str, right: &Str) -> i64 {
+    left.order(right) as i64
 }
 
 pub extern "C" fn membership(container: &Object, item: &Object) -> i64 {
@@ -259,6 +234,36 @@ pub unsafe extern "C" fn new_tuple(length: usize) -> Option<Ref> {
 pub unsafe extern "C" fn new_list(length: usize) -> Option<Ref> {
     // SAFETY: machine code fills it next.
     unless_failed(unsafe { List::unfilled(length) })
+}
+
+/// Whether hashing and comparing it runs no Python code.
+pub fn is_plain_key(key: &Object) -> bool {
+    key.exactly::<Str>().is_some() || Int::read(key).is_some()
+}
+
+/// From keys and values in turn. Gives null unless the keys are plain and all differ.
+pub unsafe extern "C" fn new_dict(entries: *const &Object, count: usize) -> Option<Ref<Dict>> {
+    // SAFETY: machine code has lined them up.
+    let entries = unsafe { std::slice::from_raw_parts(entries, count) };
+    let dict = unless_failed(Dict::new())?;
+    for entry in entries.chunks_exact(2) {
+        is_plain_key(entry[0]).then_some(())?;
+        unless_failed(dict.set(entry[0], entry[1]))?;
+    }
+    (2 * dict.length() == count).then_some(dict)
+}
+
+pub extern "C" fn add_texts(left: &Str, right: &Str) -> Option<Ref> {
+    unless_failed(left.binary(BinaryOperator::Add, right))
+}
+
+pub unsafe extern "C" fn concatenate(parts: *const &Object, count: usize) -> Option<Ref> {
+    // SAFETY: machine code has lined them up.
+    unless_failed(Str::concatenate(unsafe { std::slice::from_raw_parts(parts, count) }))
+}
+
+pub extern "C" fn decimal(int: i64) -> Option<Ref> {
+    unless_failed(Str::decimal(int))
 }
 
 /// For a list or a tuple.

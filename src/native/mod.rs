@@ -16,6 +16,7 @@ mod budget;
 mod build;
 mod counts;
 mod emit;
+mod escaping;
 mod exits;
 mod feedback;
 mod helpers;

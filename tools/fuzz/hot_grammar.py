@@ -56,6 +56,9 @@ TABLES["compound"] = [
     *each("both(*($value, $value))[1]", "last(*$items)", "last($value, $value, $value)"),
     *each("Point($value, $value).n", "partial(both, $value)($value)[0]", weight=0.7),
     *each("adder($value)($value)", "tally($index, $value)", weight=0.7),
+    *each("len($word)", "len(log($word))", "{'n': $value, 'm': $value}['m']", weight=1.2),
+    *each("{$key_value: $value, $key_value: $read}.get(1, 0)", "record($value, $read)['n']"),
+    *each("($value * 2**70 % 1009)", "$foreign[$index]", weight=0.7),
     *each("$call", weight=26, needs="callee"),
     *each("$lambda_call", weight=0.7),
     *each("sum($generator_call)", "next($generator_call, $value)", weight=2, needs="generator"),
@@ -70,6 +73,15 @@ TABLES["compound"] = [
     *each("($WRITE := $value)", "($WRITE $operator ($WRITE := $value))", needs="walrus"),
     *each("(($WRITE := $value) is $WRITE)", "($WRITE, ($WRITE := $value))[0]", needs="walrus"),
 ]
+
+TABLES["word"] = [
+    *each("'ab'", "'\xe9'", "''", "label", "label", "('a', 'b', 'ab')[turn % 3]", "f'{turn}'"),
+    *each("f'{$read}:{label!s}'", "f'{turn * 999}{label!r}{$atom:>4}'", "'%s=%r' % (label, $atom)"),
+    *each("($word + $word)", "tag($word, $atom)", "label[::-1]", "label * 2", weight=1.5),
+    *each("($odd if $rare else label)", "''.join(f'{item},' for item in $list)", weight=0.7),
+]
+TABLES["key_value"] = each("1", "turn % 3", "label", "$read")
+TABLES["foreign"] = each("queue", "counts", "b'abc'", "($list + $list)", "(s if $rare else queue)")
 
 TABLES["consumer"] = words("any all sum max min")
 TABLES["plain_comprehension"] = [
@@ -87,6 +99,9 @@ TABLES["test"] = [
     *each("($test) and ($test)", "($test) or ($test)", "$value * $value > $value"),
     *each("isinstance($value, $kind)", "type($value) is int", "$READ in [$READ]", weight=0.5),
     *each("isinstance($object, $class_name)", "hasattr($object, '$field')", weight=0.5),
+    *each("$word $comparison $word", "$word in $word", weight=0.7),
+    *each("$foreign", "$value in $foreign", weight=0.7),
+    *each("($value, 1) $comparison ($read, 2)", "$list $comparison $items", weight=0.5),
     *each("$object < $object", "$object is $object", weight=0.5, needs="low"),
     *each("$object", "$value in $object", "$value not in $object", weight=0.5, needs="low"),
 ]
@@ -108,6 +123,7 @@ TABLES["iterable"] = [
 TABLES["target"] = [
     *each("$write", weight=10),
     *each("$list[$index]", "table[$index]"),
+    *each("queue[$index]", "counts[$index]", weight=0.4),
     *each("$object.$field", weight=3, needs="fields"),
     *each("$object.w", "$object[$value]", weight=0.8, needs="low"),
     *each("self.$field", weight=10, needs="fields self"),
@@ -133,6 +149,7 @@ TABLES["simple"] = [
     *each("yield from $items", "yield from relay($items)", needs="yield"),
     *each("$WRITE, $OTHER = both($OTHER, $value)", "$target, $target = both($value, $read)"),
     *each("$WRITE, $OTHER = divmod($WRITE, $small)", "$target, $target = divmod($value, $number)"),
+    *each("mark = $word\nkept.append(mark)\nmark += $word\nmark += mark\nlog(mark)", weight=1.5),
     *each("$target = $call", "kept.append($call)", weight=8, needs="callee"),
     *each("if $rare:\n    $function_change", weight=0.5, needs="function"),
     *each("drive($generator_call, '$moves')", needs="generator"),
@@ -173,6 +190,9 @@ PRELUDE = """\
 a, b, c, d, e, f = $number, $number, $number, 4, 5, 6
 s, t, table = [1, $number, 3], [$number, 2.5, 1000], {0: 1, 1: $number, -1: 2, 2: 0, -3: 5}
 turn, kept = 0, []
+label, queue, counts = 'a', deque([1, $number, 3]), defaultdict(lambda: $odd)
+def tag(word, n): return f'<{word}{n}>' + word
+def record(n, m): return {'n': n, 'm': m}
 def forward(function):
     def wrapper(*args, **kwargs):
         return function(*args, **kwargs)

@@ -2,6 +2,7 @@
 
 import _thread
 import builtins
+import collections
 import contextlib
 import dis
 import functools
@@ -184,6 +185,7 @@ class Whole(int):
 
 
 _GIVEN |= {"ref": weakref.ref, "sqrt": math.sqrt}
+_GIVEN |= {"deque": collections.deque, "defaultdict": collections.defaultdict}
 
 
 class Alarm:

@@ -62,8 +62,7 @@ impl Builder {
         to: Register,
         inputs: &[Input],
     ) -> Built {
-        let objects: Vec<_> =
-            inputs.iter().map(|&input| self.object(input)).collect::<Built<_>>()?;
+        let objects = self.objects(inputs)?;
         self.guard_identity(objects[0], identity);
         for ((&object, &input), &StaticClass(class)) in
             objects.iter().zip(inputs).skip(1).zip(classes)
@@ -129,11 +128,7 @@ impl Builder {
         for (place, &input) in (usize::from(inputs.len() == 2)..).zip(&inputs[1..]) {
             bounds[place] = self.small_int(input)?;
         }
-        self.allocate(&used_up(inputs), to, |this| {
-            let iterator =
-                this.call_for_object(helper!(Writes helpers::new_range_iterator), &bounds);
-            Ok(Held::Object(iterator, Hold::Owned))
-        })?;
+        self.make(&used_up(inputs), to, helper!(Writes helpers::new_range_iterator), &bounds)?;
         self.go(next + 1)
     }
 
@@ -184,8 +179,7 @@ impl Builder {
             Builtin::ListAppend => self.append(to, inputs),
             Builtin::ListPop => self.pop_last(to, inputs),
             _ => {
-                let objects =
-                    arguments.iter().map(|&input| self.object(input)).collect::<Built<_>>()?;
+                let objects = self.objects(arguments)?;
                 let result = self.answer(builtin, objects, kinds[0])?;
                 // A default that is the result is then borrowed from its slot, and not from an object.
                 if let (Held::Object(object, _), &[_, _, default]) = (result, arguments) {

@@ -2,10 +2,11 @@
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Input, used_up};
-use super::{Builder, Built, Refusal, require};
+use super::{Builder, Built};
 use crate::bytecode::Comparison;
 use crate::cpython::spots::SIZE;
 use crate::cpython::{boolean, none};
+use crate::native::escaping;
 use crate::native::feedback::{Feedback, Kinds};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
@@ -87,7 +88,7 @@ impl Builder {
         } else if feedback.is_mostly_plain() {
             self.call_for_truth(helper!(Reads helpers::truth), &[object])
         } else {
-            return Err(Refusal);
+            return self.test_foreign(helper!(Escapes escaping::is_true), &[input], outcome, kinds);
         };
         self.decide(&[input], truth, outcome)
     }
@@ -120,10 +121,13 @@ impl Builder {
                 let truth = this.order(relation, numbers);
                 this.decide(&inputs, truth, outcome)
             });
-        } else if !matches!(relation, Relation::Equal | Relation::NotEqual)
-            || !feedback.is_mostly_plain()
-        {
-            return Err(Refusal);
+        }
+        let is_ordering = !matches!(relation, Relation::Equal | Relation::NotEqual);
+        if is_ordering && kinds == [Kinds::STR; 2] {
+            let truth = self.order_texts(relation, inputs)?;
+            return self.decide(&inputs, truth, outcome);
+        } else if is_ordering || !feedback.is_mostly_plain() {
+            return self.compare_foreign(test.comparison, inputs, outcome, kinds);
         }
         let objects = [self.object(inputs[0])?, self.object(inputs[1])?];
         let answer = self.call_for_int(helper!(Reads helpers::equality), &objects);
@@ -150,7 +154,10 @@ impl Builder {
         outcome: Outcome,
         feedback: &Feedback,
     ) -> Built {
-        require(feedback.is_mostly_plain())?;
+        if !feedback.is_mostly_plain() {
+            let search = helper!(Escapes escaping::contains);
+            return self.test_foreign(search, &inputs, outcome, feedback.seen.kinds[0]);
+        }
         let (item, container) = (self.object(inputs[0])?, self.object(inputs[1])?);
         let truth = self.call_for_truth(helper!(Reads helpers::membership), &[container, item]);
         self.decide(&inputs, truth, outcome)

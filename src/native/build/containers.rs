@@ -1,4 +1,4 @@
-//! Lists and tuples, and the items of dicts and strings.
+//! Lists, tuples and dicts, and the items of strings.
 
 use super::concluding::{Destination, Releases};
 use super::state::{Held, Hold, Input, used_up};
@@ -7,10 +7,10 @@ use crate::cpython::spots::{
     DICT_VALUES, DICT_WATCHERS, ITEM, LIST_ITEMS, LIST_ROOM, SIZE, Spot, TUPLE_ITEM,
 };
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
-use crate::cpython::{Class, List, Tuple, Type as HostType, none};
+use crate::cpython::{Class, List, Object, Tuple, Type as HostType, none};
 use crate::native::feedback::{Feedback, Kinds};
-use crate::native::helpers::{self, helper};
-use crate::native::ir::{Computation, Relation, Type, Value};
+use crate::native::helpers::{self, Helper, helper};
+use crate::native::ir::{Computation, Kind, Relation, Type, Value};
 use crate::runtime::{Register, Source};
 
 impl Builder {
@@ -36,14 +36,7 @@ impl Builder {
     ) -> (Value, Spot) {
         let (base, first) = self.items(sequence, is_list);
         let offset = self.compute_with(Computation::ShiftLeft, index, 3);
-        (
-            self.add(
-                crate::native::ir::Kind::Compute(Computation::Add),
-                Type::Word,
-                &[base, offset],
-            ),
-            first,
-        )
+        (self.add(Kind::Compute(Computation::Add), Type::Word, &[base, offset]), first)
     }
 
     /// Goes on with the place of an item of a list or a tuple.
@@ -91,7 +84,7 @@ impl Builder {
                 Ok(())
             });
         } else if !(Kinds::DICT | Kinds::STR).contains(kinds[0]) || !feedback.is_mostly_plain() {
-            return Err(Refusal);
+            return self.load_foreign_item(to, inputs, kinds[0]);
         }
         let objects = [self.object(inputs[0])?, self.object(inputs[1])?];
         let item = self.call_for_object(helper!(Reads helpers::item), &objects);
@@ -104,15 +97,15 @@ impl Builder {
         [container, key, value]: [Input; 3],
         feedback: &Feedback,
     ) -> Built {
-        if feedback.seen.kinds[0] == Kinds::DICT && self.is_inlining() {
+        let kinds = feedback.seen.kinds;
+        if kinds[0] == Kinds::DICT && self.is_inlining() {
             require(feedback.is_mostly_plain())?;
             let objects = [self.object(container)?, self.object(key)?, self.object(value)?];
             return self.store_without_escape(objects, &[container, key, value]);
-        } else if feedback.seen.kinds[0] == Kinds::DICT {
-            return self.store_in_dict([container, key, value]);
+        } else if kinds != [Kinds::LIST, Kinds::SMALL_INT] {
+            return self.store_foreign_item([container, key, value], kinds[0]);
         }
-        let kinds = Some(feedback.seen.kinds).filter(|&it| it == [Kinds::LIST, Kinds::SMALL_INT]);
-        self.with_item([container, key], kinds.ok_or(Refusal)?, &|this, base, spot| {
+        self.with_item([container, key], kinds, &|this, base, spot| {
             let old = Some(this.load_object(base, spot));
             let result = (Destination::Field { base, spot, old }, this.read(value)?);
             this.conclude(&used_up(&[value, container, key]), &[result], Releases::AsSeen);
@@ -173,6 +166,60 @@ impl Builder {
         let result = make(self)?;
         self.commit(conclusion, &[(Destination::Slot(to), result)]);
         Ok(())
+    }
+
+    /// The same, for an object that a helper makes from these arguments.
+    pub(super) fn make(
+        &mut self,
+        used: &[usize],
+        to: Register,
+        helper: Helper,
+        arguments: &[Value],
+    ) -> Built {
+        self.allocate(used, to, |this| {
+            Ok(Held::Object(this.call_for_object(helper, arguments), Hold::Owned))
+        })
+    }
+
+    /// The same, for a helper that is given an array of objects and its length.
+    pub(super) fn make_of_all(
+        &mut self,
+        used: &[usize],
+        to: Register,
+        helper: Helper,
+        objects: &[Value],
+    ) -> Built {
+        self.allocate(used, to, |this| {
+            let count = this.word(objects.len() as i64);
+            let array = this.add(Kind::LineUp, Type::Word, objects);
+            Ok(Held::Object(this.call_for_object(helper, &[array, count]), Hold::Owned))
+        })
+    }
+
+    /// Below `top` are so many keys and values in turn.
+    pub(super) fn build_dict(&mut self, top: Register, count: u32) -> Built {
+        let inputs = self.topmost(top, 2 * count);
+        let entries = self.objects(&inputs)?;
+        self.make_dict(&inputs, top.minus(2 * count), &entries)
+    }
+
+    /// Below `top` are so many values, and then a constant tuple of their keys.
+    pub(super) fn build_dict_with_keys(&mut self, top: Register, count: u32) -> Built {
+        let inputs = self.topmost(top, count + 1);
+        let mut values = self.objects(&inputs)?;
+        let keys = values.pop().and_then(|keys| self.constant_object(keys)?.exactly());
+        let keys = keys.map(Tuple::items).ok_or(Refusal)?;
+        require(keys.len() == values.len() && keys.iter().all(|it| helpers::is_plain_key(it)))?;
+        let entry = |(key, value): (&&Object, _)| [self.object_at(key.address(), "key"), value];
+        let entries: Vec<_> = keys.iter().zip(values).flat_map(entry).collect();
+        self.make_dict(&inputs, top.minus(count + 1), &entries)
+    }
+
+    fn make_dict(&mut self, inputs: &[Input], to: Register, entries: &[Value]) -> Built {
+        require(!COLLECTS_ON_ALLOCATION)?;
+        // The dict has them all from now on.
+        inputs.iter().for_each(|&input| self.mark_inert(input));
+        self.make_of_all(&used_up(inputs), to, helper!(Writes helpers::new_dict), entries)
     }
 
     pub(super) fn build_sequence(

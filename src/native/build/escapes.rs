@@ -1,12 +1,13 @@
-//! Operations that call the host themselves. That is an escape, but a lighter one than a performer's.
+//! Calling the host from native code. That is an escape, but a lighter one than a performer's.
 
 use super::state::{Held, Hold, Input};
 use super::{Builder, Built, Refusal, require};
 use crate::cpython::spots::{LOCALS, Spot};
 use crate::cpython::version::{CAN_UNBIND_VARIABLES, LENDS_VARIABLES};
-use crate::cpython::{Class, Dict, Type as HostType, memory_traced_address};
-use crate::native::feedback::{Feedback, StaticClass};
-use crate::native::helpers::{self, Helper, helper};
+use crate::cpython::{Class, Type as HostType, memory_traced_address};
+use crate::native::escaping;
+use crate::native::feedback::StaticClass;
+use crate::native::helpers::{Helper, helper};
 use crate::native::ir::{Computation, End, Kind, Relation, Type, Value};
 use crate::runtime::Register;
 use crate::vm::CallSite;
@@ -30,7 +31,7 @@ impl Builder {
 
     /// Makes the frame whole around a call, which owns the operands that `is_lent` does not pick.
     /// They are released in their order, and the frame is left if the call gives null.
-    fn escape(
+    pub(super) fn escape(
         &mut self,
         inputs: &[Input],
         is_lent: impl Fn(&Self, Input) -> bool,
@@ -94,53 +95,10 @@ impl Builder {
         self.go(next)
     }
 
-    fn escape_to(&mut self, helper: Helper, inputs: &[Input], to: Option<Register>) -> Built {
-        let result = self.escape(
-            inputs,
-            |_, _| false,
-            |this, objects| this.call(helper, Type::Object, objects),
-        )?;
-        to.into_iter().for_each(|to| self.keep(to, result));
+    /// The same, with an owned result for a register.
+    pub(super) fn go_on_with(&mut self, to: Register, result: Value) -> Built {
+        self.keep(to, result);
         self.notice_tools(self.top().current + 1)
-    }
-
-    /// For an operand whose class cannot have methods in VM code.
-    fn guard_foreign(&mut self, input: Input, feedback: &Feedback) -> Built {
-        require(feedback.is_mostly_plain())?;
-        let object = self.object(input)?;
-        let class = self.class_of(object);
-        self.guard_immutable(class);
-        Ok(())
-    }
-
-    pub(super) fn iterate(&mut self, to: Register, iterable: Input, feedback: &Feedback) -> Built {
-        self.guard_foreign(iterable, feedback)?;
-        self.escape_to(helper!(Escapes helpers::iterate), &[iterable], Some(to))
-    }
-
-    pub(super) fn load_slice(
-        &mut self,
-        to: Register,
-        [container, start, stop]: [Input; 3],
-        feedback: &Feedback,
-    ) -> Built {
-        self.guard_foreign(container, feedback)?;
-        let cut = |this: &mut Self, objects: &[Value]| {
-            this.call(
-                helper!(Escapes helpers::slice),
-                Type::Object,
-                &[objects[2], objects[1], objects[0]],
-            )
-        };
-        let part = self.escape(&[stop, start, container], |_, _| false, cut)?;
-        self.keep(to, part);
-        self.notice_tools(self.top().current + 1)
-    }
-
-    pub(super) fn store_in_dict(&mut self, [container, key, value]: [Input; 3]) -> Built {
-        let dict = self.object(container)?;
-        self.guard_class(dict, Dict::class());
-        self.escape_to(helper!(Escapes helpers::set_item), &[value, container, key], None)
     }
 
     /// The inputs are the value and the instance.
@@ -151,7 +109,11 @@ impl Builder {
         name: Value,
     ) -> Built {
         let store = |this: &mut Self, objects: &[Value]| {
-            this.call(helper!(Escapes helpers::set_item), Type::Word, &[objects[0], dict, name])
+            this.call(
+                helper!(Escapes escaping::set_in_own_dict),
+                Type::Word,
+                &[objects[0], dict, name],
+            )
         };
         self.escape(&inputs, |_, _| false, store)?;
         self.notice_tools(self.top().current + 1)
@@ -200,7 +162,7 @@ impl Builder {
             let (count, values) =
                 (this.word(values.len() as i64), this.add(Kind::LineUp, Type::Word, values));
             this.call(
-                helper!(Escapes helpers::call_foreign),
+                helper!(Escapes escaping::call_foreign),
                 Type::Object,
                 &[this.frame, callable, values, count, keywords],
             )

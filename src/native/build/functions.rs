@@ -8,7 +8,7 @@ use crate::cpython::version::COLLECTS_ON_ALLOCATION;
 use crate::cpython::{Class, Tuple, name, spots};
 use crate::native::feedback::{Detail, Feedback};
 use crate::native::helpers::{self, helper};
-use crate::runtime::{Register, Source, spots as ours};
+use crate::runtime::{Register, spots as ours};
 
 impl Builder {
     /// The code is below `top`, and the `parts` are below that.
@@ -21,10 +21,8 @@ impl Builder {
         let Detail::Entry(hint) = &feedback.seen.detail else { return Err(Refusal) };
         require(!COLLECTS_ON_ALLOCATION && parts & !(CLOSURE | DEFAULTS) == 0)?;
         let first = top.minus(1 + parts.count_ones());
-        let inputs: Vec<_> = (0..=parts.count_ones())
-            .map(|at| self.input(Source::temporary(first.plus(at))))
-            .collect();
-        let objects: Vec<_> = inputs.iter().map(|&it| self.object(it)).collect::<Built<_>>()?;
+        let inputs = self.topmost(top, 1 + parts.count_ones());
+        let objects = self.objects(&inputs)?;
         let (&code, tuples) = objects.split_last().expect("there is code");
         tuples.iter().for_each(|&tuple| self.guard_class(tuple, Tuple::class()));
         let closure = if parts & CLOSURE != 0 { tuples[tuples.len() - 1] } else { self.word(0) };

@@ -5,6 +5,7 @@ use super::state::{Held, Hold};
 use super::{Builder, Built, require};
 use crate::cpython::spots::{self, SIZE};
 use crate::cpython::{Class, host_type};
+use crate::native::escaping;
 use crate::native::feedback::{Detail, Feedback, Kinds, StaticClass};
 use crate::native::helpers::{self, helper};
 use crate::native::ir::{Computation, Kind, Relation, Type, Value};
@@ -129,7 +130,7 @@ impl Builder {
 
     fn next_of_other(&mut self, iterator: Value, turn: Turn) -> Built {
         self.set_position();
-        let item = self.call(helper!(Escapes helpers::next), Type::Object, &[iterator]);
+        let item = self.call(helper!(Escapes escaping::next), Type::Object, &[iterator]);
         self.forget_variables();
         let has_none = self.relate_to(Relation::Equal, item, 0);
         self.fork(has_none, |this| {

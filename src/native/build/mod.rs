@@ -17,6 +17,7 @@ mod consuming;
 mod containers;
 mod escapes;
 mod flow;
+mod foreign;
 mod frames;
 mod functions;
 mod generators;
@@ -28,6 +29,7 @@ mod numbers;
 mod sequel;
 mod spread;
 mod state;
+mod text;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -310,7 +312,7 @@ impl Builder {
             StoreAttribute { ref site, owner, value } => self.store_attribute(site, self.input(owner), self.input(value), feedback),
             LoadItem { to, container, key } => self.load_item(to, [self.input(container), self.input(key)], feedback),
             LoadItemAt { to, container, key } => self.load_item(to, [self.input(container), self.known(key)], feedback),
-            LoadSlice { to, operands } => self.load_slice(to, operands.map(|it| self.input(it)), feedback),
+            LoadSlice { to, operands } => self.load_slice(to, operands.map(|it| self.input(it)), feedback.seen.kinds[0]),
             StoreItem { container, key, value } => self.store_item([container, key, value].map(|it| self.input(it)), feedback),
             BuildTuple { to, ref items } => self.build_tuple(to, items),
             BuildList { to, ref items } => self.build_sequence(to, items, true),
@@ -342,6 +344,10 @@ impl Builder {
             Opcode::LoadFastAndClear => self.exchange([self.slot(top), self.slot(Register::new(argument))]),
             Opcode::StoreGlobal => self.store_global(code.name_at(argument), self.input(Source::temporary(top.minus(1))), feedback),
             Opcode::MakeFunction => self.make_function(top, argument, feedback),
+            Opcode::FormatValue => self.format_value(top, argument, feedback.seen.kinds[0]),
+            Opcode::BuildString => self.build_string(top, argument),
+            Opcode::BuildMap if feedback.is_mostly_plain() => self.build_dict(top, argument),
+            Opcode::BuildConstKeyMap => self.build_dict_with_keys(top, argument),
             Opcode::GetYieldFromIter => self.accept_delegate(top.minus(1), Kinds::GENERATOR, feedback),
             Opcode::GetAwaitable => self.accept_delegate(top.minus(1), Kinds::COROUTINE, feedback),
             _ => Err(Refusal),

@@ -123,6 +123,11 @@ impl Builder {
         self.relate(Relation::Equal, value, address)
     }
 
+    pub(super) fn differs(&mut self, value: Value, address: usize, label: &'static str) -> Value {
+        let address = self.address(address, label);
+        self.relate(Relation::NotEqual, value, address)
+    }
+
     pub(super) fn select(&mut self, truth: Value, then: Value, otherwise: Value) -> Value {
         self.add(Kind::Select, self.graph[then].result, &[truth, then, otherwise])
     }

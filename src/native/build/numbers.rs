@@ -2,7 +2,7 @@
 //!
 //! Each case that the loop's `operator` module leaves to the host has a guard here.
 
-use super::state::{Held, Hold, Input, used_up};
+use super::state::{Held, Input, used_up};
 use super::{Builder, Built, Refusal, require};
 use crate::bytecode::BinaryOperator;
 use crate::cpython::version::COLLECTS_ON_ALLOCATION;
@@ -127,7 +127,13 @@ impl Builder {
         inputs: [Input; 2],
         feedback: &Feedback,
     ) -> Built {
-        let (operator, kinds) = (operator.inplace(), feedback.seen.kinds);
+        let kinds = feedback.seen.kinds;
+        if kinds == [Kinds::STR; 2] && operator.inplace() == BinaryOperator::InplaceAdd {
+            return self.add_texts(to, inputs);
+        } else if kinds.iter().any(|kinds| !kinds.intersects(Kinds::NUMBER | Kinds::BOOL)) {
+            return self.operate_on_foreign(operator, to, inputs, kinds);
+        }
+        let operator = operator.inplace();
         // Some other operators give a bool for two bools.
         let takes_bools = [
             BinaryOperator::InplaceAdd,
@@ -251,17 +257,14 @@ impl Builder {
         if operator == UnaryOperator::Iterate {
             let Some(class) = Self::sequence_class(kinds).ok().filter(|_| !COLLECTS_ON_ALLOCATION)
             else {
-                return self.iterate(to, input, feedback);
+                return self.iterate(to, input, kinds);
             };
             let sequence = self.object(input)?;
             self.guard_class(sequence, class);
             // The iterator has it from now on.
             self.mark_inert(input);
-            return self.allocate(&used_up(&[input]), to, |this| {
-                let iterator =
-                    this.call_for_object(helper!(Writes helpers::new_iterator), &[sequence]);
-                Ok(Held::Object(iterator, Hold::Owned))
-            });
+            let new_iterator = helper!(Writes helpers::new_iterator);
+            return self.make(&used_up(&[input]), to, new_iterator, &[sequence]);
         }
         self.with_number(input, kinds, &|this, number| {
             let result = match (operator, this.is_int(number)) {

@@ -47,11 +47,6 @@ impl Builder {
         self.sequel(Fate::Store(self.slot(to)))
     }
 
-    fn differs(&mut self, value: Value, address: usize, label: &'static str) -> Value {
-        let address = self.address(address, label);
-        self.relate(Relation::NotEqual, value, address)
-    }
-
     /// After a call with a frame, which has given an owned result.
     pub(super) fn finish_call(&mut self, link: Link, sequel: &Sequel, result: Value) -> Built {
         let is_wrong = match sequel.fate {

@@ -66,7 +66,7 @@ impl Builder {
         require(feedback.seen.signs.contains(Signs::FITS))?;
         let sources = [site.callable, site.sequence].into_iter().chain(site.keywords);
         let inputs: Vec<_> = sources.map(|source| self.input(source)).collect();
-        let objects: Vec<_> = inputs.iter().map(|&it| self.object(it)).collect::<Built<_>>()?;
+        let objects = self.objects(&inputs)?;
         let (items, keywords) = (objects[1], objects.get(2).copied());
         let mut is_plain = self.has_class(items, Tuple::class());
         if let Some(keywords) = keywords {

@@ -115,6 +115,11 @@ impl Builder {
         }
     }
 
+    /// So many operands from the top of the stack, from the lowest up.
+    pub(super) fn topmost(&self, top: Register, count: u32) -> Vec<Input> {
+        (1..=count).rev().map(|depth| self.input(Source::temporary(top.minus(depth)))).collect()
+    }
+
     pub(super) fn known(&self, int: KnownInt) -> Input {
         Input::Constant(self.top().unit.code().constant(int.index))
     }
@@ -176,6 +181,10 @@ impl Builder {
             (_, Input::Slot { index, .. }) => Ok(self.own_slot(index)),
             _ => Err(Refusal),
         }
+    }
+
+    pub(super) fn objects(&mut self, inputs: &[Input]) -> Built<Vec<Value>> {
+        inputs.iter().map(|&input| self.object(input)).collect()
     }
 
     pub(super) fn mark_inert(&mut self, input: Input) {

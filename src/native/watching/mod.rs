@@ -100,9 +100,9 @@ impl Watcher {
                 if purpose == Purpose::Value {
                     self.special_method(&value, name, purpose);
                 }
-                !value.type_of().is_mutable()
+                true
             }
-            JumpIfNone { value, .. } => {
+            JumpIfNone { value, .. } | LoadSlice { operands: [value, ..], .. } => {
                 self.operand(0, value);
                 true
             }
@@ -119,7 +119,9 @@ impl Watcher {
             }
             Contains { item, container, .. } | JumpIfContains { item, container, .. } => {
                 let (container, item) = (self.operand(0, container), self.operand(1, item));
-                self.special_method(&container, name!("__contains__"), Purpose::Value);
+                if matches!(action, JumpIfContains { .. }) {
+                    self.special_method(&container, name!("__contains__"), Purpose::Value);
+                }
                 container.plain_membership(&item).is_some()
             }
             LoadAttribute { owner, ref site, .. } => {
@@ -175,9 +177,6 @@ impl Watcher {
                 self.special_method(&iterator, name!("__next__"), Purpose::Item);
                 true
             }
-            LoadSlice { operands: [container, ..], .. } => {
-                !self.operand(0, container).type_of().is_mutable()
-            }
             LoadSuperAttribute { base, ref site } => {
                 let [callable, start, receiver] =
                     [0, 1, 2].map(|at| frame.read(Source::kept(base.plus(at))).owned());
@@ -211,6 +210,12 @@ impl Watcher {
                 self.entry(Some(frame.globals()), name)
             }
             Opcode::MakeFunction => self.entry(Some(frame.globals()), name!("__builtins__")),
+            Opcode::FormatValue => {
+                self.operand(0, Source::kept(top.minus(1)));
+                true
+            }
+            Opcode::BuildMap => (1..=argument)
+                .all(|pair| helpers::is_plain_key(frame.read(Source::kept(top.minus(2 * pair))))),
             Opcode::GetYieldFromIter | Opcode::GetAwaitable => {
                 let delegate = self.operand(0, Source::kept(top.minus(1)));
                 Generator::of_kind(&delegate, GeneratorKind::Coroutine)
@@ -300,5 +305,6 @@ fn kind_of(value: &Object) -> Kinds {
         (Generator::class(), Kinds::GENERATOR),
         (GeneratorKind::Coroutine.class(), Kinds::COROUTINE),
     ];
-    kinds.iter().find(|(class, _)| value.type_of().is(class)).map_or(Kinds::OTHER, |found| found.1)
+    let other = if value.type_of().is_mutable() { Kinds::INSTANCE } else { Kinds::OTHER };
+    kinds.iter().find(|(class, _)| value.type_of().is(class)).map_or(other, |found| found.1)
 }

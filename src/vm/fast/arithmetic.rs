@@ -4,7 +4,7 @@ use std::hint::cold_path;
 
 use super::operand::Operand;
 use crate::bytecode::BinaryOperator;
-use crate::cpython::{Fallible, Float, Int, Object, Ref, SequenceIterator, Str, name};
+use crate::cpython::{Fallible, Float, Int, Object, Ref, SequenceIterator, Slot, Str, name};
 use crate::runtime::{Frame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Binary, Fields, Listed};
@@ -65,11 +65,8 @@ impl Machine<'_> {
         if operator.inplace() == BinaryOperator::InplaceAdd
             && let (Some(_), Some(suffix)) = (first.exactly::<Str>(), second.exactly::<Str>())
         {
-            // A string that only the destination refers to can grow in place.
-            if frame.slot(to).holds(&first) {
-                frame.store(to, name!("").owned());
-            }
-            return Str::append(first, suffix).map(|joined| frame.store(to, joined));
+            let joined = append_to_text(frame.slot(to), first, suffix);
+            return joined.map(|joined| frame.store(to, joined));
         }
         if let Some(plan) =
             Self::plan_operator(operators::Operator::Binary(operator), [&first, &second])
@@ -111,6 +108,15 @@ impl Machine<'_> {
         drop(value);
         result.map(|result| self.frame.store(to, result))
     }
+}
+
+/// Adds two exact strings. One that only the result's destination refers to can grow in place.
+#[inline(always)]
+pub fn append_to_text(destination: &Slot, text: Ref, suffix: &Str) -> Fallible<Ref> {
+    if destination.holds(&text) {
+        destination.set(name!("").owned());
+    }
+    Str::append(text, suffix)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,10 +1,11 @@
 //! Comparisons, identity, membership and truth.
 
+use std::cmp::Ordering;
 use std::hint::cold_path;
 
 use super::operand::Operand;
 use crate::bytecode::Comparison;
-use crate::cpython::{Fallible, Int, Object, Ref, boolean, name};
+use crate::cpython::{Fallible, Int, Object, Ref, Str, boolean, name, version};
 use crate::runtime::{Frame, Purpose, Register, Source};
 use crate::vm::dispatch::Machine;
 use crate::vm::program::{Fields, Listed, Target};
@@ -63,18 +64,19 @@ impl Test {
         Some(passes)
     }
 
-    /// Uses the operands up if they are asked for equality, and that can be told without a call.
+    /// Uses the operands up if the outcome can be told without a call.
     #[inline(never)]
     fn on_plain_values(&self, frame: Frame, left: Source, right: impl Operand) -> Option<bool> {
-        let wants_equal = match self.comparison {
-            Comparison::Equal => self.wanted,
-            Comparison::NotEqual => !self.wanted,
-            _ => return None,
+        let (first, second) = (frame.read(left), right.read(frame));
+        let passes = match self.comparison {
+            Comparison::Equal => first.plain_equality(second)? == self.wanted,
+            Comparison::NotEqual => first.plain_equality(second)? != self.wanted,
+            _ if version::COUNTS_C_CALLS_AS_DEPTH => return None,
+            _ => self.order(Str::order(first.exactly()?, second.exactly()?), Ordering::Equal),
         };
-        let is_equal = frame.read(left).plain_equality(right.read(frame))?;
         frame.discard(left);
         drop(right.take_temporary(frame));
-        Some(is_equal == wants_equal)
+        Some(passes)
     }
 
     #[inline(always)]

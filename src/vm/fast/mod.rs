@@ -10,7 +10,7 @@ mod supers;
 mod variables;
 
 pub use crate::vm::handlers::operators::binary_slice;
-pub use arithmetic::{UnaryOperator, operator};
+pub use arithmetic::{UnaryOperator, append_to_text, operator};
 pub use attribute_site::AttributeSite;
 pub use attributes::load_frame_code;
 pub use conditions::{Test, is, is_none, store_truth, truth_of_others};

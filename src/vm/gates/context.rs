@@ -112,10 +112,19 @@ impl Context<'_> {
         stack_pointer() > self.stack_limit
     }
 
-    /// These four finish an operation that native code has begun, when something rare turns up.
+    /// These five finish an operation that native code has begun, when something rare turns up.
     pub extern "C" fn finish_call(&mut self, frame: Frame, at: Cursor, result: Ref) -> Status {
         let to = at.operation().action.destination().expect("a call has a result");
         self.finish(frame, at, |machine| Ok(machine.finish_host_call(to, Ok(result), true)?))
+    }
+
+    pub extern "C" fn finish_comparison(
+        &mut self,
+        frame: Frame,
+        at: Cursor,
+        outcome: Ref,
+    ) -> Status {
+        self.finish(frame, at, |machine| Ok(machine.aside(|it| it.test_comparison(outcome))?))
     }
 
     pub extern "C" fn finish_loop(&mut self, frame: Frame, at: Cursor) -> Status {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::bytecode::flags::format_value::{CONVERSION, HAS_SPEC};
+use crate::bytecode::flags::format_value::{AS_STR, CONVERSION, HAS_SPEC};
 use crate::cpython::{Class, Fallible, Object, Str, name, services};
 use crate::vm::handlers::stack::Stack;
 
@@ -11,7 +11,7 @@ pub fn format_value(stack: &mut Stack, flags: u32) -> Fallible {
     let value = stack.pop();
     let value = match flags & CONVERSION {
         0 => value,
-        1 => value.str()?.erase(),
+        AS_STR => value.str()?.erase(),
         2 => value.repr()?.erase(),
         _ => value.ascii()?.erase(),
     };

@@ -29,3 +29,21 @@ for extra in (0, 50):
         except RecursionError as error:
             print(short, error, traceback.extract_tb(error.__traceback__)[-1].name)
 sys.setrecursionlimit(usual)
+
+
+def hot_formatting(n):
+    return f"{n}" and hot_formatting(n + 1)
+
+def hot_ordering(word):
+    below = word < "b"
+    return below and hot_ordering(word)
+
+# On some hosts these take a level of their own.
+for function, argument in (hot_formatting, 0), (hot_ordering, "a"):
+    messages = set()
+    for _ in range(40):
+        try:
+            function(argument)
+        except RecursionError as error:
+            messages.add(str(error))
+    print(messages)
