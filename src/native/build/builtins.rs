@@ -72,10 +72,7 @@ impl Builder {
         }
         self.guard_quiet();
         self.allocate(&used_up(inputs), to, |this| {
-            let (count, values) = (
-                this.word(classes.len() as i64),
-                this.add(Kind::LineUp, Type::Word, &objects[1..]),
-            );
+            let [values, count] = this.line_up(&objects[1..]);
             let result = this
                 .call_for_object(helper!(Writes helpers::call_pure), &[objects[0], values, count]);
             Ok(Held::Object(result, Hold::Owned))
@@ -214,7 +211,7 @@ impl Builder {
         self.guard_class(list, List::class());
         self.own_borrowers(&[], |hold| hold == Hold::Heap);
         self.allocate(&used_up(inputs), to, |this| {
-            let (count, values) = (this.word(1), this.add(Kind::LineUp, Type::Word, &[list]));
+            let [values, count] = this.line_up(&[list]);
             let item =
                 this.call_for_object(helper!(Writes helpers::call_pure), &[method, values, count]);
             this.note_effect();

@@ -190,9 +190,8 @@ impl Builder {
         objects: &[Value],
     ) -> Built {
         self.allocate(used, to, |this| {
-            let count = this.word(objects.len() as i64);
-            let array = this.add(Kind::LineUp, Type::Word, objects);
-            Ok(Held::Object(this.call_for_object(helper, &[array, count]), Hold::Owned))
+            let arguments = this.line_up(objects);
+            Ok(Held::Object(this.call_for_object(helper, &arguments), Hold::Owned))
         })
     }
 

@@ -8,7 +8,7 @@ use crate::cpython::{Class, Type as HostType, memory_traced_address};
 use crate::native::escaping;
 use crate::native::feedback::StaticClass;
 use crate::native::helpers::{Helper, helper};
-use crate::native::ir::{Computation, End, Kind, Relation, Type, Value};
+use crate::native::ir::{Computation, End, Relation, Type, Value};
 use crate::runtime::Register;
 use crate::vm::CallSite;
 use crate::vm::gates::Context;
@@ -159,8 +159,7 @@ impl Builder {
             let (&callable, values) = objects.split_last().expect("there is a callable");
             let keywords =
                 this.address(site.keywords().map_or(0, |names| names.address()), "keywords");
-            let (count, values) =
-                (this.word(values.len() as i64), this.add(Kind::LineUp, Type::Word, values));
+            let [values, count] = this.line_up(values);
             this.call(
                 helper!(Escapes escaping::call_foreign),
                 Type::Object,

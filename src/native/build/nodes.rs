@@ -128,6 +128,12 @@ impl Builder {
         self.relate(Relation::NotEqual, value, address)
     }
 
+    /// An array of the objects and its length, for a helper.
+    pub(super) fn line_up(&mut self, objects: &[Value]) -> [Value; 2] {
+        let count = self.word(objects.len() as i64);
+        [self.add(Kind::LineUp, Type::Word, objects), count]
+    }
+
     pub(super) fn select(&mut self, truth: Value, then: Value, otherwise: Value) -> Value {
         self.add(Kind::Select, self.graph[then].result, &[truth, then, otherwise])
     }
