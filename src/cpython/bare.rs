@@ -41,7 +41,7 @@ impl Object {
             && self.has_values_to_itself()
             && !self.has_weak_references()
             && is_plain_holder(class);
-        self.values().filter(|_| is_bare).map(|values| values.places())
+        if is_bare { self.values().map(|values| values.places()) } else { None }
     }
 }
 

@@ -1,11 +1,14 @@
 //! Where an instance keeps its own attributes.
 
+use std::ops::Range;
+
 use pyo3::ffi;
 
 use super::layout::{self, DictKeys, DictValues};
 use super::{Dict, Field, Lookup, Object, Ref, Str, Type, host_type, likely, version};
 
 pub(super) const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
+const MANAGED_WEAK_REFERENCES: std::ffi::c_ulong = 1 << 3;
 pub(super) const INLINE_VALUES: std::ffi::c_ulong = 1 << 2;
 
 /// Where the instances of one class, at one version, would keep one attribute.
@@ -29,8 +32,17 @@ pub enum Storage {
 }
 
 impl Type {
+    /// The offsets that every instance has. Before its header come two words for the collector, and
+    /// before those two for what the host manages.
+    fn extent(&self) -> Range<isize> {
+        let pairs = [ffi::Py_TPFLAGS_HAVE_GC, MANAGED_DICT | MANAGED_WEAK_REFERENCES];
+        let words = 2 * pairs.into_iter().filter(|&flags| self.has_flag(flags)).count();
+        -((words * size_of::<usize>()) as isize)..self.slots().tp_basicsize
+    }
+
     #[inline(always)]
     fn shared_keys(&self) -> *const DictKeys {
+        debug_assert!(self.has_flag(MANAGED_DICT), "a class without shared keys");
         // SAFETY: only called for classes with a managed dict, which are heap types.
         unsafe { *self.as_ptr().byte_add(layout::TYPE_SHARED_KEYS).cast() }
     }
@@ -82,12 +94,15 @@ impl Type {
 impl Object {
     #[inline(always)]
     fn word(&self, offset: isize) -> usize {
+        debug_assert!(self.type_of().extent().contains(&offset), "a word outside its object");
         unsafe { *self.as_ptr().byte_offset(offset).cast() }
     }
 
     /// The values that stand in for a dict until something needs a real one.
     #[inline(always)]
     pub(super) fn values(&self) -> Option<&DictValues> {
+        let flag = if version::HAS_INLINE_VALUES { INLINE_VALUES } else { MANAGED_DICT };
+        debug_assert!(self.type_of().has_flag(flag), "an object without a place for values");
         #[cfg(Py_3_13)]
         {
             let size = self.type_of().values_offset();
@@ -293,6 +308,7 @@ impl Member {
     /// The slot in an instance of the class that this was made for.
     #[inline(always)]
     pub fn of(self, instance: &Object) -> &Field {
+        debug_assert!(instance.type_of().extent().contains(&(self.offset as isize)));
         unsafe { &*instance.as_ptr().byte_add(self.offset.into()).cast() }
     }
 }
