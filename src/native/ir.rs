@@ -47,7 +47,7 @@ pub enum Kind {
 
     /// `(base)`
     Load(Spot),
-    /// A load of what a store at another offset may change, so that it is never reused.
+    /// A load of what a release, or a store at another offset, may change. It is never reused.
     LoadAfresh(Spot),
     /// `(base, value)`
     Store(Spot),

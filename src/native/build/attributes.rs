@@ -166,8 +166,9 @@ impl Builder {
             (self.load(dict, spots::DICT_KEYS), self.load(class, spots::SHARED_KEYS));
         let are_shared = self.relate(Relation::Equal, keys, shared);
         self.guard(are_shared);
-        // They may be another instance's, which native code stores in by other offsets.
-        let values = self.load(dict, spots::DICT_VALUES);
+        // They may lie in another instance. Native code stores in that by other offsets, and they
+        // move out when it is freed.
+        let values = self.add(Kind::LoadAfresh(spots::DICT_VALUES), Type::Word, &[dict]);
         let value = self.add(
             Kind::LoadAfresh(spots::SHARED_VALUE.plus(index.into())),
             Type::Object,
@@ -278,6 +279,7 @@ impl Builder {
         value: Input,
         feedback: &Feedback,
     ) -> Built {
+        self.hold_through_store(input);
         let (owner, signs) = (self.object(input)?, feedback.seen.signs);
         self.with_place(owner, feedback, &|this, place| {
             let (base, spot, index) = match *place {

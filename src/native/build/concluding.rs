@@ -87,6 +87,18 @@ impl Builder {
         self.commit(conclusion, results);
     }
 
+    /// For a store in an object. The old value's finalizer may drop what the object was read from,
+    /// and the host keeps it alive until the store is over.
+    pub(super) fn hold_through_store(&mut self, owner: Input) {
+        if let Input::Slot { index, .. } = owner
+            && matches!(self.held(index), Held::Object(_, Hold::Heap | Hold::Lasting))
+            && self.feedback().seen.signs.contains(Signs::FREES)
+            && !self.is_inlining()
+        {
+            self.own_slot(index);
+        }
+    }
+
     /// Stores a new number where it may be able to reuse the object of the old one.
     fn overwrite(&mut self, used: &[usize], destination: Destination, number: Value) -> bool {
         let is_simple = !self.feedback().seen.signs.contains(Signs::FREES)

@@ -39,6 +39,17 @@ impl Builder {
         (self.add(Kind::Compute(Computation::Add), Type::Word, &[base, offset]), first)
     }
 
+    /// A list's items are always read at the one offset that `item_at` gives, as that is how `reuse`
+    /// tells which loads a store spoils. A tuple's never change.
+    fn fixed_item(&mut self, sequence: Value, is_list: bool, index: usize) -> Value {
+        if !is_list {
+            return self.load_object(sequence, TUPLE_ITEM.plus(index));
+        }
+        let index = self.word(index as i64);
+        let (base, spot) = self.item_at(sequence, true, index);
+        self.load_object(base, spot)
+    }
+
     /// Goes on with the place of an item of a list or a tuple.
     fn with_item(
         &mut self,
@@ -105,6 +116,7 @@ impl Builder {
         } else if kinds != [Kinds::LIST, Kinds::SMALL_INT] {
             return self.store_foreign_item([container, key, value], kinds[0]);
         }
+        self.hold_through_store(container);
         self.with_item([container, key], kinds, &|this, base, spot| {
             let old = Some(this.load_object(base, spot));
             let result = (Destination::Field { base, spot, old }, this.read(value)?);
@@ -252,11 +264,11 @@ impl Builder {
         let (kinds, sequence) = (feedback.seen.kinds[0], self.object(input)?);
         self.guard_class(sequence, Self::sequence_class(kinds)?);
         self.guard_field(sequence, SIZE, targets.len() as i64);
-        let ((base, first), mut results) = (self.items(sequence, kinds == Kinds::LIST), Vec::new());
+        let mut results = Vec::new();
         for (index, to) in targets.iter().enumerate() {
             // An item that a later one would replace outlives that in its sequence.
             if !targets[index + 1..].contains(to) {
-                let item = self.load_object(base, first.plus(index));
+                let item = self.fixed_item(sequence, kinds == Kinds::LIST, index);
                 results.push((Destination::Slot(self.slot(*to)), Held::Object(item, Hold::Heap)));
             }
         }

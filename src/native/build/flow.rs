@@ -1,7 +1,7 @@
 //! Control flow: the edges between operations, and making one state of those that meet.
 
 use super::state::{Held, Hold};
-use super::{Builder, Built, Edge, Refusal};
+use super::{Builder, Built, Edge, Refusal, require};
 use crate::native::helpers::{Effect, Helper};
 use crate::native::ir::{BlockId, End, Kind, Relation, Type, Value};
 use crate::vm::gates::{Context, Status};
@@ -42,6 +42,7 @@ impl Builder {
 
     /// Leads to an operation of the innermost frame.
     pub(super) fn go(&mut self, number: usize) -> Built {
+        require(self.has_its_collectors())?;
         if number <= self.top().current {
             let head =
                 *self.entry_blocks.get(&number).filter(|_| !self.is_inlining()).ok_or(Refusal)?;

@@ -127,6 +127,14 @@ impl Builder {
         require(retreated <= runs - runs / 4)
     }
 
+    /// False once an inlined call has rebound its `*args` or `**kwargs`. Their items would have to
+    /// be released then, and an exit finds them only through those variables.
+    pub(super) fn has_its_collectors(&self) -> bool {
+        let (frame, parameters) = (self.top(), &self.top().unit.code().parameters);
+        let is_packed = |index| self.held(frame.base + index) == Held::Packed;
+        frame.inlined().is_none() || (parameters.single()..parameters.count()).all(is_packed)
+    }
+
     pub(super) fn inlined_operation(&mut self) -> Built {
         let feedback = self.feedback();
         let first = self.top().unit.feedback.borrow()[0].runs;
