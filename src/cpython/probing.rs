@@ -59,7 +59,9 @@ impl Object {
             return Some(left.has_text_of(right));
         }
         let is_aloof = |value: &Self| {
-            value.type_of().compares_by_identity()
+            // A string compares its text with that of a subclass, whatever that one would do.
+            let class = value.type_of();
+            class.compares_by_identity() && !class.has_flag(ffi::Py_TPFLAGS_UNICODE_SUBCLASS)
                 || value.is_none()
                 || value.exactly::<Str>().is_some()
         };
@@ -123,6 +125,12 @@ impl Tuple {
     #[inline(never)]
     fn hash_of_items(&self) -> Option<isize> {
         const PRIMES: [u64; 3] = [11400714785074694791, 14029467366897019727, 2870177450012600261];
+        // SAFETY: it is a tuple. The hash that it keeps stands, even if an item's has changed.
+        #[cfg(Py_3_14)]
+        match unsafe { (*self.as_ptr().cast::<ffi::PyTupleObject>()).ob_hash } {
+            -1 => {}
+            kept => return Some(kept),
+        }
         let mut mixed = PRIMES[2];
         for item in self.items() {
             let term = (item.hash_of_item()? as u64).wrapping_mul(PRIMES[1]);
