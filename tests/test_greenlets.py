@@ -70,6 +70,37 @@ def test_a_waiting_greenlet_shows_its_frames_and_can_be_killed():
     assert_same_behavior(textwrap.dedent(JOBS) + textwrap.dedent(source))
 
 
+def test_finalizers_that_wait_delay_no_others():
+    source = """
+        import weakref
+        def rows(ending):
+            try:
+                yield
+            finally:
+                ending()
+        def task(ending):
+            for _ in rows(ending):
+                break
+        def enclose(value):
+            return lambda: value
+        def is_freed_at_once(depth):
+            watched = weakref.ref(chain := enclose(None))
+            for _ in range(depth):
+                chain = enclose(chain)
+            del chain
+            return watched() is None
+        workers = [greenlet(task) for _ in range(50)]
+        for worker in workers:
+            worker.switch(give_way)
+        task(lambda: print("finally"))
+        print(is_freed_at_once(1), is_freed_at_once(5000))
+        for worker in workers:
+            worker.switch()
+        print(any(workers), is_freed_at_once(1), is_freed_at_once(5000))
+    """
+    assert_same_behavior(textwrap.dedent(JOBS) + textwrap.dedent(source))
+
+
 def test_an_execution_counts_only_its_own_greenlet(jobs):
     def execute(count):
         execution = funcvm.start(jobs["job"], count)

@@ -7,7 +7,9 @@ use std::ptr::{NonNull, null_mut};
 
 use pyo3::ffi;
 
-use super::{Class, Fallible, Field, Global, Object, Pointer, Raised, Ref, Slot, Spares, Type};
+use super::{
+    Class, Fallible, Field, Global, Object, Pointer, Raised, Ref, Slot, Spares, Type, native_stack,
+};
 
 /// The first field of each of our objects: the host's header and its list of weak references.
 #[repr(C)]
@@ -113,25 +115,26 @@ pub(super) unsafe extern "C" fn deallocate<T: Instance>(object: Pointer) {
 
 type Destroy = unsafe fn(Pointer);
 
-/// If this thread is too deep, the object waits for the thread's outermost call of this.
+/// If this thread is too deep, the object waits for a call of this that is not.
+///
+/// The count of calls cannot decide that alone, as it includes those of parked greenlets.
 #[cold]
 unsafe fn destroy_in_turn(object: Pointer, destroy: Destroy) {
     thread_local! {
-        static DEPTH: Cell<u32> = const { Cell::new(0) };
+        static CALLS: Cell<u32> = const { Cell::new(0) };
         static WAITING: RefCell<Vec<(Pointer, Destroy)>> = const { RefCell::new(Vec::new()) };
     }
-    let depth = DEPTH.get();
-    if depth == DEEPEST_DEALLOCATION {
+    if CALLS.get() >= DEEPEST_DEALLOCATION && native_stack::is_deep() {
         return WAITING.with_borrow_mut(|waiting| waiting.push((object, destroy)));
     }
-    DEPTH.set(depth + 1);
+    CALLS.set(CALLS.get() + 1);
     let mut next = Some((object, destroy));
     while let Some((object, destroy)) = next {
         // SAFETY: each object is dead, and comes with the function for its class.
         unsafe { destroy(object) };
-        next = if depth == 0 { WAITING.with_borrow_mut(Vec::pop) } else { None };
+        next = WAITING.with_borrow_mut(Vec::pop);
     }
-    DEPTH.set(depth);
+    CALLS.set(CALLS.get() - 1);
 }
 
 #[inline(always)]

@@ -70,6 +70,14 @@ impl Drop for NativeLevel {
     }
 }
 
+/// Whether a fair part of the stack is in use: a quarter of it, or a quarter of a megabyte. A stack
+/// of unknown size is always taken to be.
+pub(super) fn is_deep() -> bool {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    let (room, size) = room_and_size(marker.as_ptr().addr());
+    size == usize::MAX || size - room > (size / 4).min(256 << 10)
+}
+
 fn margin(size: usize) -> usize {
     (size / 3).clamp(2 * TOLERANCE, MARGIN)
 }
