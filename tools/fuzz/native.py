@@ -9,6 +9,7 @@ from typing import NamedTuple
 import funcvm
 from funcvm._native import native_counts, set_native_mode
 from tools.fuzz import world
+from tools.fuzz.heap_writer import heap_program
 from tools.fuzz.hot_writer import hot_program
 from tools.fuzz.judge import host_code, mismatch, observe, refusal, unspecialised
 from tools.fuzz.writer import program
@@ -18,6 +19,8 @@ MODES = ("eager", "failing", "1")
 WARM_UP = 1700
 # One seed in so many gives a program of the general kind, which is larger and uses more syntax.
 GENERAL_SHARE = 10
+# One in so many gives a program that only reads and writes a few objects.
+HEAP_SHARE = 3
 
 
 class Verdict(NamedTuple):
@@ -26,9 +29,10 @@ class Verdict(NamedTuple):
 
 
 def native_program(modes: Sequence[str], seed: int) -> str:
+    write = hot_program if seed % HEAP_SHARE else heap_program
     if "1" in modes:
-        return hot_program(seed, WARM_UP)
-    return hot_program(seed) if seed % GENERAL_SHARE else program(seed)
+        return write(seed, WARM_UP)
+    return write(seed) if seed % GENERAL_SHARE else program(seed)
 
 
 def native_verdict(modes: Sequence[str], source: str) -> Verdict:

@@ -74,6 +74,7 @@ class Writer:
         self.surroundings = Surroundings()
         self.cost = 0
         self.serials = itertools.count(1)
+        self._rules = functools.cache(self._fitting_rules)
 
     def program(self) -> str:
         parts = [self.expand(PRELUDE)]
@@ -99,10 +100,8 @@ class Writer:
             pieces[index] = chosen.get(name) or self._write(name)
         return "".join(pieces)
 
-    @classmethod
-    @functools.cache
-    def _rules(cls, table: str, allows: frozenset[str]) -> tuple[list[str], list[float]]:
-        fitting = [rule for rule in cls.tables[table] if allows.issuperset(rule[1].split())]
+    def _fitting_rules(self, table: str, allows: frozenset[str]) -> tuple[list[str], list[float]]:
+        fitting = [rule for rule in self.tables[table] if allows.issuperset(rule[1].split())]
         weights = itertools.accumulate(rule[0] for rule in fitting)
         return [rule[2] for rule in fitting], list(weights)
 
