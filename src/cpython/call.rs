@@ -187,6 +187,16 @@ impl Object {
         self.is_builtin() || self.type_of().is(host_type!(PyCMethod_Type))
     }
 
+    /// Whether this is a method that is written in C for another class, so that binding it fails.
+    #[inline(always)]
+    pub fn refuses(&self, receiver: &Self) -> bool {
+        let class = self.type_of();
+        // SAFETY: both kinds start with the class that they are for.
+        let owner = || unsafe { &*(*self.as_ptr().cast::<ffi::PyDescrObject>()).d_type.cast() };
+        (class.is(host_type!(PyMethodDescr_Type)) || class.is(host_type!(PyWrapperDescr_Type)))
+            && !receiver.has_type(owner())
+    }
+
     /// What a profiler is shown for a call of this: a builtin, bound to `first` if it needs that.
     pub fn as_profiled(&self, first: Option<&Self>) -> Fallible<Option<Ref>> {
         if self.has_type(host_type!(PyCFunction_Type)) {

@@ -204,10 +204,14 @@ impl Type {
         !self.decides_truth() && sequence.is_none_or(|slots| slots.sq_length.is_none())
     }
 
-    /// Whether `+` and `*` can fall back on joining and repeating, as for a list.
+    /// Whether `+` and `*` can fall back on joining and repeating, as for a list. A subclass that
+    /// overrides both still has the slots for `+=` and `*=`.
     pub fn joins_or_repeats(&self) -> bool {
         let sequence = unsafe { self.slots().tp_as_sequence.as_ref() };
-        sequence.is_some_and(|slots| slots.sq_concat.is_some() || slots.sq_repeat.is_some())
+        sequence.is_some_and(|slots| {
+            slots.sq_concat.or(slots.sq_inplace_concat).is_some()
+                || slots.sq_repeat.or(slots.sq_inplace_repeat).is_some()
+        })
     }
 
     pub fn sets_attributes_generically(&self) -> bool {

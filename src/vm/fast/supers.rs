@@ -29,9 +29,13 @@ impl SuperSite {
         if let Some((_, _, found)) =
             self.last.get().filter(|last| (last.0, last.1) == (version, start))
         {
-            return Ok(Some(found));
+            // Before 3.13 a replaced value is freed first, and the version changes after that.
+            return Ok(Some(found).filter(|found| found.is_alive()));
         }
-        let Some(after) = start.as_type().filter(|_| version != 0) else { return Ok(None) };
+        // A version follows only the bases, and a metaclass may put other classes in the MRO.
+        let [order, usual] = [class.type_of(), Type::class()].map(|it| it.address_of(name!("mro")));
+        let can_remember = version != 0 && order == usual;
+        let Some(after) = start.as_type().filter(|_| can_remember) else { return Ok(None) };
         let found = class.to_ref().lookup_after(after, self.name)?;
         let found =
             found.filter(|_| class.version() == version && !self.name.is(name!("__class__")));
@@ -47,7 +51,7 @@ impl SuperSite {
         let class = receiver.as_type().unwrap_or(receiver.type_of());
         Ok(self.inherited(start, class)?.and_then(|found| {
             match !class.is(receiver) && found.type_of().is_method_descriptor() {
-                true => Some(Found::Method(found, receiver)),
+                true => (!found.refuses(receiver)).then_some(Found::Method(found, receiver)),
                 false => of_class(found, class),
             }
         }))

@@ -103,12 +103,12 @@ impl Operator {
                 return None;
             }
         }
-        if !attempts.intersects(Attempts::IN_PLACE | Attempts::REFLECTED_FIRST)
-            && let first @ Some(_) = special_method(operands[0], self.method(Attempts::FORWARD))
-        {
-            return Some(Plan { first, attempts: attempts - Attempts::FORWARD });
-        }
-        let mut has_vm_code = false;
+        let is_forward_first = !attempts.intersects(Attempts::IN_PLACE | Attempts::REFLECTED_FIRST);
+        let first = is_forward_first
+            .then(|| special_method(operands[0], self.method(Attempts::FORWARD)))
+            .flatten();
+        let mut has_vm_code = first.is_some();
+        attempts.set(Attempts::FORWARD, !has_vm_code);
         for attempt in attempts {
             if let Some(method) = order(attempt, operands)[0].type_of().lookup(self.method(attempt))
             {
@@ -116,7 +116,7 @@ impl Operator {
                 has_vm_code |= method.exactly::<Function>().is_some();
             }
         }
-        has_vm_code.then_some(Plan { first: None, attempts })
+        has_vm_code.then_some(Plan { first, attempts })
     }
 
     /// The outcome when every method has given `NotImplemented`.

@@ -144,6 +144,7 @@ pub fn attribute<'a, const LEARNS: bool>(
     let name = name.exactly::<Str>().filter(|name| name.is_interned())?;
     let known = owner.type_of().known_attribute(name);
     match known.map(|known| find(owner, name, known, &mut 0)) {
+        Some(Lookup::Found(Found::Method(method, receiver))) if method.refuses(receiver) => None,
         Some(Lookup::Found(found)) => Some(Some(found)),
         Some(Lookup::Absent) => Some(None),
         _ => {
