@@ -36,7 +36,7 @@ pub fn is_harmless_to_release(objects: &[&Object]) -> bool {
     for object in objects {
         let is_safe = object.references() > holders || is_leaf(object.type_of());
         if !is_safe && !frees_only_leaves(object, holders == 1) {
-            return try_releasing(objects);
+            return try_releasing(objects, None);
         }
     }
     true
@@ -63,11 +63,18 @@ fn frees_only_leaves(holder: &Object, is_alone: bool) -> bool {
     }
 }
 
+/// The same, where something is first to be stored in `owner`. That would go with it, so it must stay.
+#[inline(always)]
+pub fn is_harmless_after_store(objects: &[&Object], owner: &Object) -> bool {
+    try_releasing(objects, Some(owner))
+}
+
 /// It is tried on the counts alone, and undone.
 #[inline(never)]
-fn try_releasing(objects: &[&Object]) -> bool {
+fn try_releasing(objects: &[&Object], survivor: Option<&Object>) -> bool {
     let mut trial = Trial::new();
-    let is_harmless = objects.iter().all(|object| release_on_trial(object, &mut trial));
+    let is_harmless = objects.iter().all(|object| release_on_trial(object, &mut trial))
+        && survivor.is_none_or(Object::is_alive);
     // SAFETY: each had one taken from its count.
     trial.iter().for_each(|object| _ = unsafe { object.change_count(1, true) });
     is_harmless

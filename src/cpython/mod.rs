@@ -79,7 +79,7 @@ pub use exception::{add_traceback_entry, warn};
 pub use frame::{CodeUnit, FrameObject, HostCall, HostFrame};
 pub use function::{HostFunction, global_instructions};
 pub use global::{Field, Global, Lazy};
-pub use harmless::{is_harmless_to_release, learn_usual_destructor};
+pub use harmless::{is_harmless_after_store, is_harmless_to_release, learn_usual_destructor};
 pub use hooks::{Hook, Occasion};
 pub use instance::{Member, Storage};
 pub use interpreter::{

@@ -7,7 +7,7 @@ use crate::bytecode::BinaryOperator;
 use crate::cpython::{
     Arguments, CellObject, Class, Dict, Float, Int, KnownBuiltin, List, Method, Object, Raised,
     RangeIterator, Ref, SequenceIterator, Slot, StandIn, Str, Tuple, Type, boolean,
-    is_harmless_to_release, none,
+    is_harmless_after_store, is_harmless_to_release, none,
 };
 use crate::runtime::{Code, Frame, Function};
 use crate::vm::fast::attribute_site::Found;
@@ -73,6 +73,13 @@ pub extern "C" fn release(object: Ref) {
 pub unsafe extern "C" fn may_release(objects: *const &Object, count: usize) -> usize {
     // SAFETY: machine code has lined them up.
     is_harmless_to_release(unsafe { std::slice::from_raw_parts(objects, count) }).into()
+}
+
+/// The last is the owner, which is not released.
+pub unsafe extern "C" fn may_release_after_store(objects: *const &Object, count: usize) -> usize {
+    // SAFETY: machine code has lined them up.
+    let all = unsafe { std::slice::from_raw_parts(objects, count) };
+    all.split_last().is_some_and(|(owner, objects)| is_harmless_after_store(objects, owner)).into()
 }
 
 pub unsafe extern "C" fn call_pure(

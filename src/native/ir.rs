@@ -78,6 +78,8 @@ pub enum Kind {
     },
     /// Leaves unless giving up a reference to each operand is harmless.
     MayRelease,
+    /// As `MayRelease`, with one more operand: an object that is being stored in, and must survive.
+    MayReleaseAfterStore,
 
     /// The address of an array of its operands, which is good until the next node that has an exit.
     LineUp,

@@ -76,6 +76,7 @@ impl Names<'_> {
             Kind::Box => "box".to_owned(),
             Kind::Retain => "retain".to_owned(),
             Kind::MayRelease => "may release".to_owned(),
+            Kind::MayReleaseAfterStore => "may release all but the last of".to_owned(),
             Kind::LineUp => "line up".to_owned(),
             Kind::Enter => "enter".to_owned(),
             Kind::StackPointer => "stack pointer".to_owned(),

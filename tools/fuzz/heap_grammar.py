@@ -59,6 +59,8 @@ TABLES["statement"] = [
     *each("for x in $list: $item_place = $item", "a = sum(1 for it in $list if it is x)"),
     *each("if $test: $item_place = $item", "if $test: $object_place = $object"),
     *each("if $test: $list_place = $list", "if $test: return $item", "kept.append($item)"),
+    # The object that is stored in goes with the operands.
+    *each("[$object].pop().item = $item", "[$item].append($item)", "[0, 1][$index] = $item"),
     *each("$object_place = sharing($object)", weight=0.5),
 ]
 

@@ -307,7 +307,8 @@ impl Builder {
             };
             let (old, used) = (this.load_object(base, spot), used_up(&[value, input]));
             let store = |this: &mut Self, old: Option<Value>| {
-                let result = (Destination::Field { base, spot, old }, this.read(value)?);
+                let result =
+                    (Destination::Field { owner: Some(owner), base, spot, old }, this.read(value)?);
                 this.conclude_with(&used, &[result], Releases::AsSeen, |this| {
                     if let (None, Some(index)) = (old, index) {
                         let index = this.word(index.into());

@@ -19,10 +19,19 @@ pub enum Destination {
     Slot(usize),
     /// A field of an object, and what is in it unless that is known to be nothing.
     Field {
+        /// The object, unless it is new and so cannot go with the operands.
+        owner: Option<Value>,
         base: Value,
         spot: Spot,
         old: Option<Value>,
     },
+}
+
+impl Destination {
+    /// An empty field of something that has just been made.
+    pub fn new_field(base: Value, spot: Spot) -> Self {
+        Self::Field { owner: None, base, spot, old: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,7 +120,7 @@ impl Builder {
             {
                 (self.frame, Self::spot_of(slot), self.load_slot(slot), Hold::Slot(slot))
             }
-            Destination::Field { base, spot, old: Some(old) } => (base, spot, old, Hold::Heap),
+            Destination::Field { base, spot, old: Some(old), .. } => (base, spot, old, Hold::Heap),
             _ => return false,
         };
         self.own_borrowers(used, |ending| ending == hold || ending == Hold::Heap);
@@ -196,11 +205,24 @@ impl Builder {
         if escapes {
             self.set_position();
         } else if !at_risk.is_empty() {
-            let objects: Vec<_> =
-                at_risk.into_iter().map(|reference| self.or_none(reference)).collect();
-            self.add_guarded(Kind::MayRelease, Type::Nothing, &objects);
+            self.guard_releases(&at_risk, results);
         }
         Conclusion { vacated, doomed, stolen, disturbs_heap, escapes }
+    }
+
+    /// The guard comes before any store, so it cannot see what an owner that goes would take along.
+    /// No owner goes for the loss of its own field's old value.
+    fn guard_releases(&mut self, at_risk: &[(Value, bool)], results: &[(Destination, Held)]) {
+        let owner = results.iter().find_map(|result| match *result {
+            (Destination::Field { owner, old, .. }, Held::Object(..)) => {
+                owner.filter(|_| at_risk.len() > usize::from(old.is_some()))
+            }
+            _ => None,
+        });
+        let kind = if owner.is_some() { Kind::MayReleaseAfterStore } else { Kind::MayRelease };
+        let objects: Vec<_> =
+            at_risk.iter().map(|&reference| self.or_none(reference)).chain(owner).collect();
+        self.add_guarded(kind, Type::Nothing, &objects);
     }
 
     fn or_none(&mut self, (object, may_be_null): (Value, bool)) -> Value {
@@ -289,7 +311,7 @@ impl Builder {
                 self.state.set(slot, Held::Resident);
                 (self.frame, Self::spot_of(slot), old)
             }
-            Destination::Field { base, spot, old } => (base, spot, old),
+            Destination::Field { base, spot, old, .. } => (base, spot, old),
         };
         let Held::Object(object, _) = held else { unreachable!("what is stored is owned") };
         self.store(base, spot, object);
@@ -312,7 +334,7 @@ impl Builder {
     /// Moves operands into the empty fields of something new, for an operation that has made all
     /// its guards.
     pub(super) fn take_all(&mut self, inputs: &[Input], base: Value, first: Spot) -> Built {
-        let field = |index| Destination::Field { base, spot: first.plus(index), old: None };
+        let field = |index| Destination::new_field(base, first.plus(index));
         let results =
             inputs.iter().enumerate().map(|(index, &input)| Ok((field(index), self.read(input)?)));
         let results: Vec<_> = results.collect::<Built<_>>()?;

@@ -118,8 +118,8 @@ impl Builder {
         }
         self.hold_through_store(container);
         self.with_item([container, key], kinds, &|this, base, spot| {
-            let old = Some(this.load_object(base, spot));
-            let result = (Destination::Field { base, spot, old }, this.read(value)?);
+            let (owner, old) = (Some(this.object(container)?), Some(this.load_object(base, spot)));
+            let result = (Destination::Field { owner, base, spot, old }, this.read(value)?);
             this.conclude(&used_up(&[value, container, key]), &[result], Releases::AsSeen);
             Ok(())
         })
@@ -288,7 +288,8 @@ impl Builder {
             this.guard_present(has_room);
         });
         let (base, spot) = self.item_at(list, true, size);
-        (Destination::Field { base, spot, old: None }, self.compute_with(Computation::Add, size, 1))
+        let place = Destination::Field { owner: Some(list), base, spot, old: None };
+        (place, self.compute_with(Computation::Add, size, 1))
     }
 
     pub(super) fn append_to(&mut self, list: Input, item: Input) -> Built {

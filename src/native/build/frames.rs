@@ -48,7 +48,7 @@ impl Builder {
         parameters: &[Held],
         rest: impl FnOnce(&mut Self),
     ) {
-        let field = |spot| Destination::Field { base: frame, spot, old: None };
+        let field = |spot| Destination::new_field(frame, spot);
         let mut results = vec![(field(ours::FRAME_FUNCTION), function)];
         results.extend(
             parameters.iter().enumerate().map(|(index, &held)| (field(Self::spot_of(index)), held)),

@@ -40,8 +40,7 @@ impl Builder {
         let fields = fields.into_iter().filter(|field| parts & field.0 != 0);
         let mut results = Vec::new();
         for ((_, spot), &input) in fields.zip(&inputs) {
-            results
-                .push((Destination::Field { base: function, spot, old: None }, self.read(input)?));
+            results.push((Destination::new_field(function, spot), self.read(input)?));
         }
         results.push((Destination::Slot(self.slot(first)), Held::Object(function, Hold::Owned)));
         // The function has the code from now on.

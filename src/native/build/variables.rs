@@ -236,7 +236,12 @@ impl Builder {
     pub(super) fn store_cell(&mut self, variable: Register, from: Input) -> Built {
         let cell = self.cell(variable)?;
         let (old, value) = (self.load_object(cell, spots::CONTENTS), self.read(from)?);
-        let field = Destination::Field { base: cell, spot: spots::CONTENTS, old: Some(old) };
+        let field = Destination::Field {
+            owner: Some(cell),
+            base: cell,
+            spot: spots::CONTENTS,
+            old: Some(old),
+        };
         self.conclude(&used_up(&[from]), &[(field, value)], Releases::AsSeen);
         Ok(())
     }

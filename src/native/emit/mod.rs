@@ -369,7 +369,12 @@ impl<'a> Emitter<'a> {
                     (Kind::Release { may_be_null, .. }, &[object], _) => {
                         self.release(object, may_be_null)
                     }
-                    (Kind::MayRelease, objects, Some(exit)) => self.may_release(objects, exit),
+                    (Kind::MayRelease, objects, Some(exit)) => {
+                        self.may_release(objects, None, exit)
+                    }
+                    (Kind::MayReleaseAfterStore, [objects @ .., owner], Some(exit)) => {
+                        self.may_release(objects, Some(*owner), exit)
+                    }
                     _ => unreachable!("the builder makes no other node"),
                 }
                 return None;

@@ -90,7 +90,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn may_release(&mut self, objects: &[Value], exit: Block) {
+    pub(super) fn may_release(&mut self, objects: &[Value], owner: Option<Value>, exit: Block) {
         let usual = |this: &mut Self, unsure| {
             let are_compared = objects.len() <= MOST_COMPARED;
             for (done, &object) in objects.iter().enumerate() {
@@ -105,8 +105,13 @@ impl Emitter<'_> {
             None
         };
         self.usually(usual, |this| {
-            let arguments = [this.line_up(objects), this.word(objects.len() as i64)];
-            let answer = this.call(helper!(Reads helpers::may_release), &arguments, Some(I64))?;
+            let helper = match owner {
+                Some(_) => helper!(Reads helpers::may_release_after_store),
+                None => helper!(Reads helpers::may_release),
+            };
+            let all = [objects, owner.as_slice()].concat();
+            let arguments = [this.line_up(&all), this.word(all.len() as i64)];
+            let answer = this.call(helper, &arguments, Some(I64))?;
             this.unless(answer, exit);
             None
         });

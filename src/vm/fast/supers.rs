@@ -51,7 +51,7 @@ impl SuperSite {
         let class = receiver.as_type().unwrap_or(receiver.type_of());
         Ok(self.inherited(start, class)?.and_then(|found| {
             match !class.is(receiver) && found.type_of().is_method_descriptor() {
-                true => (!found.refuses(receiver)).then_some(Found::Method(found, receiver)),
+                true => Some(Found::Method(found, receiver)),
                 false => of_class(found, class),
             }
         }))

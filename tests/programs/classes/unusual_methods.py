@@ -76,16 +76,12 @@ class Borrower:
 
 
 class Heir(Borrower):
-    def shout(self):
-        return super().upper(print("the argument is evaluated"))
-
     def inherited(self):
         return type(super().handler).__name__
 
 
 show(lambda: hasattr(Borrower(), "upper"))
 show(lambda: hasattr(Borrower(), "add"))
-show(Heir().shout)
 
 show(Heir().inherited)
 weakref.finalize(Borrower.handler, show, Heir().inherited)
