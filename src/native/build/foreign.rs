@@ -2,7 +2,6 @@
 //!
 //! The host carries them out, as it would for the loop.
 
-use super::concluding::{Destination, Releases};
 use super::conditions::Outcome;
 use super::state::{Held, Hold, Input};
 use super::{Builder, Built, require};
@@ -40,8 +39,8 @@ impl Builder {
     fn branch_or_keep(&mut self, truth: Value, outcome: Outcome) -> Built {
         match outcome {
             Outcome::Keep { to, when } => {
-                let result = (Destination::Slot(to), self.boolean(truth, when));
-                self.conclude(&[], &[result], Releases::Escaping);
+                let result = self.boolean(truth, when);
+                self.keep_in(to, result);
             }
             Outcome::Branch { when, target } => {
                 let when = self.constant(Type::Truth, when.into(), "");
@@ -123,8 +122,7 @@ impl Builder {
         let result =
             self.ask_host(helper!(Escapes escaping::compare), &inputs, Some(comparison.into()))?;
         if let Outcome::Keep { to, .. } = outcome {
-            let result = (Destination::Slot(to), Held::Object(result, Hold::Owned));
-            self.conclude(&[], &[result], Releases::Escaping);
+            self.keep_in(to, Held::Object(result, Hold::Owned));
             return self.notice_tools(self.top().current + 1);
         }
         let (class, at) = (self.class_of(result), self.cursor());

@@ -152,8 +152,11 @@ impl Builder {
 
     /// Stores what an escape has given.
     pub(super) fn keep(&mut self, to: Register, result: Value) {
-        let result = (Destination::Slot(self.slot(to)), Held::Object(result, Hold::Owned));
-        self.conclude(&[], &[result], Releases::Escaping);
+        self.keep_in(self.slot(to), Held::Object(result, Hold::Owned));
+    }
+
+    pub(super) fn keep_in(&mut self, slot: usize, result: Held) {
+        self.conclude(&[], &[(Destination::Slot(slot), result)], Releases::Escaping);
     }
 
     /// Goes on at an operation, after another frame has run.
