@@ -91,7 +91,8 @@ fn release_on_trial<'a>(object: &'a Object, trial: &mut Trial<'a>) -> bool {
     let class = object.type_of();
     if is_leaf(class) {
         return true;
-    } else if trial.len() == MOST_REFERENCES {
+    } else if trial.len() == MOST_REFERENCES || !object.is_alive() {
+        // A field's old value is met twice if its owner goes too. Below zero it would look immortal.
         return false;
     }
     trial.push(object);

@@ -267,8 +267,10 @@ impl Builder {
         self.flush_all_but(&[]);
     }
 
-    /// After an escape, any variable may have been given a value through `f_locals`.
+    /// After an escape, any variable may have been given a value through `f_locals`, and what
+    /// was harmless to release may have lost its other owners.
     pub(super) fn forget_variables(&mut self) {
+        self.state.inert.clear();
         (0..self.frames[0].unit.code().variable_count())
             .for_each(|slot| self.state.set(slot, Held::Resident));
     }

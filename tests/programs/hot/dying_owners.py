@@ -60,6 +60,21 @@ def run(hot, make):
             print("wrong at", n)
 
 
+def hot_replaced(owners, number):
+    owners.pop().item = number + 0.5
+
+
+def old_values_are_freed():
+    witness = object()
+    before = sys.getrefcount(witness)
+    for n in range(30_000):
+        owners = [Box()]
+        owners[0].item = [witness]
+        hot_replaced(owners, n)
+    return sys.getrefcount(witness) == before
+
+
+print(old_values_are_freed())
 run(hot_attribute, Box)
 run(hot_item, lambda: [None])
 run(hot_appended, list)
