@@ -266,11 +266,8 @@ impl Builder {
         self.guard_field(sequence, SIZE, targets.len() as i64);
         let mut results = Vec::new();
         for (index, to) in targets.iter().enumerate() {
-            // An item that a later one would replace outlives that in its sequence.
-            if !targets[index + 1..].contains(to) {
-                let item = self.fixed_item(sequence, kinds == Kinds::LIST, index);
-                results.push((Destination::Slot(self.slot(*to)), Held::Object(item, Hold::Heap)));
-            }
+            let item = self.fixed_item(sequence, kinds == Kinds::LIST, index);
+            results.push((Destination::Slot(self.slot(*to)), Held::Object(item, Hold::Heap)));
         }
         // With one result the sequence would go first, which it does not in the loop.
         require(results.len() > 1)?;

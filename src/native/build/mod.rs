@@ -166,9 +166,7 @@ impl Activation {
             return None;
         };
         let slots: Vec<_> = site.targets.iter().map(|it| self.base + it.index() as usize).collect();
-        let are_distinct = (1..slots.len()).all(|at| !slots[..at].contains(&slots[at]));
-        (*sequence == Source::temporary(result) && are_distinct && slots.len() == count)
-            .then_some(slots)
+        (*sequence == Source::temporary(result) && slots.len() == count).then_some(slots)
     }
 
     /// The number of the operation that a jump of the current one goes to.

@@ -83,6 +83,21 @@ def hot_rebound_collectors(turns):
     return late
 
 
+def hot_repeated_targets(values):
+    a, b = values.pop(), values.pop()
+    a, b, a = values.pop()
+    a, a, b = values.pop()
+
+
+def orders_of_repeated_targets(turns):
+    orders = set()
+    for _ in range(turns):
+        hot_repeated_targets([(Noisy("first"), 2, 3), (1, Noisy("new b"), 3), Noisy("b"), Noisy("a")])
+        orders.add(tuple(order))
+        order.clear()
+    return orders
+
+
 class Nest:
     def __init__(self):
         self.witness = Noisy("instance")
@@ -116,6 +131,7 @@ def owners_outlive_their_stores(turns):
 
 
 print(hot_unpacking(30_000), hot_shared_dicts(30_000), hot_rebound_collectors(30_000))
+print(orders_of_repeated_targets(110_000))
 orders = owners_outlive_their_stores(110_000)
 # From 3.14 the host's own order changes when its code is warm.
 print(sys.version_info >= (3, 14) or orders)

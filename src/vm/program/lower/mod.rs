@@ -245,11 +245,16 @@ impl Lowering<'_> {
 
     /// Takes the next instruction that does anything, if it is `opcode`, and gives its argument.
     fn absorb(&mut self, opcode: Opcode) -> Option<u32> {
+        self.absorb_if(opcode, |_| true)
+    }
+
+    /// The same, if its argument suits too.
+    fn absorb_if(&mut self, opcode: Opcode, suits: impl Fn(u32) -> bool) -> Option<u32> {
         let is_idle = |one: &Instruction| {
             one.opcode == Opcode::Nop || one.opcode == Opcode::Resume && self.form == Form::Plain
         };
         let (skipped, &next) = self.upcoming().iter().enumerate().find(|(_, one)| !is_idle(one))?;
-        (next.opcode == opcode).then(|| {
+        (next.opcode == opcode && suits(next.argument)).then(|| {
             self.remaining.start += skipped as u32 + 1;
             next.argument
         })

@@ -46,12 +46,15 @@ impl Lowering<'_> {
         self.emit(action(to, items));
     }
 
-    /// The first items go straight to their variables, if that is where they are stored.
+    /// The first items go straight to their variables, if that is where they are stored. No variable
+    /// gets two, as the first would then outlive its store in the sequence.
     pub(super) fn unpack(&mut self, count: u32) {
         let [sequence] = self.pop_for_escape();
         let (base, mut targets) = (self.top(), Vec::new());
         while targets.len() < count as usize
-            && let Some(variable) = self.absorb(Opcode::StoreFast)
+            && let Some(variable) = self.absorb_if(Opcode::StoreFast, |variable| {
+                !targets.contains(&Register::new(variable))
+            })
         {
             targets.push(self.overwrite(variable));
         }
