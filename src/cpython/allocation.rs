@@ -8,7 +8,8 @@ use std::ptr::{NonNull, null_mut};
 use pyo3::ffi;
 
 use super::{
-    Class, Fallible, Field, Global, Object, Pointer, Raised, Ref, Slot, Spares, Type, native_stack,
+    Class, Fallible, Field, Global, HostFrame, Object, Pointer, Raised, Ref, Slot, Spares, Thread,
+    Type, native_stack,
 };
 
 /// The first field of each of our objects: the host's header and its list of weak references.
@@ -115,26 +116,33 @@ pub(super) unsafe extern "C" fn deallocate<T: Instance>(object: Pointer) {
 
 type Destroy = unsafe fn(Pointer);
 
-/// If this thread is too deep, the object waits for a call of this that is not.
+/// On a deep stack, an object that goes along with another waits until that has gone.
 ///
-/// The count of calls cannot decide that alone, as it includes those of parked greenlets.
+/// What Python code lets go of never waits, so a finalizer or another greenlet sees no delay. Such
+/// code has another frame than the one under which the freeing began.
 #[cold]
 unsafe fn destroy_in_turn(object: Pointer, destroy: Destroy) {
     thread_local! {
         static CALLS: Cell<u32> = const { Cell::new(0) };
+        static FRAME: Cell<*mut HostFrame> = const { Cell::new(null_mut()) };
         static WAITING: RefCell<Vec<(Pointer, Destroy)>> = const { RefCell::new(Vec::new()) };
     }
-    if CALLS.get() >= DEEPEST_DEALLOCATION && native_stack::is_deep() {
+    let frame = Thread::current().frame().get();
+    if CALLS.get() > 0 && FRAME.get() == frame && native_stack::is_deep() {
         return WAITING.with_borrow_mut(|waiting| waiting.push((object, destroy)));
     }
+    let (outer_frame, others) = (FRAME.replace(frame), WAITING.with_borrow(Vec::len));
     CALLS.set(CALLS.get() + 1);
     let mut next = Some((object, destroy));
     while let Some((object, destroy)) = next {
         // SAFETY: each object is dead, and comes with the function for its class.
         unsafe { destroy(object) };
-        next = WAITING.with_borrow_mut(Vec::pop);
+        // Greenlets end their calls in any order, so the last takes whatever is left.
+        let is_ours = WAITING.with_borrow(Vec::len) > others || CALLS.get() == 1;
+        next = if is_ours { WAITING.with_borrow_mut(Vec::pop) } else { None };
     }
     CALLS.set(CALLS.get() - 1);
+    FRAME.set(outer_frame);
 }
 
 #[inline(always)]
